@@ -1,0 +1,23 @@
+project(
+  'hitmap',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla'),
+  language: 'c',
+)
+
+glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
+json_c = dependency('json-c', include_type: 'system')
+libelf = dependency('libelf')
+threads = dependency('threads')
+
+subdir('libanalyze')
+subdir('testprogs')
