@@ -1,0 +1,102 @@
+/* Layout tables: the types that a program describes, the objects that it binds to them, and names for their
+ * elements. What a layout hands out stays valid and unchanged until it is freed or merged into; its strings
+ * stay valid until it is freed. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "memory/elf_file.h"
+
+typedef struct HmLayout HmLayout;
+
+enum {
+    HM_MAX_RANK = 4
+};
+
+typedef enum {
+    HM_FIELD_BYTES,
+    HM_FIELD_TYPED, /* a nested object, or an array of them */
+    HM_FIELD_FLEX,
+    HM_FIELD_BITS,
+} HmFieldKind;
+
+typedef struct {
+    HmFieldKind kind;
+    const char *name;
+    const char *origin;
+    uint64_t offset;
+    uint64_t size; /* 0 for a flexible array; for a bit-field, the bytes that hold some of it */
+
+    /* Typed fields and flexible arrays. The element type need not have a table. */
+    const char *type;
+    uint64_t element_size, element_align;
+    uint64_t rank;                 /* 0 for a nested object */
+    uint64_t strides[HM_MAX_RANK]; /* outermost first; the last in use is element_size */
+
+    /* Bit-fields: read `size` bytes as an integer in the program's byte order, and shift it right. */
+    uint64_t bit_shift, bit_width;
+} HmField;
+
+typedef struct {
+    const char *name; /* without `struct` */
+    const char *origin;
+    uint64_t size, align;
+    GArray *fields; /* of HmField, by offset and then name */
+} HmType;
+
+typedef enum {
+    HM_BINDING_GLOBAL,
+    HM_BINDING_POINTER,
+} HmBindingKind;
+
+typedef struct {
+    HmBindingKind kind;
+    const char *name;   /* "slots", "Table->slots" */
+    const char *symbol; /* the root's symbol name */
+    const char *type;   /* of one element: "Cell[4]" for Cell grid[3][4] */
+    const char *origin; /* HmElfFile.name of the file that declared it */
+    bool has_address;   /* false means look `symbol` up */
+    /* The root is in a shared library, at `address`, unless the executable exports a copy of `symbol`.
+     * has_address is then false. */
+    bool preemptible;
+    uint64_t address; /* link-time address of the root in `origin` */
+    uint64_t element_size, element_align;
+    uint64_t count; /* for a global, 0 means take it from the symbol's size */
+
+    /* Pointers. */
+    const char *count_path; /* NULL when `count` is the count */
+    bool is_path;           /* starts from another binding's root */
+    bool is_inline;         /* names an array, so there is no pointer to read */
+    uint64_t pointer_size;
+} HmBinding;
+
+HmLayout *hm_layout_new(void);
+void hm_layout_free(HmLayout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmLayout, hm_layout_free)
+
+bool hm_layout_is_empty(const HmLayout *layout);
+
+/* A file without tables gives an empty layout, for the price of reading its section names. */
+HmLayout *hm_layout_read(HmElfFile *file, GError **error);
+
+/* Tables that describe another program: every binding goes by symbol name, and no tables is an error. */
+HmLayout *hm_layout_open(const char *path, GError **error);
+
+/* All or nothing. Tables that list different fields of one type are united; ones that disagree give
+ * HM_ERROR_CONFLICT. Bindings keep their indices, and new ones follow them. */
+bool hm_layout_merge(HmLayout *into, const HmLayout *from, GError **error);
+
+char *hm_layout_to_json(const HmLayout *layout);
+HmLayout *hm_layout_from_json(const char *text, GError **error);
+
+const HmType *hm_layout_find_type(const HmLayout *layout, const char *name);
+
+/* All HmTypes, by name. The caller frees the array. */
+GPtrArray *hm_layout_list_types(const HmLayout *layout);
+
+const HmField *hm_type_find_field(const HmType *type, const char *name);
+
+size_t hm_layout_binding_count(const HmLayout *layout);
+const HmBinding *hm_layout_binding(const HmLayout *layout, size_t index);
