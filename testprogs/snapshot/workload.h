@@ -1,0 +1,16 @@
+/* What clients do: look up one account, or move money between two. */
+#pragma once
+
+#include "client.h"
+
+typedef struct {
+    unsigned write_percent;
+    uint64_t transactions; /* commits over all clients; 0 to run until stopped */
+    uint64_t seed;
+} Workload;
+
+/* Runs this client's share. The table needs at least two rows. */
+void workload_run(Client *client, const Workload *workload);
+
+/* The sum of all rows in one snapshot. No workload changes it. */
+int64_t workload_total_balance(Client *client);
