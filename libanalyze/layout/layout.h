@@ -1,6 +1,5 @@
 /* Layout tables: the types that a program describes, the objects that it binds to them, and names for their
- * elements. What a layout hands out stays valid and unchanged until it is freed or merged into; its strings
- * stay valid until it is freed. */
+ * elements. Types, bindings and strings stay valid until the layout is freed; fields until the next merge. */
 #pragma once
 
 #include <glib.h>
@@ -67,6 +66,7 @@ typedef struct {
 
     /* Pointers. */
     const char *count_path; /* NULL when `count` is the count */
+    uint64_t count_address; /* as `address`, for the root of count_path; 0 if unknown */
     bool is_path;           /* starts from another binding's root */
     bool is_inline;         /* names an array, so there is no pointer to read */
     uint64_t pointer_size;

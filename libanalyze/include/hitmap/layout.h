@@ -250,7 +250,8 @@ struct hitmap_header_ {
          #T "\0" #field, {.field = bits}};
 
 /* A record with an address is relocated, so it lies among the program's own data. It fills a multiple of 128
- * bytes, so that the variables after it keep their places within cache lines. */
+ * bytes, so that the variables after it keep their places within cache lines. Its first string is the source
+ * file, which tells static variables of one name apart. */
 #define HITMAP_BINDING_(id, kind, strings, target, count, ...)                                               \
     struct hitmap_record_##id {                                                                              \
         HITMAP_MEMBERS_(count, (24 + 8 * count + sizeof(strings) + 127) / 128 * 128 - 24 - 8 * count)        \
@@ -300,7 +301,7 @@ struct hitmap_header_ {
 #define HITMAP_GLOBAL_(id, object, Type) HITMAP_GLOBAL_NOW_(id, object, Type)
 #define HITMAP_GLOBAL_NOW_(id, object, Type)                                                                 \
     HITMAP_PEEL_ALL_(id, object, object, Type)                                                               \
-    HITMAP_BINDING_(id, 'G', #object "\0" #Type, HITMAP_ADDRESS_OF_(object), 7,                              \
+    HITMAP_BINDING_(id, 'G', __BASE_FILE__ "\0" #object "\0" #Type, HITMAP_ADDRESS_OF_(object), 7,           \
                     HITMAP_SIZE_OR_ZERO_(hitmap_type0_##id, hitmap_peels0_##id),                             \
                     HITMAP_SHAPE_(id, hitmap_peels0_##id, Type))
 
@@ -317,7 +318,7 @@ struct hitmap_header_ {
     HITMAP_ASSERT_(HITMAP_TARGET_SIZE_(hitmap_type1_##id) == 1 || HITMAP_SAME_(hitmap_type1_##id, Type) ||   \
                        (HITMAP_TARGET_SIZE_(hitmap_type1_##id) == sizeof(Type) && !HITMAP_IS_RECORD_(Type)), \
                    "hitmap: " #path " does not point to " #Type)                                             \
-    HITMAP_BINDING_(id, 'P', #path "\0" #Type "\0" #count,                                                   \
+    HITMAP_BINDING_(id, 'P', __BASE_FILE__ "\0" #path "\0" #Type "\0" #count,                                \
                     HITMAP_IS_VARIABLE_(#path) ? HITMAP_ADDRESS_OF_(path) : HITMAP_NULL_, 4, sizeof(Type),   \
                     HITMAP_ALIGNOF_(Type), HITMAP_IS_INLINE_(path, hitmap_type0_##id),                       \
                     __builtin_constant_p(+(count)) ? HITMAP_CAST_(unsigned long long, count) : ~0ULL)

@@ -1,0 +1,41 @@
+/* The inside of a layout, for its loaders. A loader adds things in any order, except that a type comes before
+ * its fields, and then settles the layout. Every value is checked here, so that queries can trust them all.
+ */
+#pragma once
+
+#include "layout/layout.h"
+
+/* Larger than any address space, and small enough that sums of a few sizes cannot overflow. */
+#define HM_LARGEST_SIZE (UINT64_C(1) << 56)
+
+typedef struct {
+    const char *object; /* the name of a binding or of a region */
+    const char *name;
+    const char *origin;
+    bool is_region;
+    uint64_t first, count;
+} HmElementName;
+
+struct HmLayout {
+    GStringChunk *strings;
+    GHashTable *types;            /* name to HmType */
+    GPtrArray *bindings;          /* of HmBinding */
+    GHashTable *binding_by_place; /* finds a binding that is declared again */
+    GHashTable *bindings_by_name; /* name to GPtrArray of HmBinding */
+    GArray *names;                /* of HmElementName, by object and then index */
+};
+
+/* Each copies its argument, strings included. */
+bool hm_layout_add_type(HmLayout *layout, const HmType *type, GError **error);
+bool hm_layout_add_field(HmLayout *layout, const char *type_name, const HmField *field, GError **error);
+bool hm_layout_add_binding(HmLayout *layout, const HmBinding *binding, GError **error);
+bool hm_layout_add_name(HmLayout *layout, const HmElementName *name, GError **error);
+
+/* Sorts fields and names, drops repeats, and checks that all tables agree. */
+bool hm_layout_settle(HmLayout *layout, GError **error);
+
+/* The name that covers this element, or NULL. */
+const HmElementName *hm_layout_find_name(const HmLayout *layout, const char *object, uint64_t index);
+
+/* Whether the type ends in a flexible array, its own or that of its last member. */
+bool hm_layout_type_is_flexible(const HmLayout *layout, const HmType *type);

@@ -1,0 +1,108 @@
+#include "layout/spelling.h"
+
+#include <string.h>
+
+bool hm_is_printable_name(const char *text)
+{
+    if (!text || !*text || !g_utf8_validate(text, -1, NULL))
+        return false;
+    for (; *text; text = g_utf8_next_char(text))
+        if (g_unichar_iscntrl(g_utf8_get_char(text)))
+            return false;
+    return true;
+}
+
+static bool is_word_character(char c)
+{
+    return g_ascii_isalnum(c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+}
+
+static void append_token(GString *out, const char *token)
+{
+    if (out->len > 0 && is_word_character(out->str[out->len - 1]) && is_word_character(*token))
+        g_string_append_c(out, ' ');
+    g_string_append(out, token);
+}
+
+/* Keeps only the spaces that part two words, and leaves out the words in `dropped`. */
+static GString *squeeze(const char *text, const char *const *dropped)
+{
+    GString *out = g_string_new(NULL);
+    while (*text) {
+        size_t length = 1;
+        while (is_word_character(*text) && is_word_character(text[length]))
+            length++;
+        g_autofree char *token = g_strndup(text, length);
+        /* C's `bool` is a macro, and a header that C++ shares must come out the same. */
+        if (*text != ' ' && !g_strv_contains(dropped, token))
+            append_token(out, g_str_equal(token, "_Bool") ? "bool" : token);
+        text += length;
+    }
+    if (g_str_has_prefix(out->str, "::"))
+        g_string_erase(out, 0, 2);
+    return out;
+}
+
+char *hm_tidy_type(const char *spelling)
+{
+    static const char *const dropped[] = {"struct", "union", "class", "enum", "const", "volatile", NULL};
+    return g_string_free(squeeze(spelling, dropped), FALSE);
+}
+
+/* False for a cast, a call or "(*p).x", which would change their meaning. */
+static bool parentheses_only_group(const char *path)
+{
+    for (const char *at = path; *at; at++) {
+        bool cast = at[0] == ')' && (at[1] == '(' || is_word_character(at[1]));
+        bool call = at[1] == '(' && is_word_character(at[0]);
+        if (cast || call || (at[0] == '(' && at[1] == '*'))
+            return false;
+    }
+    return true;
+}
+
+char *hm_tidy_path(const char *spelling)
+{
+    static const char *const dropped[] = {NULL};
+    GString *path = squeeze(spelling, dropped);
+    if (parentheses_only_group(path->str)) {
+        g_string_replace(path, "(", "", 0);
+        g_string_replace(path, ")", "", 0);
+    }
+    if (path->str[0] == '*')
+        g_string_append(g_string_erase(path, 0, 1), "[0]");
+    return g_string_free(path, FALSE);
+}
+
+size_t hm_path_root_length(const char *path)
+{
+    size_t length = 0;
+    while (!g_ascii_isdigit(*path) && (is_word_character(path[length]) || path[length] == ':'))
+        length++;
+    return length;
+}
+
+HmShape hm_shape_parse(const char *type, uint64_t size)
+{
+    const char *at = strchr(type, '[');
+    HmShape shape = {.size = size};
+    size_t name_length = at ? (size_t)(at - type) : 0;
+    while (at && *at == '[' && shape.rank < HM_MAX_RANK) {
+        char *end;
+        uint64_t length = g_ascii_strtoull(at + 1, &end, 10);
+        if (*end != ']' || length == 0 || length > shape.size || shape.size % length != 0)
+            break;
+        shape.size /= length;
+        shape.strides[shape.rank++] = shape.size;
+        at = end + 1;
+    }
+    if (!at || *at)
+        return (HmShape){.type = g_strdup(type), .size = size};
+    shape.type = g_strndup(type, name_length);
+    return shape;
+}
+
+void hm_shape_clear(HmShape *shape)
+{
+    g_clear_pointer(&shape->type, g_free);
+}
