@@ -42,8 +42,8 @@ static const Member type_members[] = {
 static const Member field_members[] = {
     MEMBER(HmField, name, TEXT), {"kind", offsetof(HmField, kind), KIND, field_kinds},
     MEMBER(HmField, origin, TEXT), MEMBER(HmField, offset, NUMBER), MEMBER(HmField, size, NUMBER),
-    MEMBER(HmField, type, TEXT), MEMBER(HmField, element_size, NUMBER), MEMBER(HmField, element_align, NUMBER),
-    MEMBER(HmField, rank, NUMBER), MEMBER(HmField, strides, STRIDES),
+    MEMBER(HmField, type, TEXT), MEMBER(HmField, element_size, NUMBER),
+    MEMBER(HmField, element_align, NUMBER), MEMBER(HmField, rank, NUMBER), MEMBER(HmField, strides, STRIDES),
     MEMBER(HmField, bit_shift, NUMBER), MEMBER(HmField, bit_width, NUMBER),
     {0},
 };
@@ -61,9 +61,9 @@ static const Member binding_members[] = {
 };
 
 static const Member name_members[] = {
-    MEMBER(HmElementName, object, TEXT), MEMBER(HmElementName, name, TEXT), MEMBER(HmElementName, origin, TEXT),
-    MEMBER(HmElementName, is_region, FLAG), MEMBER(HmElementName, first, NUMBER),
-    MEMBER(HmElementName, count, NUMBER),
+    MEMBER(HmElementName, object, TEXT), MEMBER(HmElementName, name, TEXT),
+    MEMBER(HmElementName, origin, TEXT), MEMBER(HmElementName, is_region, FLAG),
+    MEMBER(HmElementName, first, NUMBER), MEMBER(HmElementName, count, NUMBER),
     {0},
 };
 /* clang-format on */

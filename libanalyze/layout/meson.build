@@ -11,4 +11,4 @@ layout_sources = files(
   'settle.c',
   'spelling.c',
 )
-layout_unit_tests = []
+layout_unit_tests = ['layout_input', 'layout_objects', 'layout_regions']

@@ -29,10 +29,10 @@
 #define HITMAP_NAME(binding, index, name) HITMAP_SEMICOLON_
 #define HITMAP_NAME_RANGE(binding, first, count, name) HITMAP_SEMICOLON_
 #define HITMAP_REGION(name, Type, pointer, count)                                                            \
-    (HITMAP_UNUSED_(name), HITMAP_UNUSED_(pointer), HITMAP_UNUSED_(count))
+    HITMAP_UNUSED_(((void)(name), (void)(pointer), (void)(count)))
 #define HITMAP_REGION_BYTES(name, Type, pointer, bytes) HITMAP_REGION(name, Type, pointer, bytes)
 #define HITMAP_REGION_END(pointer) HITMAP_UNUSED_(pointer)
-#define HITMAP_UNUSED_(value) ((void)sizeof(!(value)))
+#define HITMAP_UNUSED_(value) (0 ? (void)(value) : (void)0)
 
 #else
 
@@ -61,15 +61,18 @@
 /* Statements: this memory now holds `count` elements; or one Type whose flexible array runs to `bytes` from
  * its start; or no longer holds them. Each makes a few system calls, so keep them off hot paths. */
 #define HITMAP_REGION(name, Type, pointer, count)                                                            \
-    hitmap_region_begin_(name, HITMAP_TEXT_(Type), pointer, sizeof(Type), HITMAP_NUMBER_(count))
+    hitmap_region_begin_(name, HITMAP_TEXT_(Type), HITMAP_INTEGER_OF_(pointer), sizeof(Type),                \
+                         HITMAP_NUMBER_(count))
 #define HITMAP_REGION_BYTES(name, Type, pointer, bytes)                                                      \
-    hitmap_region_begin_(name, HITMAP_TEXT_(Type), pointer, HITMAP_NUMBER_(bytes) + 0 * sizeof(Type), 1)
-#define HITMAP_REGION_END(pointer) hitmap_region_end_(pointer)
+    hitmap_region_begin_(name, HITMAP_TEXT_(Type), HITMAP_INTEGER_OF_(pointer),                              \
+                         HITMAP_NUMBER_(bytes) + 0 * sizeof(Type), 1)
+#define HITMAP_REGION_END(pointer) hitmap_region_end_(HITMAP_INTEGER_OF_(pointer))
 
 /* ---- What differs between compilers and languages ---- */
 
 /* clang-format off */
 #define HITMAP_TEXT_(tokens) #tokens
+#define HITMAP_NUMBER_(value) HITMAP_CAST_(unsigned long long, value)
 #define HITMAP_IGNORE_(warning) _Pragma(HITMAP_TEXT_(GCC diagnostic ignored warning))
 
 #if defined(__clang__)
@@ -89,15 +92,15 @@
     _Pragma("GCC diagnostic push") HITMAP_IGNORE_MORE_ HITMAP_IGNORE_("-Wpedantic")                          \
     HITMAP_IGNORE_("-Wconversion") HITMAP_IGNORE_("-Wsign-conversion") HITMAP_IGNORE_("-Woverflow")          \
     HITMAP_IGNORE_("-Wmissing-field-initializers") HITMAP_IGNORE_("-Wpadded")                                \
-    HITMAP_IGNORE_("-Wpointer-arith")
+    HITMAP_IGNORE_("-Wpointer-arith") HITMAP_IGNORE_("-Wcast-qual")
 #define HITMAP_LOUD_ _Pragma("GCC diagnostic pop") HITMAP_SEMICOLON_
 
 /* `used` keeps a record from the compiler and `retain` from the linker. A section that is named like a C
  * identifier gets no red zones from AddressSanitizer. */
-#if __has_attribute(retain)
-#define HITMAP_KEEP_IN_(name) __attribute__((used, retain, aligned(8), section(name)))
+#if __has_attribute(__retain__)
+#define HITMAP_KEEP_IN_(name) __attribute__((__used__, __retain__, __aligned__(8), __section__(name)))
 #else
-#define HITMAP_KEEP_IN_(name) __attribute__((used, aligned(8), section(name)))
+#define HITMAP_KEEP_IN_(name) __attribute__((__used__, __aligned__(8), __section__(name)))
 #endif
 
 #ifdef __cplusplus
@@ -140,8 +143,6 @@ template <class T> struct ones<T, true> {
 };
 #endif
 #endif
-
-template <class T> constexpr unsigned long long number(T n) { return static_cast<unsigned long long>(n); }
 }
 }
 
@@ -161,7 +162,6 @@ template <class T> constexpr unsigned long long number(T n) { return static_cast
 #define HITMAP_NULL_ nullptr
 #define HITMAP_CAST_(T, value) static_cast<T>(value)
 #define HITMAP_INTEGER_OF_(pointer) reinterpret_cast<__UINTPTR_TYPE__>(pointer)
-#define HITMAP_NUMBER_(value) ::hitmap_detail_::number(+(value))
 #define HITMAP_ASSERT_(condition, message) static_assert(condition, message);
 #define HITMAP_ALIGNOF_(T) alignof(T)
 #define HITMAP_ADDRESS_OF_(object) __builtin_addressof(object)
@@ -176,7 +176,7 @@ template <class T> constexpr unsigned long long number(T n) { return static_cast
 #define HITMAP_TARGET_OF_(path)                                                                              \
     ::hitmap_detail_::target<decltype(::hitmap_detail_::plain_pointer(+(path)))>::type
 #define HITMAP_TARGET_SIZE_(T) ::hitmap_detail_::size<T>::value
-/* Flexible and zero-length arrays match no template, so the first dimension goes by subscript. */
+/* Flexible and zero-length arrays match no template, but they do decay. */
 #define HITMAP_IS_INLINE_(path, T) (!HITMAP_IS_RECORD_(T) && !HITMAP_SAME_(T, __typeof__(+(path))))
 
 /* Default member initializers may set other bits, so the reader compares two instances. They may also hold
@@ -193,7 +193,6 @@ template <class T> constexpr unsigned long long number(T n) { return static_cast
 #define HITMAP_NULL_ ((void *)0)
 #define HITMAP_CAST_(T, value) ((T)(value))
 #define HITMAP_INTEGER_OF_(pointer) ((__UINTPTR_TYPE__)(pointer))
-#define HITMAP_NUMBER_(value) ((unsigned long long)(value))
 #define HITMAP_ASSERT_(condition, message) __extension__ _Static_assert(condition, message);
 #define HITMAP_ALIGNOF_(T) _Alignof(T)
 #define HITMAP_ADDRESS_OF_(object) ((const volatile void *)&(object))
@@ -230,34 +229,37 @@ struct hitmap_header_ {
 };
 
 #define HITMAP_MEMBERS_(count, text_size)                                                                    \
-    struct hitmap_header_ header;                                                                            \
-    unsigned long long numbers[count];                                                                       \
-    char text[text_size];
+    struct hitmap_header_ hitmap_header;                                                                     \
+    unsigned long long hitmap_numbers[count];                                                                \
+    char hitmap_text[text_size];
 #define HITMAP_HEADER_(id, kind, count, strings)                                                             \
-    {{'H', 'M', 'A', 'P'}, 1, kind, count, sizeof(void *), sizeof(struct hitmap_record_##id), sizeof(strings)}
+    {{'H', 'M', 'A', 'P'}, 1, kind, count, sizeof(void *), sizeof(hitmap_record_##id), sizeof(strings)}
 
+/* The structs have no names, as the same numbers recur in other files, and C++ allows a name one meaning. */
 #define HITMAP_RECORD_(id, kind, strings, count, ...)                                                        \
-    struct hitmap_record_##id { HITMAP_MEMBERS_(count, sizeof(strings)) };                                   \
-    HITMAP_STATIC_ const struct hitmap_record_##id hitmap_table_##id HITMAP_KEEP_IN_("hitmap_tables") =      \
+    HITMAP_STATIC_ const struct {                                                                            \
+        HITMAP_MEMBERS_(count, sizeof(strings))                                                              \
+    } hitmap_record_##id HITMAP_KEEP_IN_("hitmap_tables") =                                                  \
         {HITMAP_HEADER_(id, kind, count, strings), {__VA_ARGS__}, strings};
 
 /* No constant expression gives a bit-field's place, so the record ends in an instance that has it set. */
 #define HITMAP_INSTANCE_(id, qualifier, section, kind, T, field, bits)                                       \
-    struct hitmap_record_##id { HITMAP_MEMBERS_(2, sizeof(#T "\0" #field)) __typeof__(T) instance; };        \
-    HITMAP_STATIC_ qualifier struct hitmap_record_##id hitmap_table_##id HITMAP_KEEP_IN_(section) =          \
+    HITMAP_STATIC_ qualifier struct {                                                                        \
+        HITMAP_MEMBERS_(2, sizeof(#T "\0" #field))                                                           \
+        __typeof__(T) hitmap_instance;                                                                       \
+    } hitmap_record_##id HITMAP_KEEP_IN_(section) =                                                          \
         {HITMAP_HEADER_(id, kind, 2, #T "\0" #field),                                                        \
-         {__builtin_offsetof(struct hitmap_record_##id, instance), sizeof(T)},                               \
+         {__builtin_offsetof(__typeof__(hitmap_record_##id), hitmap_instance), sizeof(T)},                   \
          #T "\0" #field, {.field = bits}};
 
 /* A record with an address is relocated, so it lies among the program's own data. It fills a multiple of 128
  * bytes, so that the variables after it keep their places within cache lines. Its first string is the source
  * file, which tells static variables of one name apart. */
 #define HITMAP_BINDING_(id, kind, strings, target, count, ...)                                               \
-    struct hitmap_record_##id {                                                                              \
+    HITMAP_STATIC_ struct {                                                                                  \
         HITMAP_MEMBERS_(count, (24 + 8 * count + sizeof(strings) + 127) / 128 * 128 - 24 - 8 * count)        \
-        const volatile void *address[8 / sizeof(void *)];                                                    \
-    };                                                                                                       \
-    HITMAP_STATIC_ struct hitmap_record_##id hitmap_table_##id HITMAP_KEEP_IN_("hitmap_data") =              \
+        const volatile void *hitmap_address[8 / sizeof(void *)];                                             \
+    } hitmap_record_##id HITMAP_KEEP_IN_("hitmap_data") =                                                    \
         {HITMAP_HEADER_(id, kind, count, strings), {__VA_ARGS__}, strings, {target}};
 
 /* Scalars of one size pass for each other: long for uint64_t, or int for std::atomic<int>. */
@@ -283,7 +285,8 @@ struct hitmap_header_ {
 
 #define HITMAP_FIELD_none_(id, T, field, Type)
 #define HITMAP_FIELD_bare_(id, T, field, Type)                                                               \
-    HITMAP_RECORD_(id, 'F', #T "\0" #field, 2, __builtin_offsetof(T, field), sizeof(HITMAP_VALUE_OF_(T).field))
+    HITMAP_RECORD_(id, 'F', #T "\0" #field, 2, __builtin_offsetof(T, field),                                 \
+                   sizeof(HITMAP_VALUE_OF_(T).field))
 #define HITMAP_FIELD_typed_(id, T, field, Type)                                                              \
     HITMAP_PEEL_ALL_(id, HITMAP_VALUE_OF_(T).field, field, Type)                                             \
     HITMAP_RECORD_(id, 'A', #T "\0" #field "\0" #Type, 8, __builtin_offsetof(T, field),                      \
@@ -321,7 +324,7 @@ struct hitmap_header_ {
     HITMAP_BINDING_(id, 'P', __BASE_FILE__ "\0" #path "\0" #Type "\0" #count,                                \
                     HITMAP_IS_VARIABLE_(#path) ? HITMAP_ADDRESS_OF_(path) : HITMAP_NULL_, 4, sizeof(Type),   \
                     HITMAP_ALIGNOF_(Type), HITMAP_IS_INLINE_(path, hitmap_type0_##id),                       \
-                    __builtin_constant_p(+(count)) ? HITMAP_CAST_(unsigned long long, count) : ~0ULL)
+                    __builtin_constant_p(HITMAP_NUMBER_(count)) ? HITMAP_NUMBER_(count) : ~0ULL)
 
 #define HITMAP_NAME_(id, binding, first, count, name)                                                        \
     HITMAP_RECORD_(id, 'N', #binding "\0" name, 2, HITMAP_NUMBER_(first), HITMAP_NUMBER_(count))
@@ -404,8 +407,8 @@ int *hitmap_errno_(void) __asm__("__errno_location");
 
 /* The first element points to the registry. The rest keeps later variables in their places within lines. */
 extern void *hitmap_registry_v1_[128 / sizeof(void *)];
-__attribute__((weak, visibility("default"), aligned(8),
-               section("hitmap_registry"))) void *hitmap_registry_v1_[128 / sizeof(void *)];
+__attribute__((__weak__, __visibility__("default"), __aligned__(8),
+               __section__("hitmap_registry"))) void *hitmap_registry_v1_[128 / sizeof(void *)];
 
 #ifdef __cplusplus
 }
@@ -442,7 +445,11 @@ struct hitmap_markers_ {
     void *tombstones[HITMAP_TOMBSTONES_];
 };
 
-#define HITMAP_FUNCTION_ __attribute__((unused)) static __inline__
+/* The program's own globals may come before this file, under any name. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+
+#define HITMAP_FUNCTION_ __attribute__((__unused__)) static __inline__
 
 HITMAP_FUNCTION_ void *hitmap_map_(__SIZE_TYPE__ size, int protection, int flags, int fd)
 {
@@ -509,7 +516,7 @@ HITMAP_FUNCTION_ char *hitmap_put_number_(char *out, unsigned long long number)
 }
 
 /* Writes as much of `text` as fits before `limit`, and then a comma. */
-HITMAP_FUNCTION_ char *hitmap_put_text_(char *out, const char *limit, const char *text)
+HITMAP_FUNCTION_ char *hitmap_put_text_(char *out, char *limit, const char *text)
 {
     for (; text && *text && limit - out > 3; text++) {
         unsigned char byte = HITMAP_CAST_(unsigned char, *text);
@@ -552,10 +559,11 @@ HITMAP_FUNCTION_ void *hitmap_map_marker_(const char *prefix, __UINTPTR_TYPE__ a
     return marker;
 }
 
-HITMAP_FUNCTION_ void hitmap_region_begin_(const char *name, const char *type, const volatile void *pointer,
+/* The address is an integer, since gcc takes a pointer to const for a read of memory that may not be set yet.
+ */
+HITMAP_FUNCTION_ void hitmap_region_begin_(const char *name, const char *type, __UINTPTR_TYPE__ address,
                                            unsigned long long element_size, unsigned long long count)
 {
-    __UINTPTR_TYPE__ address = HITMAP_INTEGER_OF_(pointer);
     int saved_errno = *hitmap_errno_();
     if (address) {
         struct hitmap_markers_ *registry = hitmap_registry_();
@@ -571,9 +579,8 @@ HITMAP_FUNCTION_ void hitmap_region_begin_(const char *name, const char *type, c
     *hitmap_errno_() = saved_errno;
 }
 
-HITMAP_FUNCTION_ void hitmap_region_end_(const volatile void *pointer)
+HITMAP_FUNCTION_ void hitmap_region_end_(__UINTPTR_TYPE__ address)
 {
-    __UINTPTR_TYPE__ address = HITMAP_INTEGER_OF_(pointer);
     int saved_errno = *hitmap_errno_();
     if (address) {
         struct hitmap_markers_ *registry = hitmap_registry_();
@@ -591,6 +598,8 @@ HITMAP_FUNCTION_ void hitmap_region_end_(const volatile void *pointer)
     }
     *hitmap_errno_() = saved_errno;
 }
+
+#pragma GCC diagnostic pop
 
 #endif /* HITMAP_DISABLE */
 #endif /* HITMAP_LAYOUT_H */
