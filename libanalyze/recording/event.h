@@ -1,0 +1,184 @@
+/*
+ * The event vocabulary: all that a source can say about a program, and all that analysis knows of it.
+ * Numbers here are written to recordings, so they never change. docs/recording-format.md describes each
+ * event.
+ */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    HM_EVENT_START = 1,
+    HM_EVENT_END = 2,
+    HM_EVENT_NOTE = 3,
+    HM_EVENT_LOST = 4,
+    HM_EVENT_TASK = 5,
+    HM_EVENT_TASK_NAME = 6,
+    HM_EVENT_EXEC = 7,
+    HM_EVENT_EXIT = 8,
+    HM_EVENT_MAPPING = 9,
+    HM_EVENT_RANGE = 10,
+    HM_EVENT_RANGE_END = 11,
+    HM_EVENT_BINARY = 12,
+    HM_EVENT_SYMBOL = 13,
+    HM_EVENT_TABLES = 14,
+    HM_EVENT_CODE = 15,
+    HM_EVENT_SOURCE_LINE = 16,
+    HM_EVENT_SAMPLE = 17,
+    HM_EVENT_WATCH = 18,
+    HM_EVENT_TRAP = 19,
+    HM_EVENT_PROBE = 20,
+} HmEventKind;
+
+enum {
+    HM_READ = 1 << 0,
+    HM_WRITE = 1 << 1,
+    HM_ATOMIC = 1 << 2,
+    HM_IN_FRAME = 1 << 3, /* addressed from the stack or frame pointer */
+    HM_UNPLACED =
+        1 << 4, /* in a sample, the address is unknown; in a trap, only the watched bytes are known */
+};
+
+/* How an access relates to the instant of a sample, in the order in which they are blamed for its time. */
+typedef enum {
+    HM_ROLE_STALLED = 0,  /* the instruction that had just finished */
+    HM_ROLE_UNFENCED = 1, /* a plain store that the fence or atomic which had just finished waited for */
+    HM_ROLE_PENDING = 2,  /* a store that could not start */
+    HM_ROLE_NEARBY = 3,   /* never blamed; shows only that the thread uses the address */
+} HmRole;
+
+typedef struct {
+    uint64_t address;
+    uint32_t size;  /* 0 when unknown */
+    uint32_t flags; /* HM_READ and so on */
+    uint32_t role;  /* HmRole */
+    uint32_t code;  /* the instruction, by the id of an HM_EVENT_CODE; 0 when unknown */
+} HmAccess;
+
+enum {
+    HM_MAX_ACCESSES = 8,
+    HM_MAX_WATCHES = 4, /* for one thread in one window */
+    HM_MAX_STACK = 64,
+};
+
+typedef struct {
+    uint32_t count;
+    HmAccess items[HM_MAX_ACCESSES];
+} HmAccesses;
+
+typedef struct {
+    uint32_t depth;
+    const uint32_t *code; /* callers, innermost first */
+} HmStack;
+
+enum {
+    HM_MAPPING_WRITABLE = 1 << 0,
+    HM_MAPPING_EXECUTABLE = 1 << 1,
+    HM_MAPPING_SHARED = 1 << 2,
+};
+
+typedef enum {
+    HM_RANGE_REGION = 1,  /* HITMAP_REGION: holds for every process that maps the memory */
+    HM_RANGE_POINTER = 2, /* HITMAP_POINTER: holds for the process in which it was read */
+} HmRangeKind;
+
+enum {
+    HM_SAMPLE_UNDECODED = 1 << 0
+};
+
+typedef struct {
+    const char *source;  /* "watch" */
+    const char *command; /* for people to read, not to run */
+    uint32_t machine;    /* ELF's e_machine */
+    uint32_t line_size;
+    uint64_t period; /* nanoseconds of a thread's running time between samples */
+} HmStartEvent;
+
+typedef struct {
+    uint64_t start, size, offset;
+    uint64_t device, inode;
+    uint32_t flags; /* HM_MAPPING_WRITABLE and so on */
+    const char *path;
+    uint32_t binary; /* for executable code, the id of its HM_EVENT_BINARY; else 0 */
+    uint64_t bias;   /* with a binary: run-time address minus link-time address */
+} HmMappingEvent;
+
+typedef struct {
+    uint32_t kind; /* HmRangeKind */
+    uint64_t address, size;
+    uint64_t element_size, count;
+    const char *name, *type;
+} HmRangeEvent;
+
+typedef struct {
+    uint32_t id;
+    const char *path, *build_id;
+    uint64_t start, end; /* link-time extent of the loaded image */
+} HmBinaryEvent;
+
+typedef struct {
+    uint32_t binary;
+    const char *name;
+    uint64_t address, size;
+} HmSymbolEvent;
+
+typedef struct {
+    uint32_t id;
+    uint32_t binary;         /* 0 for code that no file holds */
+    uint64_t address;        /* link-time address, or run-time address without a binary */
+    uint64_t function_start; /* likewise; 0 when unknown */
+    const char *function;    /* as the symbol table spells it; empty when it has no name */
+} HmCodeEvent;
+
+typedef struct {
+    uint32_t cpu;
+    uint64_t weight; /* the nanoseconds that it stands for */
+    uint32_t flags;  /* HM_SAMPLE_UNDECODED */
+    HmAccesses accesses;
+    HmStack stack;
+} HmSampleEvent;
+
+typedef struct {
+    uint32_t window, slot;
+    uint64_t address;
+    uint32_t size;
+    uint32_t flags;  /* HM_WRITE, or HM_READ | HM_WRITE */
+    uint32_t budget; /* it falls silent after so many traps */
+} HmWatchEvent;
+
+/* Also a probe: an address that an instruction was about to use. */
+typedef struct {
+    uint32_t cpu, window, slot;
+    HmAccess access;
+} HmTrapEvent;
+
+/* Strings and stacks are borrowed for the call that passes the event. */
+typedef struct {
+    uint32_t kind; /* HmEventKind */
+    uint64_t time; /* nanoseconds since the recording began */
+    uint32_t pid, tid;
+    union {
+        HmStartEvent start;
+        const char *text; /* a note or a task's name */
+        uint64_t lost;
+        struct {
+            uint32_t parent_pid, parent_tid; /* 0 for a task that was there before the recording */
+        } task;
+        HmMappingEvent mapping;
+        HmRangeEvent range;
+        HmBinaryEvent binary;
+        HmSymbolEvent symbol;
+        struct {
+            uint32_t binary; /* 0 for tables given apart from the program */
+            const char *json;
+        } tables;
+        HmCodeEvent code;
+        struct {
+            uint32_t code, line;
+            const char *file;
+        } source_line;
+        HmSampleEvent sample;
+        HmWatchEvent watch;
+        HmTrapEvent trap;
+    };
+} HmEvent;
