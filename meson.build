@@ -17,7 +17,14 @@ add_project_arguments(
 glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 json_c = dependency('json-c', include_type: 'system')
 libelf = dependency('libelf')
+libdw = dependency('libdw', required: get_option('libdw'))
 threads = dependency('threads')
+zstd = dependency('libzstd')
+libm = cc.find_library('m')
+# Debian ships no .pc file for these two.
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
 
 subdir('libanalyze')
 subdir('testprogs')
+subdir('tool')

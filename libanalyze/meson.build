@@ -1,12 +1,40 @@
 public_headers = declare_dependency(include_directories: 'include')
 
+install_headers('include/hitmap/layout.h', subdir: 'hitmap')
+
 subdir('layout')
 
 libanalyze_sources = layout_sources + files(
   'base/error.c',
+  'base/intervals.c',
+  'base/map.c',
+  'base/text.c',
+  'contention/advice.c',
+  'contention/analyze.c',
+  'contention/evidence.c',
+  'contention/findings.c',
+  'contention/probes.c',
+  'contention/profile.c',
+  'contention/scan.c',
+  'contention/totals.c',
+  'contention/usage.c',
+  'contention/verdict.c',
+  'isa/isa.c',
+  'isa/x86_64.c',
   'memory/elf_file.c',
+  'memory/image.c',
+  'memory/symbols.c',
+  'program/catalog.c',
+  'program/names.c',
+  'program/program.c',
+  'program/regions.c',
+  'program/scope.c',
+  'recording/codec.c',
+  'recording/reader.c',
+  'recording/writer.c',
 )
-libanalyze_dependencies = [glib, json_c, libelf, public_headers]
+libanalyze_sources += files(libdw.found() ? 'memory/source_lines.c' : 'memory/source_lines_none.c')
+libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zstd, zydis]
 
 libanalyze = declare_dependency(
   link_with: static_library('analyze', libanalyze_sources, dependencies: libanalyze_dependencies),

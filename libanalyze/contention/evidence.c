@@ -1,0 +1,344 @@
+#include "contention/evidence.h"
+
+#include <string.h>
+
+enum {
+    /* Traps this close on two CPUs are a handoff. A trap itself takes some 15 µs. */
+    HANDOFF_NANOSECONDS = 200000,
+    /* The end of a phase makes one handoff, and a straggler two. */
+    HANDOFFS_TO_BOUNCE = 3,
+    BOUNCES_TO_CONFIRM = 2,
+    OVERLAPS_TO_SUSPECT = 3,
+    OVERLAPS_TO_CONFIRM = 8,
+    SAMPLES_TO_SUSPECT = 3,
+    /* Two windows cover a line's words; the third allows for a thread that was not running. */
+    WINDOWS_TO_CLEAR = 3,
+    TRAPS_TO_BE_ACTIVE = 8,
+    /* A byte is in usual use if it is hit at least a tenth as often as the thread's busiest. */
+    USUAL_RATIO = 10,
+    EXPOSURE_TO_RULE_OUT = 12,
+    EXPOSURE_TO_OVERRULE_TRAPS = 48,
+    TRAPS_PER_WATCH_IF_BUSY = 6,
+};
+
+typedef struct {
+    HmKey line;
+    uint32_t cpu;
+    uint64_t time;
+} LastSample;
+
+struct HmEvidence {
+    uint32_t line_size;
+    uint64_t sample_period;
+    HmMap *lines;
+    HmMap *last_samples; /* by thread */
+};
+
+static void clear_line(void *data)
+{
+    HmLineEvidence *line = data;
+    if (line->watched)
+        g_ptr_array_unref(line->watched->threads);
+    g_free(line->watched);
+}
+
+HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period)
+{
+    HmEvidence *evidence = g_new(HmEvidence, 1);
+    *evidence = (HmEvidence){line_size, sample_period, hm_map_new(sizeof(HmLineEvidence), clear_line),
+                             hm_map_new(sizeof(LastSample), NULL)};
+    return evidence;
+}
+
+void hm_evidence_free(HmEvidence *evidence)
+{
+    if (!evidence)
+        return;
+    hm_map_free(evidence->lines);
+    hm_map_free(evidence->last_samples);
+    g_free(evidence);
+}
+
+HmMap *hm_evidence_lines(const HmEvidence *evidence)
+{
+    return evidence->lines;
+}
+
+static void remember_thread(HmLineEvidence *line, uint32_t thread)
+{
+    for (uint32_t i = 0; i < line->thread_count; i++)
+        if (line->threads[i] == thread)
+            return;
+    if (line->thread_count < HM_REMEMBERED_THREADS)
+        line->threads[line->thread_count++] = thread;
+}
+
+/*
+ * The clock runs only while its thread does. Two samples one period apart on the same line and CPU therefore
+ * mean that the thread kept at it, and another CPU's sample between them was at the same time.
+ */
+static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now, bool writes)
+{
+    HmLineEvidence *line = hm_map_get(evidence->lines, key);
+    LastSample *own = hm_map_get(evidence->last_samples, (HmKey){0, now.thread});
+    const HmSighting *other = &line->last_sample;
+    bool kept_at_it = hm_key_equal(own->line, key) && own->cpu == now.cpu &&
+                      now.time - own->time <= evidence->sample_period + evidence->sample_period / 4;
+    if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (writes || line->last_wrote))
+        line->overlaps++;
+    line->samples++;
+    *own = (LastSample){key, now.cpu, now.time};
+}
+
+static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *event)
+{
+    const HmAccesses *accesses = &event->sample.accesses;
+    const HmProcess *process = hm_program_process(program, event->pid);
+    HmSighting now = {hm_program_thread(program, event->pid, event->tid)->index, event->sample.cpu,
+                      event->time};
+
+    struct {
+        HmKey key;
+        bool writes, blamed;
+    } touched[HM_MAX_ACCESSES];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < accesses->count; i++) {
+        const HmAccess *access = &accesses->items[i];
+        if (access->flags & HM_UNPLACED)
+            continue;
+        HmKey key = hm_program_line(program, process, access->address, evidence->line_size);
+        uint32_t at = 0;
+        while (at < count && !hm_key_equal(touched[at].key, key))
+            at++;
+        if (at == count)
+            touched[count++] = (typeof(touched[0])){.key = key};
+        touched[at].writes |= (access->flags & HM_WRITE) != 0;
+        touched[at].blamed |= access->role != HM_ROLE_NEARBY;
+    }
+
+    /* Backwards, so that the thread is left on the line most to blame. */
+    for (uint32_t i = count; i-- > 0;) {
+        if (touched[i].blamed)
+            add_line_sample(evidence, touched[i].key, now, touched[i].writes);
+        HmLineEvidence *line = hm_map_get(evidence->lines, touched[i].key);
+        line->several_cpus |= line->thread_count && line->last_sample.cpu != now.cpu;
+        line->written |= touched[i].writes;
+        remember_thread(line, now.thread);
+        line->last_sample = now;
+        line->last_wrote = touched[i].writes;
+    }
+}
+
+static HmThreadEvidence *find_thread(const HmWatchEvidence *watched, uint32_t thread)
+{
+    for (size_t i = watched ? watched->threads->len : 0; i-- > 0;) {
+        HmThreadEvidence *candidate = watched->threads->pdata[i];
+        if (candidate->thread == thread)
+            return candidate;
+    }
+    return NULL;
+}
+
+const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread)
+{
+    return find_thread(line->watched, thread);
+}
+
+static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t index,
+                      const HmWatchEvent *watch)
+{
+    uint32_t offset = watch->address % evidence->line_size;
+    if (watch->slot >= HM_MAX_WATCHES || !watch->size || watch->size > evidence->line_size - offset)
+        return;
+    if (!line->watched) {
+        line->watched = g_new0(HmWatchEvidence, 1);
+        line->watched->threads = g_ptr_array_new_with_free_func(g_free);
+    }
+    HmWatchEvidence *watched = line->watched;
+    if (!watched->windows || watched->window != watch->window) {
+        watched->windows++;
+        watched->window = watch->window;
+        watched->window_traps = watched->window_handoffs = 0;
+    }
+
+    HmThreadEvidence *thread = find_thread(watched, index);
+    bool is_new = !thread;
+    if (is_new) {
+        thread = g_malloc0(sizeof *thread + evidence->line_size * sizeof thread->bytes[0]);
+        thread->thread = index;
+        g_ptr_array_add(watched->threads, thread);
+    }
+    if (is_new || thread->window != watch->window) {
+        thread->window = watch->window;
+        thread->faithful = true;
+        memset(thread->watches, 0, sizeof thread->watches);
+    }
+    thread->watches[watch->slot] = (HmOpenWatch){
+        .offset = offset, .size = watch->size, .flags = watch->flags, .traps_left = watch->budget};
+    for (HmByteEvidence *byte = thread->bytes + offset; byte < thread->bytes + offset + watch->size; byte++)
+        ++*(watch->flags & HM_READ ? &byte->watches : &byte->write_watches);
+}
+
+static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now, bool writes)
+{
+    if (writes) {
+        watched->written = true;
+        watched->last_write_time = now.time;
+    }
+    const HmSighting *last = &watched->last_trap;
+    if (watched->window_traps++ == 0) {
+        watched->active_windows++;
+    } else if (last->thread != now.thread) {
+        thread->had_company = find_thread(watched, last->thread)->had_company = true;
+        if (last->cpu != now.cpu && now.time - last->time <= HANDOFF_NANOSECONDS && watched->written &&
+            now.time - watched->last_write_time <= HANDOFF_NANOSECONDS &&
+            ++watched->window_handoffs == HANDOFFS_TO_BOUNCE)
+            watched->bounced_windows++;
+    }
+    watched->last_trap = now;
+}
+
+static void add_exposure(HmThreadEvidence *thread)
+{
+    for (HmOpenWatch *watch = thread->watches; watch < thread->watches + HM_MAX_WATCHES; watch++) {
+        if (!(watch->flags & HM_READ))
+            continue;
+        watch->sharp_exposure += !watch->blurred;
+        for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
+            thread->bytes[i].exposure++;
+            thread->bytes[i].sharp_exposure += !watch->blurred;
+        }
+    }
+}
+
+static void blur(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *access)
+{
+    uint8_t size = CLAMP(access->size, 1, HM_WORD);
+    for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
+        HmByteEvidence *byte = &thread->bytes[i];
+        byte->sharp_exposure -= watch->sharp_exposure;
+        byte->blur = byte->blur ? MIN(byte->blur, size) : size;
+        byte->blur_flags |= access->flags & (HM_READ | HM_WRITE);
+    }
+    watch->sharp_exposure = 0;
+    watch->blurred = true;
+}
+
+static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, uint32_t index, const HmEvent *event)
+{
+    const HmAccess *access = &event->trap.access;
+    HmThreadEvidence *thread = find_thread(line->watched, index);
+    if (!thread || thread->window != event->trap.window || event->trap.slot >= HM_MAX_WATCHES)
+        return;
+    HmOpenWatch *watch = &thread->watches[event->trap.slot];
+    if (!watch->traps_left)
+        return;
+
+    thread->traps++;
+    count_handoff(line->watched, thread, (HmSighting){index, event->trap.cpu, event->time},
+                  access->flags & HM_WRITE);
+    bool faithful = thread->faithful && watch->flags & HM_READ;
+    if (faithful)
+        add_exposure(thread);
+    if (--watch->traps_left == 0 && watch->flags & HM_READ)
+        thread->faithful = false;
+
+    if (access->flags & HM_UNPLACED) {
+        blur(thread, watch, access);
+        return;
+    }
+    /* A wide access fires each watch that it covers, so each trap speaks only for its own watch's bytes. */
+    uint32_t start = access->address % evidence->line_size;
+    for (uint32_t i = MAX(start, watch->offset); i < watch->offset + watch->size && i - start < access->size;
+         i++) {
+        thread->bytes[i].traps++;
+        thread->bytes[i].write_traps += (access->flags & HM_WRITE) != 0;
+        thread->bytes[i].hits += faithful;
+    }
+}
+
+void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *event)
+{
+    if (event->kind == HM_EVENT_SAMPLE) {
+        add_sample(evidence, program, event);
+    } else if (event->kind == HM_EVENT_WATCH || event->kind == HM_EVENT_TRAP) {
+        uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
+        uint64_t address = event->kind == HM_EVENT_WATCH ? event->watch.address : event->trap.access.address;
+        HmKey key =
+            hm_program_line(program, hm_program_process(program, event->pid), address, evidence->line_size);
+        HmLineEvidence *line = hm_map_get(evidence->lines, key);
+        if (event->kind == HM_EVENT_WATCH)
+            add_watch(evidence, line, thread, &event->watch);
+        else
+            add_trap(evidence, line, thread, event);
+    }
+}
+
+static uint32_t trapping_threads(const HmWatchEvidence *watched)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; watched && i < watched->threads->len; i++)
+        count += ((const HmThreadEvidence *)watched->threads->pdata[i])->traps > 0;
+    return count;
+}
+
+bool hm_line_is_cleared(const HmLineEvidence *line)
+{
+    return line->watched && line->watched->active_windows >= WINDOWS_TO_CLEAR &&
+           !line->watched->bounced_windows && line->overlaps < OVERLAPS_TO_SUSPECT;
+}
+
+HmStanding hm_line_standing(const HmLineEvidence *line)
+{
+    const HmWatchEvidence *watched = line->watched;
+    bool shown_shared = watched && watched->written && trapping_threads(watched) >= 2;
+    if (hm_line_is_cleared(line))
+        return shown_shared ? HM_STANDING_IN_TURNS : HM_STANDING_QUIET;
+
+    /* Among many threads a window seldom catches the two that are running, and samples must show the timing.
+     */
+    bool crowded = line->thread_count == HM_REMEMBERED_THREADS && line->overlaps >= OVERLAPS_TO_CONFIRM;
+    if (shown_shared && (watched->bounced_windows >= BOUNCES_TO_CONFIRM || crowded))
+        return HM_STANDING_CONTENDED;
+
+    bool sampled_shared =
+        line->thread_count >= 2 && line->several_cpus && line->written && line->samples >= SAMPLES_TO_SUSPECT;
+    return sampled_shared || (watched && watched->bounced_windows) ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
+}
+
+bool hm_thread_is_active(const HmThreadEvidence *thread)
+{
+    return thread->traps >= TRAPS_TO_BE_ACTIVE;
+}
+
+static double hit_rate(const HmByteEvidence *byte)
+{
+    return byte->exposure ? (double)byte->hits / byte->exposure : 0;
+}
+
+static HmByteUse byte_use(const HmByteEvidence *byte, double busiest)
+{
+    /* A lock is written once for each burst of work on its data, so busy writes count whatever their ratio.
+     */
+    uint32_t watches = byte->watches + byte->write_watches;
+    bool written_busily = byte->write_traps >= TRAPS_PER_WATCH_IF_BUSY * MAX(watches, 2);
+    if (written_busily)
+        return HM_BYTE_WRITTEN;
+    if (byte->hits >= 2 && hit_rate(byte) * USUAL_RATIO >= busiest)
+        return byte->write_traps * USUAL_RATIO >= byte->traps ? HM_BYTE_WRITTEN : HM_BYTE_READ;
+
+    bool trapped_busily = byte->traps >= TRAPS_PER_WATCH_IF_BUSY * MAX(watches, 1);
+    if (byte->sharp_exposure >= (trapped_busily ? EXPOSURE_TO_OVERRULE_TRAPS : EXPOSURE_TO_RULE_OUT))
+        return HM_BYTE_UNUSED;
+    return byte->blur ? HM_BYTE_MAYBE : HM_BYTE_UNKNOWN;
+}
+
+void hm_thread_byte_uses(const HmThreadEvidence *thread, uint32_t line_size, uint8_t *uses)
+{
+    double busiest = 0;
+    for (uint32_t i = 0; i < line_size; i++)
+        if (thread->bytes[i].hits >= 2)
+            busiest = MAX(busiest, hit_rate(&thread->bytes[i]));
+    for (uint32_t i = 0; i < line_size; i++)
+        uses[i] = byte_use(&thread->bytes[i], busiest);
+}

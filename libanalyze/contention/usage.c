@@ -1,0 +1,184 @@
+#include "contention/usage.h"
+
+#include "program/scope.h"
+
+struct HmUsage {
+    const HmMap *evidence;
+    uint32_t line_size;
+    double total_weight;
+    GStringChunk *strings;
+    HmMap *lines;
+    HmMap *field_shares; /* a type's and a field's pooled names to a double */
+};
+
+static void clear_line(void *data)
+{
+    HmLineUsage *line = data;
+    hm_map_free(line->uses);
+    hm_map_free(line->cpus);
+}
+
+HmUsage *hm_usage_new(const HmEvidence *evidence, uint32_t line_size, double total_weight,
+                      GStringChunk *strings)
+{
+    HmUsage *usage = g_new(HmUsage, 1);
+    *usage = (HmUsage){hm_evidence_lines(evidence),
+                       line_size,
+                       MAX(total_weight, 1),
+                       strings,
+                       hm_map_new(sizeof(HmLineUsage), clear_line),
+                       hm_map_new(sizeof(double), NULL)};
+    return usage;
+}
+
+void hm_usage_free(HmUsage *usage)
+{
+    if (!usage)
+        return;
+    hm_map_free(usage->lines);
+    hm_map_free(usage->field_shares);
+    g_free(usage);
+}
+
+const HmMap *hm_usage_lines(const HmUsage *usage)
+{
+    return usage->lines;
+}
+
+static HmKey field_key(const char *type, const char *field)
+{
+    return (HmKey){(uintptr_t)type, (uintptr_t)field};
+}
+
+double hm_usage_field_share(const HmUsage *usage, const char *type, const char *field)
+{
+    const double *share = hm_map_find(usage->field_shares, field_key(type, field));
+    return share ? *share : 0;
+}
+
+/* An access, with what is known of its line. */
+typedef struct {
+    const HmAccess *access;
+    HmKey key;
+    HmStanding standing;
+    bool cleared;
+} Touch;
+
+static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmProcess *process,
+                     const HmAccess *access)
+{
+    Touch touch = {.access = access,
+                   .key = hm_program_line(program, process, access->address, usage->line_size)};
+    const HmLineEvidence *line = hm_map_find(usage->evidence, touch.key);
+    if (line) {
+        touch.standing = hm_line_standing(line);
+        touch.cleared = hm_line_is_cleared(line);
+    }
+    return touch;
+}
+
+static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Touch *touch, uint32_t cpu)
+{
+    HmLineUsage *line = hm_map_get(usage->lines, touch->key);
+    if (!line->uses) {
+        uint64_t address = touch->access->address & ~(uint64_t)(usage->line_size - 1);
+        *line = (HmLineUsage){.key = touch->key,
+                              .pid = process->pid,
+                              .address = address,
+                              .mapping = hm_name_mapping(process, touch->access->address, usage->strings),
+                              .shared_mapping = hm_line_place(touch->key).memory != process->memory,
+                              .uses = hm_map_new(sizeof(HmUse), NULL),
+                              .cpus = hm_map_new(1, NULL)};
+    }
+    hm_map_get(line->cpus, (HmKey){0, cpu});
+    return line;
+}
+
+static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, HmLineUsage *line,
+                      const HmAccess *access)
+{
+    uint32_t offset = access->address % usage->line_size;
+    uint32_t size = MIN(access->size, usage->line_size - offset);
+    uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
+    bool approximate = access->flags & HM_UNPLACED;
+    HmUse *use = hm_map_get(line->uses, (HmKey){(uint64_t)thread << 32 | access->code,
+                                                (uint64_t)approximate << 32 | offset << 16 | size});
+    if (!use->span.size)
+        *use = (HmUse){.span = {offset, MAX(size, 1)},
+                       .size_known = size > 0,
+                       .approximate = approximate,
+                       .thread = thread,
+                       .code = access->code};
+    use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC);
+
+    /* A pointer is read some time after it is set, so a later try may find a better name. */
+    if (use->name.by != HM_NAMED_BY_TABLE) {
+        HmName name = hm_name_data(program, hm_program_process(program, event->pid), access->address, size,
+                                   usage->strings);
+        if (!use->name.path || name.by > use->name.by)
+            use->name = name;
+    }
+    return use;
+}
+
+static void add_to_field(HmUsage *usage, const HmProgram *program, HmProcess *process, const HmAccess *access,
+                         double share)
+{
+    HmObject object;
+    if (!hm_scope_object_at(program, process, access->address, &object))
+        return;
+    g_auto(HmFieldPath) path = {0};
+    hm_layout_describe(hm_scope_layout(program, process), &object, access->address - object.address,
+                       access->size, &path);
+    HmKey key = field_key(g_string_chunk_insert_const(usage->strings, path.type),
+                          path.field ? g_string_chunk_insert_const(usage->strings, path.field) : NULL);
+    *(double *)hm_map_get(usage->field_shares, key) += share;
+}
+
+void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed)
+{
+    HmProcess *process = hm_program_process(program, event->pid);
+    const HmAccesses *accesses = &event->sample.accesses;
+
+    /* The time goes to one access: the first of those on the lines most surely contended. */
+    Touch blamed = {0};
+    for (uint32_t i = 0; i < accesses->count; i++) {
+        const HmAccess *access = &accesses->items[i];
+        if (access->flags & HM_UNPLACED)
+            continue;
+        Touch touch = look_up(usage, program, process, access);
+        if (touch.standing == HM_STANDING_SUSPECT)
+            use_for(usage, program, event, line_for(usage, process, &touch, event->sample.cpu), access);
+        bool may_be_blamed = access->role == HM_ROLE_STALLED ||
+                             (access->role != HM_ROLE_NEARBY && touch.standing >= HM_STANDING_SUSPECT);
+        if (may_be_blamed && (!blamed.access || touch.standing > blamed.standing))
+            blamed = touch;
+    }
+    if (!blamed.access || blamed.cleared)
+        return;
+
+    double share = event->sample.weight / usage->total_weight;
+    add_to_field(usage, program, process, blamed.access, share);
+    if (blamed.standing < HM_STANDING_SUSPECT)
+        return;
+    HmLineUsage *line = line_for(usage, process, &blamed, event->sample.cpu);
+    HmUse *use = use_for(usage, program, event, line, blamed.access);
+    use->samples++;
+    use->share += share;
+    if (blamed.access->role == HM_ROLE_UNFENCED)
+        line->deferred_share += share;
+    if (probed >> (blamed.access - accesses->items) & 1)
+        line->probed_share += share;
+}
+
+void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event)
+{
+    const HmProcess *process = hm_program_process(program, event->pid);
+    const HmAccess *access = &event->trap.access;
+    Touch touch = look_up(usage, program, process, access);
+    if (touch.standing < HM_STANDING_SUSPECT)
+        return;
+    HmUse *use = use_for(usage, program, event, line_for(usage, process, &touch, event->trap.cpu), access);
+    use->reads += (access->flags & HM_READ) != 0;
+    use->writes += (access->flags & HM_WRITE) != 0;
+}

@@ -1,0 +1,34 @@
+/* Deals out the samples' time: to the uses of each line that will be reported, and to types and fields. */
+#pragma once
+
+#include "contention/profile.h"
+
+/* All that was seen on one line. Its uses have their names but not yet their threads' or functions'. */
+typedef struct {
+    HmKey key;
+    uint32_t pid;
+    uint64_t address;
+    const char *mapping;
+    bool shared_mapping;
+    double deferred_share, probed_share;
+    HmMap *uses; /* HmUse */
+    HmMap *cpus; /* a set */
+} HmLineUsage;
+
+typedef struct HmUsage HmUsage;
+
+/* `evidence` has seen the whole recording, whose samples weigh `total_weight` together. */
+HmUsage *hm_usage_new(const HmEvidence *evidence, uint32_t line_size, double total_weight,
+                      GStringChunk *strings);
+void hm_usage_free(HmUsage *usage);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmUsage, hm_usage_free)
+
+/* `probed` has a bit for each access whose address came from a probe. */
+void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed);
+void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event);
+
+/* HmLineUsage by line, for the contended and the suspect. */
+const HmMap *hm_usage_lines(const HmUsage *usage);
+
+/* The time on a field, on every line that was not cleared. Takes strings of the pool. */
+double hm_usage_field_share(const HmUsage *usage, const char *type, const char *field);

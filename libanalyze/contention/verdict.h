@@ -1,0 +1,54 @@
+/* True or false sharing, from what each thread does with a contended line's bytes and what that costs. */
+#pragma once
+
+#include "contention/evidence.h"
+
+typedef enum {
+    HM_SHARING_UNCONFIRMED,
+    HM_SHARING_FALSE,
+    HM_SHARING_TRUE,
+    HM_SHARING_MIXED,
+} HmSharing;
+
+typedef struct {
+    uint32_t offset, size;
+} HmSpan;
+
+typedef struct {
+    HmSpan span;
+    double cost; /* in samples */
+} HmHolding;
+
+/* A thread on the line. */
+typedef struct {
+    uint32_t thread;
+    uint8_t uses[HM_MAX_LINE_SIZE]; /* HmByteUse */
+    GArray *holdings;               /* HmHolding: the spans that it accesses */
+} HmParty;
+
+typedef struct {
+    HmSpan span;
+    uint32_t thread; /* one of those that use it so */
+    bool written;
+} HmPairSide;
+
+/* Two spans whose users take the line from each other. The first is written. */
+typedef struct {
+    HmPairSide first, second;
+    HmSharing sharing; /* false or true */
+    double weight;     /* its part of the line's cost, of 1 */
+} HmPair;
+
+/* `parties` holds HmParty. Appends the pairs behind the verdict to `pairs`, heaviest first. */
+HmSharing hm_judge(const GArray *parties, GArray *pairs);
+
+/* What the party does with a span: the most that it does with any byte, and unused only if it uses none. */
+HmByteUse hm_party_use(const HmParty *party, HmSpan span);
+
+/* "false", "true", "mixed" or "unconfirmed". */
+const char *hm_sharing_name(HmSharing sharing);
+
+static inline bool hm_spans_overlap(HmSpan a, HmSpan b)
+{
+    return a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+}

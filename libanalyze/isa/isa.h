@@ -1,0 +1,79 @@
+/*
+ * From machine code to memory accesses. Decoding depends on the code alone, so it is done once for each place
+ * where a thread stops; each stop there then only fills in its registers.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "recording/event.h"
+
+enum {
+    HM_MAX_REGISTERS = 33,
+    HM_CODE_BEFORE = 256, /* bytes before a stop that decoding can use */
+    HM_CODE_AFTER = 96,
+};
+
+/* In the order in which perf_event gives those of HmIsa.register_mask. */
+typedef struct {
+    uint64_t value[HM_MAX_REGISTERS];
+} HmRegisters;
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    size_t stop;             /* offset of the instruction at which the thread stopped */
+    bool starts_at_function; /* else the first byte may lie inside an instruction */
+} HmCodeBytes;
+
+typedef enum {
+    HM_STOP_SAMPLE, /* a timer interrupt: wants whatever may have stalled, and what lies around it */
+    HM_STOP_TRAP,   /* a watchpoint: wants the instruction that fired it */
+    HM_STOP_PROBE,  /* a breakpoint: wants the instruction that is about to run */
+} HmStop;
+
+enum {
+    HM_NO_REGISTER = -1,
+    HM_STOP_ADDRESS = -2, /* as a base: the address at which the thread stopped */
+};
+
+/* An access whose address is base + index * scale + displacement, in the registers as they are at the stop.
+ */
+typedef struct {
+    int64_t displacement;
+    int32_t instruction; /* bytes from the stop */
+    uint16_t size;       /* 0 when a mask or a count decides it */
+    uint8_t flags;       /* HM_READ and so on; HM_UNPLACED when the registers no longer give the address */
+    uint8_t role;        /* HmRole */
+    int8_t base, index;
+    uint8_t scale;
+    bool wraps_at_32_bits;
+} HmOperand;
+
+typedef struct {
+    uint32_t count;
+    HmOperand operands[HM_MAX_ACCESSES]; /* by role */
+} HmSite;
+
+typedef struct {
+    uint16_t elf_machine;
+    uint64_t register_mask; /* for perf_event_attr.sample_regs_user */
+    /* False when the bytes before the stop cannot be read as instructions. */
+    bool (*decode)(const HmCodeBytes *code, HmStop stop, HmSite *site);
+} HmIsa;
+
+/* NULL for an architecture that has no decoder. */
+const HmIsa *hm_isa_find(uint16_t elf_machine);
+
+uint64_t hm_operand_address(const HmOperand *operand, uint64_t stop_address, const HmRegisters *registers);
+
+/*
+ * Says which bytes an instruction used when it fired `watch`. Returns its operand, or NULL when the site has
+ * none that could have; `access` then holds what the watch alone proves.
+ */
+const HmOperand *hm_site_explain_trap(const HmSite *site, uint64_t stop_address, const HmRegisters *registers,
+                                      const HmWatchEvent *watch, HmAccess *access);
+
+extern const HmIsa hm_isa_x86_64;

@@ -1,0 +1,156 @@
+#include "memory/image.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/order.h"
+
+static const GElf_Phdr *segment(const HmImage *image, size_t index)
+{
+    return &g_array_index(image->segments, GElf_Phdr, index);
+}
+
+static HmSymbols *read_symbols(Elf *elf, unsigned type)
+{
+    HmSymbols *symbols = hm_symbols_new();
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+            if (GELF_ST_TYPE(symbol.st_info) != type || symbol.st_shndx == SHN_UNDEF || !symbol.st_size)
+                continue;
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            /* A name with a version after it is in the dynamic table too, without one. */
+            if (name && *name && !strchr(name, '@'))
+                hm_symbols_add(symbols, name, symbol.st_value, symbol.st_size);
+        }
+    }
+    return symbols;
+}
+
+static void append_build_id(Elf *elf, const GElf_Phdr *notes, GString *out)
+{
+    Elf_Data *data = elf_getdata_rawchunk(elf, notes->p_offset, notes->p_filesz,
+                                          notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+    GElf_Nhdr note;
+    size_t name, content;
+    for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &content));) {
+        const uint8_t *bytes = data->d_buf;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && memcmp(bytes + name, "GNU", 4) == 0)
+            for (size_t i = 0; i < note.n_descsz; i++)
+                g_string_append_printf(out, "%02x", bytes[content + i]);
+    }
+}
+
+HmImage *hm_image_new(HmElfFile *file)
+{
+    HmImage *image = g_new0(HmImage, 1);
+    image->file = file;
+    image->start = UINT64_MAX;
+    image->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+    image->unwind_starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    GString *build_id = g_string_new(NULL);
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+        g_array_append_val(image->segments, header);
+        if (header.p_type == PT_LOAD) {
+            image->start = MIN(image->start, header.p_vaddr);
+            image->end = MAX(image->end, header.p_vaddr + header.p_memsz);
+        } else if (header.p_type == PT_NOTE && !build_id->len) {
+            append_build_id(file->elf, &header, build_id);
+        }
+    }
+    image->build_id = g_string_free(build_id, FALSE);
+    image->objects = read_symbols(file->elf, STT_OBJECT);
+    return image;
+}
+
+void hm_image_free(HmImage *image)
+{
+    if (!image)
+        return;
+    hm_elf_file_free(image->file);
+    g_free(image->build_id);
+    hm_symbols_free(image->objects);
+    hm_symbols_free(image->functions);
+    g_array_unref(image->segments);
+    g_array_unref(image->unwind_starts);
+    g_free(image);
+}
+
+bool hm_image_mapped_address(const HmImage *image, uint64_t file_offset, uint64_t size, uint64_t *address)
+{
+    for (size_t i = 0; i < image->segments->len; i++) {
+        const GElf_Phdr *load = segment(image, i);
+        if (load->p_type == PT_LOAD && load->p_flags & PF_X &&
+            file_offset < load->p_offset + load->p_filesz && load->p_offset < file_offset + size) {
+            *address = load->p_vaddr - load->p_offset + file_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t hm_image_read(const HmImage *image, uint64_t address, void *buffer, size_t size)
+{
+    for (size_t i = 0; i < image->segments->len; i++) {
+        const GElf_Phdr *load = segment(image, i);
+        uint64_t offset = address - load->p_vaddr;
+        if (load->p_type == PT_LOAD && offset < load->p_filesz) {
+            ssize_t got =
+                pread(image->file->fd, buffer, MIN(size, load->p_filesz - offset), load->p_offset + offset);
+            return MAX(got, 0);
+        }
+    }
+    return 0;
+}
+
+/* .eh_frame_hdr as every linker writes it: a table of function starts, sorted, relative to the section. */
+typedef struct {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    int32_t frame_pointer;
+    uint32_t count;
+    struct {
+        int32_t function, entry;
+    } table[];
+} UnwindIndex;
+
+enum {
+    ENCODING_UDATA4 = 0x03,
+    ENCODING_DATAREL_SDATA4 = 0x3b
+};
+
+static void read_unwind_index(Elf *elf, const GElf_Phdr *where, GArray *starts)
+{
+    const Elf_Data *data = elf_getdata_rawchunk(elf, where->p_offset, where->p_filesz, ELF_T_BYTE);
+    const UnwindIndex *index = data && data->d_size >= sizeof(UnwindIndex) ? data->d_buf : NULL;
+    if (!index || index->version != 1 || index->count_encoding != ENCODING_UDATA4 ||
+        index->table_encoding != ENCODING_DATAREL_SDATA4)
+        return;
+    size_t count = MIN(index->count, (data->d_size - sizeof *index) / sizeof index->table[0]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start = where->p_vaddr + index->table[i].function;
+        g_array_append_val(starts, start);
+    }
+}
+
+static void read_functions(HmImage *image)
+{
+    image->functions = read_symbols(image->file->elf, STT_FUNC);
+    for (size_t i = 0; i < image->segments->len; i++)
+        if (segment(image, i)->p_type == PT_GNU_EH_FRAME)
+            read_unwind_index(image->file->elf, segment(image, i), image->unwind_starts);
+}
+
+bool hm_image_function(HmImage *image, uint64_t address, HmSymbol *function)
+{
+    if (!image->functions)
+        read_functions(image);
+    const HmSymbol *symbol = hm_symbols_at(image->functions, address);
+    const uint64_t *start = hm_last_starting_by(image->unwind_starts, address);
+    *function = symbol ? *symbol : (HmSymbol){.address = start ? *start : 0};
+    return symbol || start;
+}

@@ -1,0 +1,32 @@
+/* An executable or shared library on disk, as the recorder needs it. Addresses are link-time addresses. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "memory/elf_file.h"
+#include "memory/symbols.h"
+
+typedef struct {
+    HmElfFile *file;
+    char *build_id;      /* hexadecimal; empty when it has none */
+    uint64_t start, end; /* of all that is loaded */
+    HmSymbols *objects;
+    HmSymbols *functions; /* read on first use: most libraries never get a sample */
+    GArray *segments;     /* GElf_Phdr */
+    GArray
+        *unwind_starts; /* uint64_t, ascending: where functions begin, named or not; read with `functions` */
+} HmImage;
+
+/* Takes `file`. */
+HmImage *hm_image_new(HmElfFile *file);
+void hm_image_free(HmImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmImage, hm_image_free)
+
+/* The address of the first byte of an executable mapping of `size` bytes from `file_offset`. */
+bool hm_image_mapped_address(const HmImage *image, uint64_t file_offset, uint64_t size, uint64_t *address);
+
+/* Reads code, up to the end of its segment. Returns the number of bytes. */
+size_t hm_image_read(const HmImage *image, uint64_t address, void *buffer, size_t size);
+
+/* The function that holds `address`. One known only from unwind tables has no name and no size. */
+bool hm_image_function(HmImage *image, uint64_t address, HmSymbol *function);

@@ -1,0 +1,16 @@
+/* Source lines from a binary's DWARF. Without DWARF, or in a build without libdw, there are none. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "memory/elf_file.h"
+
+typedef struct HmSourceLines HmSourceLines;
+
+/* NULL when there are none. Borrows `file`. */
+HmSourceLines *hm_source_lines_open(const HmElfFile *file);
+void hm_source_lines_free(HmSourceLines *lines);
+
+/* Code inlined from a system header, such as std::atomic's, is given the line that called it. */
+bool hm_source_lines_find(HmSourceLines *lines, uint64_t address, const char **file, uint32_t *line);

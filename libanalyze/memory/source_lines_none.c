@@ -1,0 +1,17 @@
+/* Stands in for source_lines.c in a build without libdw. */
+#include "memory/source_lines.h"
+
+HmSourceLines *hm_source_lines_open(G_GNUC_UNUSED const HmElfFile *file)
+{
+    return NULL;
+}
+
+void hm_source_lines_free(G_GNUC_UNUSED HmSourceLines *lines)
+{
+}
+
+bool hm_source_lines_find(G_GNUC_UNUSED HmSourceLines *lines, G_GNUC_UNUSED uint64_t address,
+                          G_GNUC_UNUSED const char **file, G_GNUC_UNUSED uint32_t *line)
+{
+    return false;
+}

@@ -1,0 +1,51 @@
+/* What a recording says about the program's files: binaries, their symbols and tables, and instructions. */
+#pragma once
+
+#include "layout/layout.h"
+#include "memory/symbols.h"
+#include "recording/event.h"
+
+typedef struct {
+    uint32_t id;
+    const char *path;
+    uint64_t start, end; /* link-time */
+    HmSymbols *objects;
+    HmLayout *tables; /* NULL when it has none */
+} HmBinary;
+
+typedef struct {
+    const HmBinary *binary; /* NULL for code that no file holds */
+    uint64_t address, function_start;
+    const char *function; /* mangled; empty when unknown */
+    const char *file;     /* NULL when unknown */
+    uint32_t line;
+} HmCode;
+
+typedef struct HmCatalog HmCatalog;
+
+HmCatalog *hm_catalog_new(void);
+void hm_catalog_free(HmCatalog *catalog);
+
+/* Ignores events that are not about files. */
+bool hm_catalog_apply(HmCatalog *catalog, const HmEvent *event, GError **error);
+
+/* Tables given apart from the program. They apply to every process. */
+bool hm_catalog_add_tables(HmCatalog *catalog, const HmLayout *tables, GError **error);
+
+/* A copy of `text` that lasts as long as the catalog. */
+const char *hm_catalog_keep(HmCatalog *catalog, const char *text);
+
+const HmBinary *hm_catalog_binary(const HmCatalog *catalog, uint32_t id);
+const HmCode *hm_catalog_code(const HmCatalog *catalog, uint32_t id);
+
+/*
+ * The tables of a process that has loaded `binaries` (HmBinary, in order). Where one's tables disagree with
+ * earlier ones they are left out, and hm_catalog_problems says so.
+ */
+const HmLayout *hm_catalog_layout(HmCatalog *catalog, const GPtrArray *binaries);
+
+/* A sentence for each disagreement, and each path that leads nowhere, in the layouts made so far. */
+const GPtrArray *hm_catalog_problems(const HmCatalog *catalog);
+
+/* Fails unless `tables` agree with every binary's own, and some binary has each symbol that they bind. */
+bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, GError **error);

@@ -1,0 +1,37 @@
+/* Names for data and code, as a report prints them. */
+#pragma once
+
+#include "program/program.h"
+
+typedef enum {
+    HM_NAMED_BY_MAPPING,
+    HM_NAMED_BY_SYMBOL,
+    HM_NAMED_BY_GUESS, /* it follows a flexible array of unknown length */
+    HM_NAMED_BY_TABLE,
+} HmNamedBy;
+
+/* Strings that do not apply are NULL. */
+typedef struct {
+    HmNamedBy by;
+    const char *object;                   /* "slots": a binding, else a symbol, else the mapping */
+    const char *path;                     /* "slots[1].xmin", "counters+8", "[heap]+0x1a40" */
+    const char *last_path;                /* when the access spans several fields, the last of them */
+    const char *element;                  /* "slots[1]" */
+    const char *type;                     /* "ProcSlot" */
+    const char *field;                    /* "xmin" */
+    uint64_t object_address, object_size; /* the size is 0 for a mapping */
+
+    /* The innermost array around it. */
+    const char *array, *array_type;
+    uint64_t array_address, index, stride, length;
+} HmName;
+
+/* Names `size` bytes (0 if unknown) at `address`. The strings belong to `strings`. */
+HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t address, uint32_t size,
+                    GStringChunk *strings);
+
+/* "[heap]", "[stack]", "[anon]", "[shared]" for anonymous shared memory, or a file's base name. */
+const char *hm_name_mapping(const HmProcess *process, uint64_t address, GStringChunk *strings);
+
+/* The demangled function; for one without a symbol, "postgres+0x3a1230", where it begins. */
+const char *hm_name_function(const HmCode *code, GStringChunk *strings);
