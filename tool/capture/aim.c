@@ -1,0 +1,179 @@
+#include "capture/aim.h"
+
+/* Long enough for a busy thread. Now and then a line gets a long window, for one that calls in every few. */
+#define SHORT_WINDOW (2 * HM_MILLISECOND)
+#define LONG_WINDOW (10 * HM_MILLISECOND)
+#define RECENTLY (200 * HM_MILLISECOND)
+#define JUST_NOW (4 * HM_MILLISECOND)
+
+enum {
+    MAX_BUSY_THREADS = 8,
+    MAX_IDLE_THREADS = HM_MAX_WINDOW_THREADS - MAX_BUSY_THREADS,
+};
+
+typedef struct {
+    HmSuspects *suspects;
+    const HmRunners *runners;
+    uint32_t runner_count;
+    uint64_t now;
+    HmAim *aim;
+} Aiming;
+
+static HmThreadAim *find_thread(HmAim *aim, uint32_t tid)
+{
+    for (uint32_t i = 0; i < aim->count; i++)
+        if (aim->threads[i].tid == tid)
+            return &aim->threads[i];
+    return NULL;
+}
+
+/* Adds the thread if it is alive and can reach the line. */
+static void add_thread(const Aiming *aiming, size_t index, uint32_t tid, uint32_t limit)
+{
+    const HmSuspects *suspects = aiming->suspects;
+    const HmSuspectLine *line = hm_map_value(suspects->lines, index);
+    HmKey key = hm_map_key(suspects->lines, index);
+    const HmThread *thread = hm_program_live_thread(suspects->program, tid);
+    if (!thread || aiming->aim->count >= limit || find_thread(aiming->aim, tid))
+        return;
+    const HmProcess *process = hm_program_process(suspects->program, thread->pid);
+    uint64_t address;
+    if (!hm_process_address_of(process, hm_line_place(key), line->address, &address) ||
+        !hm_key_equal(hm_program_line(suspects->program, process, address, suspects->line_size), key))
+        return;
+
+    HmWordHints hints = {.used = line->used_words, .written = line->written_words};
+    for (size_t i = 0; i < HM_MAX_VISITORS; i++)
+        if (line->visitors[i].tid == tid)
+            hints.own_word = line->visitors[i].word;
+    HmThreadAim *aim = &aiming->aim->threads[aiming->aim->count++];
+    *aim = (HmThreadAim){.pid = thread->pid, .tid = tid};
+    hm_plan_watches(hm_map_find(hm_evidence_lines(suspects->evidence), key), thread->index,
+                    suspects->line_size, hints, address, aim);
+}
+
+/* A thread that mostly sleeps draws no samples, yet may be the one that scans the line. They take turns. */
+static void add_idle_threads(const Aiming *aiming, size_t index, const HmLineEvidence *evidence)
+{
+    uint32_t limit = aiming->aim->count + MAX_IDLE_THREADS;
+    const HmProgram *program = aiming->suspects->program;
+    for (size_t i = 0; i < evidence->watched->threads->len; i++) {
+        const HmThreadEvidence *known = evidence->watched->threads->pdata[i];
+        if (known->traps)
+            add_thread(aiming, index, hm_program_thread_by_index(program, known->thread)->tid, limit - 1);
+    }
+
+    const HmSuspectLine *line = hm_map_value(aiming->suspects->lines, index);
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    g_autoptr(GList) processes = hm_program_processes(program);
+    for (const GList *item = processes; item; item = item->next) {
+        const HmProcess *process = item->data;
+        uint64_t address;
+        if (hm_process_address_of(process, hm_line_place(hm_map_key(aiming->suspects->lines, index)),
+                                  line->address, &address))
+            g_ptr_array_extend(threads, process->threads, NULL, NULL);
+    }
+    for (size_t i = 0, first = evidence->watched->threads->len; i < threads->len; i++)
+        add_thread(aiming, index, ((const HmThread *)threads->pdata[(first + i) % threads->len])->tid, limit);
+}
+
+static bool aim_at_line(const Aiming *aiming, size_t index)
+{
+    HmSuspectLine *line = hm_map_value(aiming->suspects->lines, index);
+    const HmLineEvidence *evidence = hm_map_find(hm_evidence_lines(aiming->suspects->evidence),
+                                                 hm_map_key(aiming->suspects->lines, index));
+    const HmWatchEvidence *watched = evidence ? evidence->watched : NULL;
+    bool shared = watched && hm_line_standing(evidence) != HM_STANDING_QUIET;
+    bool slow = watched && watched->window_traps < HM_TRAP_BUDGET;
+    bool is_long = shared && (slow || line->attention.windows % 2 == 0);
+    *aiming->aim = (HmAim){.length = is_long ? LONG_WINDOW : SHORT_WINDOW};
+
+    for (size_t i = 0; i < HM_MAX_VISITORS; i++)
+        add_thread(aiming, index, line->visitors[i].tid, MAX_BUSY_THREADS);
+    for (uint32_t i = 0; i < aiming->runner_count; i++)
+        add_thread(aiming, index, aiming->runners->items[i].tid, MAX_BUSY_THREADS);
+    if (is_long && aiming->aim->count)
+        add_idle_threads(aiming, index, evidence);
+
+    if (aiming->aim->count < 2) {
+        /* Nobody to contend with. It must earn its place again. */
+        line->attention.score = 0;
+        return false;
+    }
+    hm_attention_give(&line->attention, aiming->now);
+    return true;
+}
+
+/* The index of the instruction most worth a probe that the aim has room for, or -1. */
+static ssize_t best_instruction(const Aiming *aiming, double *priority)
+{
+    ssize_t best = -1;
+    *priority = 0;
+    for (size_t i = 0; i < hm_map_size(aiming->suspects->instructions); i++) {
+        const HmSuspectInstruction *instruction = hm_map_value(aiming->suspects->instructions, i);
+        double worth = hm_suspect_instruction_priority(instruction, aiming->now);
+        if (worth <= *priority || instruction->attention.last_watched == aiming->now ||
+            !hm_program_live_thread(aiming->suspects->program, instruction->tid))
+            continue;
+        const HmThreadAim *thread = find_thread(aiming->aim, instruction->tid);
+        if (thread ? thread->count < HM_MAX_WATCHES : aiming->aim->count < MAX_BUSY_THREADS) {
+            best = i;
+            *priority = worth;
+        }
+    }
+    return best;
+}
+
+static bool aim_at_instructions(const Aiming *aiming)
+{
+    enum {
+        MAX_PROBES = 12
+    };
+    HmAim *aim = aiming->aim;
+    *aim = (HmAim){.is_probe = true, .length = SHORT_WINDOW};
+    double priority;
+    ssize_t index;
+    for (int i = 0; i < MAX_PROBES && (index = best_instruction(aiming, &priority)) >= 0; i++) {
+        HmSuspectInstruction *instruction = hm_map_value(aiming->suspects->instructions, index);
+        HmThreadAim *thread = find_thread(aim, instruction->tid);
+        if (!thread) {
+            thread = &aim->threads[aim->count++];
+            *thread = (HmThreadAim){.pid = instruction->pid, .tid = instruction->tid};
+        }
+        thread->watches[thread->count++] = (HmWatchEvent){.address = instruction->address};
+        hm_attention_give(&instruction->attention, aiming->now);
+    }
+    return aim->count > 0;
+}
+
+static ssize_t best_line(const Aiming *aiming, double *priority)
+{
+    ssize_t best = -1;
+    *priority = 0;
+    for (size_t i = 0; i < hm_map_size(aiming->suspects->lines); i++) {
+        const HmSuspectLine *line = hm_map_value(aiming->suspects->lines, i);
+        double worth = hm_suspect_line_priority(aiming->suspects, i, aiming->now);
+        /* Where threads outnumber CPUs, only a line that was just sampled has one of its threads running. */
+        if (aiming->runner_count > MAX_BUSY_THREADS && aiming->now - line->attention.last_seen < JUST_NOW)
+            worth *= 4;
+        if (worth > *priority) {
+            best = i;
+            *priority = worth;
+        }
+    }
+    return best;
+}
+
+bool hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim)
+{
+    Aiming aiming = {suspects, runners, hm_runners_since(runners, now - MIN(now, RECENTLY)), now, aim};
+    if (aiming.runner_count < 2)
+        return false;
+    *aim = (HmAim){0};
+    double line_priority, instruction_priority;
+    ssize_t line = best_line(&aiming, &line_priority);
+    best_instruction(&aiming, &instruction_priority);
+    if (instruction_priority > line_priority)
+        return aim_at_instructions(&aiming);
+    return line >= 0 && aim_at_line(&aiming, line);
+}

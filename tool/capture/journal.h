@@ -1,0 +1,25 @@
+/* Where the recorder's events go: into the file, and into its own picture of the program. */
+#pragma once
+
+#include "program/program.h"
+#include "recording/writer.h"
+
+typedef struct {
+    HmWriter *writer;
+    HmProgram *program;
+    uint64_t began; /* by hm_now */
+    uint64_t now;   /* of the record in hand, since `began`; new events are stamped with it */
+    GHashTable *notes;
+} HmJournal;
+
+HmJournal *hm_journal_new(int fd, const char *name);
+void hm_journal_free(HmJournal *journal);
+
+/* Moves `now` forward to a time by hm_now. */
+void hm_journal_advance(HmJournal *journal, uint64_t time);
+
+/* Sets the event's time. */
+void hm_journal_add(HmJournal *journal, HmEvent *event);
+
+/* A sentence on something that limits the evidence. It is printed as a warning, and kept for the report. */
+void hm_journal_note(HmJournal *journal, const char *format, ...) G_GNUC_PRINTF(2, 3);

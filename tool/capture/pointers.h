@@ -1,0 +1,12 @@
+/* Reads the pointers that tables bind, in each process that is busy, and records where they lead. */
+#pragma once
+
+#include "capture/journal.h"
+
+/* How a process's pointers stand. Starts as zeros. */
+typedef struct {
+    uint64_t next_read, pause;
+} HmPointerSchedule;
+
+/* Reads them if they are due. True if what they lead to has changed. */
+bool hm_pointers_refresh(HmJournal *journal, HmProcess *process, HmPointerSchedule *schedule);

@@ -1,0 +1,121 @@
+#include "capture/procfs.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static G_GNUC_PRINTF(2, 3) char *read_file(size_t *length, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, length, NULL) ? text : g_strdup("");
+}
+
+long hm_proc_status(uint32_t pid, const char *key)
+{
+    g_autofree char *status = read_file(NULL, "/proc/%u/status", pid);
+    g_autofree char *label = g_strdup_printf("\n%s:", key);
+    const char *line = strstr(status, label);
+    return line ? strtol(line + strlen(label), NULL, 10) : -1;
+}
+
+static GArray *numbered_entries(const char *path)
+{
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        uint32_t number = strtoul(name, NULL, 10);
+        if (number)
+            g_array_append_val(numbers, number);
+    }
+    return numbers;
+}
+
+GArray *hm_proc_threads(uint32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+    return numbered_entries(path);
+}
+
+GArray *hm_proc_family(const GArray *pids)
+{
+    g_autoptr(GArray) all = numbered_entries("/proc");
+    g_autofree long *parents = g_new(long, all->len);
+    for (size_t i = 0; i < all->len; i++)
+        parents[i] = hm_proc_status(g_array_index(all, uint32_t, i), "PPid");
+
+    GArray *family = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(seen, GUINT_TO_POINTER(getpid()));
+    for (size_t i = 0; i < pids->len; i++)
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(pids, uint32_t, i))))
+            g_array_append_val(family, g_array_index(pids, uint32_t, i));
+    for (size_t next = 0; next < family->len; next++)
+        for (size_t i = 0; i < all->len; i++)
+            if (parents[i] == g_array_index(family, uint32_t, next) &&
+                g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(all, uint32_t, i))))
+                g_array_append_val(family, g_array_index(all, uint32_t, i));
+    return family;
+}
+
+char *hm_proc_thread_name(uint32_t pid, uint32_t tid)
+{
+    return g_strchomp(read_file(NULL, "/proc/%u/task/%u/comm", pid, tid));
+}
+
+char *hm_proc_command(uint32_t pid)
+{
+    size_t length = 0;
+    char *command = read_file(&length, "/proc/%u/cmdline", pid);
+    for (size_t i = 0; i < length; i++)
+        if (!command[i])
+            command[i] = ' ';
+    return g_strchomp(command);
+}
+
+/* "start-end rwxp offset major:minor inode path" */
+static void parse_mapping(char *line, HmMappingEvent *mapping)
+{
+    *mapping = (HmMappingEvent){.start = strtoull(line, &line, 16)};
+    mapping->size = strtoull(line + 1, &line, 16) - mapping->start;
+    mapping->flags = (line[2] == 'w' ? HM_MAPPING_WRITABLE : 0) |
+                     (line[3] == 'x' ? HM_MAPPING_EXECUTABLE : 0) | (line[4] == 's' ? HM_MAPPING_SHARED : 0);
+    mapping->offset = strtoull(line + 5, &line, 16);
+    unsigned major = strtoul(line, &line, 16);
+    unsigned minor = strtoul(line + 1, &line, 16);
+    mapping->device = makedev(major, minor);
+    mapping->inode = strtoull(line, &line, 10);
+    mapping->path = line + strspn(line, " ");
+}
+
+void hm_proc_mappings(uint32_t pid, HmMappingVisitor *visit, void *context)
+{
+    g_autofree char *maps = read_file(NULL, "/proc/%u/maps", pid);
+    char *rest;
+    for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        HmMappingEvent mapping;
+        parse_mapping(line, &mapping);
+        visit(&mapping, context);
+    }
+}
+
+bool hm_proc_schedule(uint32_t pid, uint32_t tid, HmSchedule *schedule)
+{
+    /* "running waiting switches" */
+    g_autofree char *text = read_file(NULL, "/proc/%u/task/%u/schedstat", pid, tid);
+    const char *last = strrchr(text, ' ');
+    if (last)
+        *schedule = (HmSchedule){strtoull(text, NULL, 10), strtoull(last, NULL, 10)};
+    return last != NULL;
+}
+
+ssize_t hm_proc_read(uint32_t pid, uint64_t address, void *buffer, size_t size)
+{
+    return process_vm_readv((pid_t)pid, &(struct iovec){buffer, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0);
+}

@@ -1,0 +1,31 @@
+/* What /proc says of live processes. They can exit at any moment, which gives empty answers and no error. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "recording/event.h"
+
+/* The number on a line of /proc/PID/status, or -1. */
+long hm_proc_status(uint32_t pid, const char *key);
+
+/* Both are arrays of uint32_t. A family is the processes given and their descendants, less this process. */
+GArray *hm_proc_threads(uint32_t pid);
+GArray *hm_proc_family(const GArray *pids);
+
+/* The caller frees them. */
+char *hm_proc_thread_name(uint32_t pid, uint32_t tid);
+char *hm_proc_command(uint32_t pid);
+
+typedef void HmMappingVisitor(const HmMappingEvent *mapping, void *context);
+void hm_proc_mappings(uint32_t pid, HmMappingVisitor *visit, void *context);
+
+typedef struct {
+    uint64_t running;  /* nanoseconds */
+    uint64_t switches; /* times that it was given a CPU */
+} HmSchedule;
+
+bool hm_proc_schedule(uint32_t pid, uint32_t tid, HmSchedule *schedule);
+
+/* Copies a process's memory without stopping it. Returns the bytes copied, or -1 with errno set. */
+ssize_t hm_proc_read(uint32_t pid, uint64_t address, void *buffer, size_t size);

@@ -1,0 +1,159 @@
+#include "capture/recorder.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "capture/child.h"
+#include "capture/perf.h"
+#include "capture/procfs.h"
+#include "capture/signals.h"
+#include "capture/tables.h"
+#include "render/messages.h"
+
+/* The most that is lost if the recorder is killed. */
+#define FLUSH_PAUSE (200 * HM_MILLISECOND)
+
+typedef struct {
+    const HmRecordOptions *options;
+    HmChild child;
+    HmSignals signals;
+    HmJournal *journal;
+    HmWatch *watch;
+} Recorder;
+
+static void clear_recorder(Recorder *recorder)
+{
+    hm_watch_free(recorder->watch);
+    hm_journal_free(recorder->journal);
+    hm_child_clear(&recorder->child);
+    hm_signals_release(&recorder->signals);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recorder, clear_recorder)
+
+/* Attaching takes descriptors for each thread and CPU. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool start(Recorder *recorder, HmOutput *output, GError **error)
+{
+    const HmRecordOptions *options = recorder->options;
+    if (!hm_watch_check_available(error) || !hm_tables_check_before_start(options, error) ||
+        (options->command && !hm_child_fork(&recorder->child, options->command, error)) ||
+        !hm_signals_catch(&recorder->signals, error))
+        return false;
+    raise_descriptor_limit();
+
+    g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command)
+                                                : hm_proc_command(g_array_index(options->pids, uint32_t, 0));
+    recorder->journal = hm_journal_new(output->fd, output->name);
+    recorder->watch = hm_watch_new(recorder->journal, &options->watch, command, error);
+    if (!recorder->watch)
+        return false;
+    if (options->tables) {
+        g_autofree char *json = hm_layout_to_json(options->tables);
+        hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_TABLES, .tables.json = json});
+    }
+
+    if (options->command)
+        return hm_watch_launch(recorder->watch, recorder->child.pid, error) &&
+               hm_writer_flush(recorder->journal->writer, error) && hm_child_release(&recorder->child, error);
+    return hm_watch_attach(recorder->watch, options->pids, error) &&
+           hm_tables_check_symbols(options, recorder->journal, error) &&
+           hm_writer_flush(recorder->journal->writer, error);
+}
+
+/* True if one of them asks the recording to end. */
+static bool handle_signals(Recorder *recorder)
+{
+    bool end = false;
+    for (HmSignal signal; (signal = hm_signals_next(&recorder->signals)).kind != HM_SIGNAL_NONE;) {
+        if (signal.kind == HM_SIGNAL_SUSPEND) {
+            if (recorder->watch)
+                hm_watch_stand_down(recorder->watch);
+            hm_signals_suspend();
+        } else if (signal.kind == HM_SIGNAL_END) {
+            if (recorder->child.pid && !signal.from_terminal && !recorder->child.exited)
+                kill(recorder->child.pid, signal.number);
+            end = true;
+        }
+    }
+    return end;
+}
+
+static void wait_until(GArray *fds, uint64_t time)
+{
+    uint64_t now = hm_now(), wait = time > now ? time - now : 0;
+    ppoll((struct pollfd *)fds->data, fds->len, &(struct timespec){wait / HM_SECOND, wait % HM_SECOND}, NULL);
+}
+
+static bool follow(Recorder *recorder, GError **error)
+{
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
+    g_array_append_vals(fds, &(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1);
+    hm_watch_add_poll_fds(recorder->watch, fds);
+
+    double limit = recorder->options->seconds;
+    uint64_t began = hm_now(), next_flush = began + FLUSH_PAUSE, next_step = began;
+    uint64_t deadline = limit > 0 ? began + (uint64_t)(limit * HM_SECOND) : UINT64_MAX;
+    g_auto(HmProgress) progress = {0};
+    for (;;) {
+        wait_until(fds, MIN(next_step, deadline));
+        bool signalled = g_array_index(fds, struct pollfd, 0).revents;
+        if ((signalled && handle_signals(recorder)) || hm_now() >= deadline)
+            return true;
+        if (recorder->child.pid ? signalled && hm_child_has_exited(&recorder->child)
+                                : !hm_watch_has_tasks(recorder->watch))
+            return true;
+
+        if (hm_now() >= next_flush && !hm_watch_window_is_open(recorder->watch)) {
+            if (!hm_writer_flush(recorder->journal->writer, error))
+                return false;
+            hm_tables_note_problems(recorder->journal);
+            hm_progress_show(&progress, (double)(hm_now() - began) / HM_SECOND, limit,
+                             hm_watch_sample_count(recorder->watch), !recorder->child.pid);
+            next_flush = hm_now() + FLUSH_PAUSE;
+        }
+        next_step = hm_watch_step(recorder->watch);
+    }
+}
+
+static bool finish(Recorder *recorder, GError **error)
+{
+    hm_watch_finish(recorder->watch);
+    hm_tables_note_problems(recorder->journal);
+    hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_END});
+    return hm_writer_flush(recorder->journal->writer, error);
+}
+
+static void await_command(Recorder *recorder)
+{
+    while (recorder->child.pid && !hm_child_has_exited(&recorder->child)) {
+        poll(&(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1, -1);
+        handle_signals(recorder);
+    }
+}
+
+bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult *result, GError **error)
+{
+    g_auto(Recorder) recorder = {.options = options, .signals.fd = -1};
+    *result = (HmRecordResult){0};
+    if (!start(&recorder, output, error))
+        return false;
+    result->started = true;
+
+    result->whole = hm_output_publish(output, error) && follow(&recorder, error) && finish(&recorder, error);
+    result->samples = hm_watch_sample_count(recorder.watch);
+    result->seconds = (double)recorder.journal->now / HM_SECOND;
+    g_clear_pointer(&recorder.watch, hm_watch_free);
+    await_command(&recorder);
+    result->command_status = recorder.child.status;
+    /* A launched program may load a library at any time, so only now is a symbol known to be missing. */
+    return result->whole && (!options->command || hm_tables_check_symbols(options, recorder.journal, error));
+}

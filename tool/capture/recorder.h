@@ -1,0 +1,24 @@
+/* One recording from start to end: the command or processes, the source, the file, and signals. */
+#pragma once
+
+#include "capture/watch.h"
+#include "render/output.h"
+
+typedef struct {
+    char *const *command;   /* NULL to attach */
+    const GArray *pids;     /* uint32_t */
+    double seconds;         /* 0 for no limit */
+    const HmLayout *tables; /* given apart from the program, or NULL */
+    HmWatchOptions watch;
+} HmRecordOptions;
+
+typedef struct {
+    bool started;       /* from then on, the file is the new recording */
+    bool whole;         /* it was written to its end */
+    int command_status; /* 0 when attached */
+    uint64_t samples;
+    double seconds;
+} HmRecordResult;
+
+/* A failure after the start still waits for the command, and leaves what was written. */
+bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult *result, GError **error);

@@ -1,0 +1,60 @@
+#include "capture/signals.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+bool hm_signals_catch(HmSignals *signals, GError **error)
+{
+    static const int caught[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
+        sigaddset(&set, caught[i]);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
+        sigaddset(&set, SIGHUP);
+    signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals->fd < 0)
+        return hm_fail_errno(error, "cannot catch signals");
+
+    /* These two become errors of the write that caused them. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &set, &signals->previous_mask);
+    return true;
+}
+
+void hm_signals_release(HmSignals *signals)
+{
+    if (signals->fd < 0)
+        return;
+    /* A Ctrl-C that ended the command must not end the report too. */
+    while (hm_signals_next(signals).kind != HM_SIGNAL_NONE)
+        continue;
+    close(signals->fd);
+    signals->fd = -1;
+    sigprocmask(SIG_SETMASK, &signals->previous_mask, NULL);
+}
+
+HmSignal hm_signals_next(const HmSignals *signals)
+{
+    struct signalfd_siginfo info;
+    if (read(signals->fd, &info, sizeof info) != sizeof info)
+        return (HmSignal){.kind = HM_SIGNAL_NONE};
+    int number = (int)info.ssi_signo;
+    bool suspends = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    HmSignalKind kind = number == SIGCHLD ? HM_SIGNAL_CHILD : suspends ? HM_SIGNAL_SUSPEND : HM_SIGNAL_END;
+    return (HmSignal){kind, number, info.ssi_code == SI_KERNEL};
+}
+
+void hm_signals_suspend(void)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+}

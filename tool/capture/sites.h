@@ -1,0 +1,25 @@
+/* Turns a stopped thread's registers into accesses, and records each instruction that they name. */
+#pragma once
+
+#include "capture/binaries.h"
+#include "capture/records.h"
+
+typedef struct HmSites HmSites;
+
+HmSites *hm_sites_new(HmJournal *journal, HmBinaries *binaries, const HmIsa *isa);
+void hm_sites_free(HmSites *sites);
+
+/*
+ * Fills the sample's flags and accesses. `instructions` gets the run-time address of each one's instruction.
+ * False when the thread ran in, or stalled on, memory that no known mapping holds.
+ */
+bool hm_sites_explain_sample(HmSites *sites, const HmRecord *record, HmSampleEvent *sample,
+                             uint64_t instructions[HM_MAX_ACCESSES]);
+
+HmAccess hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWatchEvent *watch);
+
+/* False when the instruction is about to use no address that is known. */
+bool hm_sites_explain_probe(HmSites *sites, const HmRecord *record, HmAccess *access);
+
+/* Reading DWARF is slow, so it waits until sampling is over. */
+void hm_sites_record_source_lines(HmSites *sites);

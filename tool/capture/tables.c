@@ -1,0 +1,40 @@
+#include "capture/tables.h"
+
+#include "layout/object.h"
+
+static bool check_executable(const char *path, const char *name, const HmLayout *given, GError **error)
+{
+    /* It may be a script, or missing, which starting it will tell. */
+    g_autoptr(HmElfFile) file = path && name ? hm_elf_file_open_as(path, name, NULL) : NULL;
+    g_autoptr(HmLayout) tables = file ? hm_layout_read(file, error) : hm_layout_new();
+    return tables &&
+           (!given || (hm_layout_merge(tables, given, error) && hm_layout_check_paths(tables, error)));
+}
+
+bool hm_tables_check_before_start(const HmRecordOptions *options, GError **error)
+{
+    if (options->command) {
+        g_autofree char *path = g_find_program_in_path(options->command[0]);
+        return check_executable(path, options->command[0], options->tables, error);
+    }
+    for (size_t i = 0; i < options->pids->len; i++) {
+        g_autofree char *path = g_strdup_printf("/proc/%u/exe", g_array_index(options->pids, uint32_t, i));
+        g_autofree char *name = g_file_read_link(path, NULL);
+        if (!check_executable(path, name, options->tables, error))
+            return false;
+    }
+    return true;
+}
+
+bool hm_tables_check_symbols(const HmRecordOptions *options, const HmJournal *journal, GError **error)
+{
+    return !options->tables ||
+           hm_catalog_check_tables(hm_program_catalog(journal->program), options->tables, error);
+}
+
+void hm_tables_note_problems(HmJournal *journal)
+{
+    const GPtrArray *problems = hm_catalog_problems(hm_program_catalog(journal->program));
+    for (size_t i = 0; i < problems->len; i++)
+        hm_journal_note(journal, "%s", (const char *)problems->pdata[i]);
+}

@@ -1,0 +1,19 @@
+/* The verbs. Each takes the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+#include <glib.h>
+
+enum {
+    HM_EXIT_OK = 0,
+    HM_EXIT_BAD_INPUT = 2,          /* also bad usage, and a source that is not available */
+    HM_EXIT_RECORDING_FAILED = 125, /* after the command had started */
+};
+
+#define HM_DEFAULT_RECORDING "hitmap.data"
+
+int hm_command_run(char **arguments);
+int hm_command_record(char **arguments);
+int hm_command_report(char **arguments);
+
+/* Prints the error and returns `status`. */
+int hm_exit_with(int status, const GError *error);

@@ -1,0 +1,73 @@
+#include "commands/flags.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "contention/profile.h"
+
+char **hm_parse_flags(const HmVerb *verb, char **arguments, GError **error)
+{
+    g_autofree char *name = g_strconcat("hitmap ", arguments[0], NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(verb->usage);
+    g_option_context_set_summary(context, verb->summary);
+    g_option_context_set_strict_posix(context, verb->takes_command);
+    for (const GOptionEntry *const *group = verb->groups; *group; group++)
+        g_option_context_add_main_entries(context, *group, NULL);
+
+    g_auto(GStrv) words = g_strdupv(arguments);
+    g_autoptr(GError) refusal = NULL;
+    if (!g_option_context_parse_strv(context, &words, &refusal)) {
+        hm_fail(error, HM_ERROR_INVALID, "%s; see %s --help", refusal->message, name);
+        return NULL;
+    }
+    char **rest = words + 1;
+    return g_strdupv(*rest && g_str_equal(*rest, "--") ? rest + 1 : rest);
+}
+
+bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint32_t *count,
+                    GError **error)
+{
+    guint64 value;
+    if (!g_ascii_string_to_unsigned(text, 10, least, most, &value, NULL))
+        return hm_fail(error, HM_ERROR_INVALID,
+                       "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", flag, least, most,
+                       text);
+    *count = value;
+    return true;
+}
+
+void hm_layout_flags_init(HmLayoutFlags *flags)
+{
+    *flags = (HmLayoutFlags){
+        .entries = {
+            {"layout", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->layout_files,
+             "Name fields by the layout tables in this ELF file too; may be repeated", "FILE"},
+            {"line-size", 0, 0, G_OPTION_ARG_FILENAME, &flags->line_size_text,
+             "Bytes in a cache line: 32, 64, 128 or 256 (default: the machine's)", "N"},
+        }};
+}
+
+bool hm_layout_flags_check(HmLayoutFlags *flags, GError **error)
+{
+    const char *size = flags->line_size_text;
+    if (size && !(hm_parse_count("", size, 0, UINT32_MAX, &flags->line_size, NULL) &&
+                  hm_line_size_is_valid(flags->line_size)))
+        return hm_fail(error, HM_ERROR_INVALID, "--line-size takes 32, 64, 128 or 256, not '%s'", size);
+
+    for (char **path = flags->layout_files; path && *path; path++) {
+        g_autoptr(HmLayout) tables = hm_layout_open(*path, error);
+        flags->tables = flags->tables ?: hm_layout_new();
+        if (!tables || !hm_layout_merge(flags->tables, tables, error))
+            return false;
+    }
+    return true;
+}
+
+void hm_layout_flags_clear(HmLayoutFlags *flags)
+{
+    g_strfreev(flags->layout_files);
+    g_free(flags->line_size_text);
+    g_clear_pointer(&flags->tables, hm_layout_free);
+}

@@ -1,0 +1,30 @@
+/* Reading a verb's arguments, and the flags that recording and reporting both take. */
+#pragma once
+
+#include "layout/layout.h"
+
+typedef struct {
+    const char *usage, *summary;
+    const GOptionEntry *groups[5]; /* ends with NULL */
+    bool takes_command; /* the first word that is no flag begins a command, whose own flags follow */
+} HmVerb;
+
+/* Returns the words that are not flags, which the caller frees with g_strfreev; NULL on failure. */
+char **hm_parse_flags(const HmVerb *verb, char **arguments, GError **error);
+
+bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint32_t *count,
+                    GError **error);
+
+typedef struct {
+    char **layout_files;
+    char *line_size_text;
+    GOptionEntry entries[3];
+    /* Set by hm_layout_flags_check. */
+    HmLayout *tables;   /* NULL when none were given */
+    uint32_t line_size; /* 0 when none was given */
+} HmLayoutFlags;
+
+void hm_layout_flags_init(HmLayoutFlags *flags);
+bool hm_layout_flags_check(HmLayoutFlags *flags, GError **error);
+void hm_layout_flags_clear(HmLayoutFlags *flags);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmLayoutFlags, hm_layout_flags_clear)

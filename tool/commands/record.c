@@ -1,0 +1,154 @@
+#include "commands/record.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "capture/procfs.h"
+#include "commands/commands.h"
+#include "contention/profile.h"
+#include "render/messages.h"
+
+enum {
+    DEFAULT_RATE = 701, /* prime, so that it keeps in step with no timer of the program's */
+    LEAST_RATE = 10,
+    MOST_RATE = 20000,
+    USUAL_LINE_SIZE = 64,
+    LONGEST_SECONDS = 1000000000,
+};
+
+void hm_record_flags_init(HmRecordFlags *flags)
+{
+    *flags = (HmRecordFlags){
+        .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .entries = {
+            {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->pid_lists,
+             "Attach to running processes and their descendants", "PID[,PID]..."},
+            {"duration", 0, 0, G_OPTION_ARG_FILENAME, &flags->duration, "Stop recording after so long",
+             "SECONDS"},
+            {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source, "auto or watch (default: auto)", "NAME"},
+            {"rate", 0, 0, G_OPTION_ARG_FILENAME, &flags->rate,
+             "Clock samples a second for each running thread (default: 701)", "N"},
+        }};
+}
+
+void hm_record_flags_clear(HmRecordFlags *flags)
+{
+    g_strfreev(flags->pid_lists);
+    g_free(flags->source);
+    g_free(flags->duration);
+    g_free(flags->rate);
+    g_array_unref(flags->pids);
+}
+
+static bool check_source(const char *source, GError **error)
+{
+    if (!source || g_str_equal(source, "auto") || g_str_equal(source, "watch"))
+        return true;
+    if (g_str_equal(source, "pmu") || g_str_equal(source, "model"))
+        return hm_fail(error, HM_ERROR_UNSUPPORTED, "this version has no %s source; use --source watch",
+                       source);
+    return hm_fail(error, HM_ERROR_INVALID, "--source takes auto or watch, not '%s'", source);
+}
+
+static bool parse_duration(const char *text, double *seconds, GError **error)
+{
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    return (!*end && *seconds > 0 && *seconds <= LONGEST_SECONDS) ||
+           hm_fail(error, HM_ERROR_INVALID, "--duration takes a number of seconds above 0, not '%s'", text);
+}
+
+/* Takes what pgrep and pidof print, too. A thread's id stands for its process. */
+static bool parse_pids(const char *list, GArray *pids, GError **error)
+{
+    size_t before = pids->len;
+    g_auto(GStrv) words = g_strsplit_set(list, ", \t\r\n", -1);
+    for (char **word = words; *word; word++) {
+        uint32_t id;
+        if (!**word)
+            continue;
+        if (!hm_parse_count("-p", *word, 1, INT32_MAX, &id, error))
+            return false;
+        long process = hm_proc_status(id, "Tgid");
+        if (process <= 0)
+            return hm_fail(error, HM_ERROR_NOT_FOUND, "cannot attach to process %u: there is no such process",
+                           id);
+        g_array_append_vals(pids, &(uint32_t){process}, 1);
+    }
+    return pids->len > before || hm_fail(error, HM_ERROR_INVALID, "-p was given no process id");
+}
+
+static uint32_t machine_line_size(void)
+{
+    long size = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
+    return size > 0 && hm_line_size_is_valid(size) ? size : USUAL_LINE_SIZE;
+}
+
+bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, char **command, GError **error)
+{
+    if (!*command == !flags->pid_lists)
+        return hm_fail(error, HM_ERROR_INVALID,
+                       "give either a command to run, after --, or -p with process ids");
+    HmRecordOptions *options = &flags->options;
+    *options = (HmRecordOptions){.command = *command ? command : NULL,
+                                 .pids = flags->pids,
+                                 .tables = layout->tables,
+                                 .watch = {DEFAULT_RATE, layout->line_size ?: machine_line_size()}};
+    for (char **list = flags->pid_lists; list && *list; list++)
+        if (!parse_pids(*list, flags->pids, error))
+            return false;
+    return check_source(flags->source, error) &&
+           (!flags->duration || parse_duration(flags->duration, &options->seconds, error)) &&
+           (!flags->rate ||
+            hm_parse_count("--rate", flags->rate, LEAST_RATE, MOST_RATE, &options->watch.rate, error));
+}
+
+HmOutput *hm_recording_output(const char *path, GError **error)
+{
+    if (g_strcmp0(path, "-") == 0) {
+        hm_fail(error, HM_ERROR_INVALID, "a recording needs a file: standard output belongs to the command");
+        return NULL;
+    }
+    return hm_output_open(path ?: HM_DEFAULT_RECORDING, 0600, error);
+}
+
+int hm_record_and_explain(const HmRecordFlags *flags, HmOutput *output, HmRecordResult *result)
+{
+    g_autoptr(GError) error = NULL;
+    if (hm_record(&flags->options, output, result, &error))
+        return result->command_status;
+    return hm_exit_with(result->started ? HM_EXIT_RECORDING_FAILED : HM_EXIT_BAD_INPUT, error);
+}
+
+int hm_command_record(char **arguments)
+{
+    g_auto(HmLayoutFlags) layout;
+    g_auto(HmRecordFlags) flags;
+    hm_layout_flags_init(&layout);
+    hm_record_flags_init(&flags);
+    g_autofree char *path = NULL;
+    const GOptionEntry own[] = {{"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+                                 "Write the recording here (default: hitmap.data)", "FILE"},
+                                {0}};
+    HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
+                   "Records which cache lines a program's threads fight over, for hitmap report.",
+                   {own, flags.entries, layout.entries},
+                   true};
+
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) command = hm_parse_flags(&verb, arguments, &error);
+    g_autoptr(HmOutput) output = NULL;
+    if (!command || !hm_layout_flags_check(&layout, &error) ||
+        !hm_record_flags_check(&flags, &layout, command, &error) ||
+        !(output = hm_recording_output(path, &error)))
+        return hm_exit_with(HM_EXIT_BAD_INPUT, error);
+
+    HmRecordResult result;
+    int status = hm_record_and_explain(&flags, output, &result);
+    if (result.whole)
+        hm_say("recorded %" PRIu64 " sample%s in %.1f s. Next: hitmap report%s%s", result.samples,
+               hm_plural(result.samples), result.seconds, path ? " " : "", path ?: "");
+    return status;
+}

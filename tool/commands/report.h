@@ -1,0 +1,26 @@
+/* The reporting half of `report` and `run`. */
+#pragma once
+
+#include "commands/flags.h"
+#include "render/output.h"
+#include "render/render.h"
+
+typedef struct {
+    char *format, *path;
+    gboolean everything;
+    GOptionEntry entries[4];
+    /* Set by hm_report_flags_check. */
+    HmRenderer *render;
+    HmOutput *output;
+} HmReportFlags;
+
+void hm_report_flags_init(HmReportFlags *flags);
+
+/* Opens the output, so that a bad path is known before any work. `recording` is the path not to overwrite. */
+bool hm_report_flags_check(HmReportFlags *flags, const char *recording, GError **error);
+
+void hm_report_flags_clear(HmReportFlags *flags);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmReportFlags, hm_report_flags_clear)
+
+bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysisOptions *options,
+               GError **error);

@@ -1,0 +1,53 @@
+/* `hitmap run`: record, then report. */
+#include "base/error.h"
+#include "commands/commands.h"
+#include "commands/record.h"
+#include "commands/report.h"
+
+static HmOutput *open_data(const char *path, GError **error)
+{
+    g_autoptr(HmOutput) data = hm_recording_output(path, error);
+    if (data && !data->draft) {
+        hm_fail(error, HM_ERROR_INVALID, "--data needs a regular file to read back, which %s is not",
+                data->name);
+        return NULL;
+    }
+    return g_steal_pointer(&data);
+}
+
+int hm_command_run(char **arguments)
+{
+    g_auto(HmLayoutFlags) layout;
+    g_auto(HmRecordFlags) record;
+    g_auto(HmReportFlags) report;
+    hm_layout_flags_init(&layout);
+    hm_record_flags_init(&record);
+    hm_report_flags_init(&report);
+    g_autofree char *path = NULL;
+    const GOptionEntry own[] = {{"data", 0, 0, G_OPTION_ARG_FILENAME, &path,
+                                 "Keep the recording here (default: hitmap.data)", "RECORDING"},
+                                {0}};
+    HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
+                   "Records a program, then says which fields fight over which cache lines.",
+                   {record.entries, layout.entries, report.entries, own},
+                   true};
+
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) command = hm_parse_flags(&verb, arguments, &error);
+    g_autoptr(HmOutput) data = NULL;
+    if (!command || !hm_layout_flags_check(&layout, &error) ||
+        !hm_record_flags_check(&record, &layout, command, &error) ||
+        !hm_report_flags_check(&report, path ?: HM_DEFAULT_RECORDING, &error) ||
+        !(data = open_data(path, &error)))
+        return hm_exit_with(HM_EXIT_BAD_INPUT, error);
+
+    HmRecordResult result;
+    int status = hm_record_and_explain(&record, data, &result);
+    if (!result.whole)
+        return status;
+    /* By descriptor, since the command or another hitmap may have replaced the file by now. */
+    g_autoptr(HmReader) recording = hm_reader_open_fd(data->fd, data->name, &error);
+    if (!recording || !hm_report(&report, recording, &(HmAnalysisOptions){0}, &error))
+        return hm_exit_with(HM_EXIT_RECORDING_FAILED, error);
+    return status;
+}

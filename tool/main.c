@@ -1,0 +1,54 @@
+#include <locale.h>
+#include <stdio.h>
+
+#include "commands/commands.h"
+#include "render/messages.h"
+
+static const struct {
+    const char *name;
+    int (*run)(char **arguments);
+    const char *summary;
+} verbs[] = {
+    {"run", hm_command_run, "record a program, then report"},
+    {"record", hm_command_record, "record a command, or running processes with -p"},
+    {"report", hm_command_report, "report on a recording"},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("hitmap finds the struct fields that fight over a cache line.\n\n"
+          "Usage: hitmap VERB [OPTION]...      for example: hitmap run -- ./server\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        fprintf(out, "  %-8s %s\n", verbs[i].name, verbs[i].summary);
+    fputs("\nhitmap VERB --help lists a verb's options.\n", out);
+}
+
+int hm_exit_with(int status, const GError *error)
+{
+    hm_say("%s", error->message);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers and messages read the same everywhere. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (argc < 2) {
+        print_usage(stderr);
+        return HM_EXIT_BAD_INPUT;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+        return HM_EXIT_OK;
+    }
+    if (g_str_equal(argv[1], "--version")) {
+        puts("hitmap " HM_VERSION);
+        return HM_EXIT_OK;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (g_str_equal(argv[1], verbs[i].name))
+            return verbs[i].run(argv + 1);
+    hm_say("there is no verb '%s'; see hitmap --help", argv[1]);
+    return HM_EXIT_BAD_INPUT;
+}

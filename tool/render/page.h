@@ -1,0 +1,47 @@
+/* Text for a terminal, 100 columns wide: paragraphs and tables. All that goes in is made printable. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum {
+    HM_PAGE_WIDTH = 100
+};
+
+typedef enum {
+    HM_PLAIN,
+    HM_BOLD,
+    HM_DIM,
+    HM_RED,
+    HM_YELLOW,
+    HM_CYAN,
+} HmStyle;
+
+typedef struct {
+    GString *text;
+    bool colour;
+} HmPage;
+
+/* Whether what is written to `fd` should have colour: only on a terminal, and never under NO_COLOR. */
+bool hm_wants_colour(int fd);
+
+void hm_page_blank_line(HmPage *page);
+
+/* Wraps at spaces. */
+void hm_page_paragraph(HmPage *page, int indent, HmStyle style, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+typedef struct {
+    const char *heading;
+    bool right_aligned;
+    int narrowest; /* how far it may be cut to fit the page; 0 for not at all */
+} HmColumn;
+
+typedef struct HmTable HmTable;
+
+HmTable *hm_table_new(const HmColumn *columns, size_t count);
+
+/* Fills the next cell, row by row. */
+void hm_table_cell(HmTable *table, HmStyle style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Prints and frees it. */
+void hm_page_table(HmPage *page, int indent, HmTable *table);

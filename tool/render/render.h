@@ -1,0 +1,14 @@
+/* A profile in each output format. */
+#pragma once
+
+#include "contention/profile.h"
+
+typedef struct {
+    bool colour;
+    bool everything; /* text otherwise shows the worst lines and each one's busiest rows */
+} HmRenderOptions;
+
+typedef void HmRenderer(const HmProfile *profile, const HmRenderOptions *options, GString *out);
+
+HmRenderer hm_render_text;
+HmRenderer hm_render_json;

@@ -1,0 +1,280 @@
+/* The text report, in reading order: the answer, the lines, each line's fields, the totals, the evidence. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "render/page.h"
+#include "render/render.h"
+#include "render/rows.h"
+
+enum {
+    INDENT = 3,
+    MOST_LISTED = 20,
+    MOST_LISTED_SUSPECTS = 5,
+    MOST_DETAILED = 10,
+    MOST_ROWS = 12,
+    MOST_PAIRS = 4,
+    MOST_FIELDS = 12,
+};
+
+#define NOTABLE_PAIR 0.05
+
+typedef struct {
+    HmPage page;
+    const HmProfile *profile;
+    bool everything;
+} Report;
+
+typedef struct {
+    char text[32];
+} Short;
+
+static Short percent(double share)
+{
+    Short result = {"<0.1%"};
+    if (share >= 0.0005)
+        g_snprintf(result.text, sizeof result.text, "%.1f%%", 100 * share);
+    return result;
+}
+
+/* No sample is not the same as no time. */
+static Short sampled_percent(double share)
+{
+    return share > 0 ? percent(share) : (Short){"-"};
+}
+
+static Short with_commas(uint64_t number)
+{
+    Short result = {""};
+    if (number < 1000)
+        g_snprintf(result.text, sizeof result.text, "%" PRIu64, number);
+    else
+        g_snprintf(result.text, sizeof result.text, "%s,%03" PRIu64, with_commas(number / 1000).text,
+                   number % 1000);
+    return result;
+}
+
+static HmStyle style_of(HmSharing sharing)
+{
+    static const HmStyle styles[] = {[HM_SHARING_UNCONFIRMED] = HM_DIM,
+                                     [HM_SHARING_FALSE] = HM_RED,
+                                     [HM_SHARING_TRUE] = HM_CYAN,
+                                     [HM_SHARING_MIXED] = HM_YELLOW};
+    return styles[sharing];
+}
+
+static size_t shown(const Report *report, size_t count, size_t most)
+{
+    return report->everything ? count : MIN(count, most);
+}
+
+static void mention_rest(Report *report, int indent, size_t rest, const char *what)
+{
+    if (rest)
+        hm_page_paragraph(&report->page, indent, HM_DIM, "... and %zu more %s%s; --all shows them", rest,
+                          what, hm_plural(rest));
+}
+
+static void print_answer(Report *report)
+{
+    const HmProfile *profile = report->profile;
+    const HmTotals *totals = &profile->totals;
+    g_autoptr(GString) answer = g_string_new(NULL);
+    if (totals->contended_lines)
+        g_string_printf(answer, "%u contended line%s %s of user CPU time", totals->contended_lines,
+                        totals->contended_lines == 1 ? " holds" : "s hold",
+                        percent(totals->contended_share).text);
+    else
+        g_string_assign(answer, totals->suspect_lines ? "No contention confirmed" : "No contention found");
+    if (totals->suspect_lines)
+        g_string_append_printf(answer, "; %u unconfirmed suspect%s", totals->suspect_lines,
+                               hm_plural(totals->suspect_lines));
+    hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", answer->str);
+    hm_page_paragraph(&report->page, 0, HM_PLAIN, "Observed by the %s source: %.1f s, %s sample%s, %s lost%s",
+                      profile->source, profile->seconds, with_commas(totals->samples).text,
+                      hm_plural(totals->samples), totals->lost ? with_commas(totals->lost).text : "none",
+                      profile->complete ? "" : ", cut short");
+}
+
+static void add_line_row(HmTable *table, const HmLine *line)
+{
+    const HmName *name = &hm_line_use(line, 0)->name;
+    hm_table_cell(table, HM_PLAIN, "%u", line->id);
+    hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(line->share).text);
+    hm_table_cell(table, style_of(line->sharing), "%s", hm_sharing_name(line->sharing));
+    hm_table_cell(table, HM_PLAIN, "%u", line->threads);
+    hm_table_cell(table, HM_PLAIN, "%s", line->title);
+    if (line->objects->len == 1 && name->array)
+        hm_table_cell(table, HM_PLAIN, "%s, %" PRIu64 " bytes each", name->array_type, name->stride);
+    else
+        hm_table_cell(table, HM_PLAIN, "%s", line->objects->len == 1 && name->type ? name->type : "");
+}
+
+static void print_overview(Report *report)
+{
+    static const HmColumn columns[] = {{"#", true, 0},       {"share", true, 0},   {"sharing", false, 0},
+                                       {"threads", true, 0}, {"where", false, 30}, {"type", false, 16}};
+    const HmProfile *profile = report->profile;
+    size_t findings = profile->totals.contended_lines;
+    size_t listed = shown(report, findings, MOST_LISTED);
+    size_t suspects = shown(report, profile->totals.suspect_lines, MOST_LISTED_SUSPECTS);
+    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < listed + suspects; i++)
+        add_line_row(table, profile->lines->pdata[i < listed ? i : findings + i - listed]);
+    hm_page_blank_line(&report->page);
+    hm_page_table(&report->page, 1, table);
+    mention_rest(report, 1, profile->lines->len - listed - suspects, "line");
+}
+
+static void add_use_row(HmTable *table, const HmRow *row)
+{
+    const HmUse *use = row->use;
+    hm_table_cell(table, HM_PLAIN, "%s%u", use->approximate ? "~" : "", use->span.offset);
+    g_autofree char *field = hm_row_field(use);
+    hm_table_cell(table, HM_PLAIN, "%s", field);
+    if (row->threads > 1)
+        hm_table_cell(table, HM_PLAIN, "%u threads", row->threads);
+    else if (row->name_is_unique)
+        hm_table_cell(table, HM_PLAIN, "%s", use->thread_name);
+    else
+        hm_table_cell(table, HM_PLAIN, "%s/%u", use->thread_name, use->tid);
+    hm_table_cell(table, HM_PLAIN, "%s", hm_access_name(row->flags));
+    hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(row->share).text);
+    g_autofree char *file = use->file ? g_path_get_basename(use->file) : NULL;
+    if (file)
+        hm_table_cell(table, HM_PLAIN, "%s  %s:%u", use->function, file, use->source_line);
+    else
+        hm_table_cell(table, HM_PLAIN, "%s", use->function ?: "?");
+}
+
+static void print_uses(Report *report, const HmLine *line)
+{
+    static const HmColumn columns[] = {{"offset", true, 0},  {"field", false, 28}, {"thread", false, 15},
+                                       {"access", false, 0}, {"share", true, 0},   {"code", false, 22}};
+    size_t left_out;
+    g_autoptr(GArray) rows = hm_rows_of(line, report->everything ? SIZE_MAX : MOST_ROWS, &left_out);
+    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < rows->len; i++)
+        add_use_row(table, &g_array_index(rows, HmRow, i));
+    hm_page_table(&report->page, INDENT, table);
+    mention_rest(report, INDENT, left_out, "row");
+}
+
+static void print_pairs(Report *report, const HmLine *line)
+{
+    static const HmColumn columns[] = {{"pair", false, 0},
+                                       {"part", true, 0},
+                                       {"one thread writes", false, 20},
+                                       {"while another", false, 20}};
+    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    bool seen[HM_SHARING_MIXED] = {false};
+    for (size_t i = 0; i < line->pairs->len; i++) {
+        const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, i);
+        bool backs_verdict =
+            !seen[pair->sharing] && (line->sharing == pair->sharing || line->sharing == HM_SHARING_MIXED);
+        if (!report->everything && !backs_verdict && (i >= MOST_PAIRS || pair->weight < NOTABLE_PAIR))
+            continue;
+        seen[pair->sharing] = true;
+        hm_table_cell(table, style_of(pair->sharing), "%s", hm_sharing_name(pair->sharing));
+        hm_table_cell(table, HM_PLAIN, "%.0f%%", 100 * pair->weight);
+        hm_table_cell(table, HM_PLAIN, "%s", pair->first->name.path);
+        hm_table_cell(table, HM_PLAIN, "%s %s", pair->second_written ? "writes" : "reads",
+                      pair->second->name.path);
+    }
+    hm_page_blank_line(&report->page);
+    hm_page_table(&report->page, INDENT, table);
+}
+
+static void print_line(Report *report, const HmLine *line)
+{
+    hm_page_blank_line(&report->page);
+    hm_page_paragraph(&report->page, 0, HM_BOLD, "#%u %s: %s%s   0x%" PRIx64 ", %s mapping %s", line->id,
+                      line->title, hm_sharing_name(line->sharing),
+                      line->sharing == HM_SHARING_UNCONFIRMED ? "" : " sharing", line->address,
+                      line->shared_mapping ? "shared" : "private", line->mapping);
+    print_uses(report, line);
+    if (line->pairs->len)
+        print_pairs(report, line);
+    hm_page_blank_line(&report->page);
+    for (size_t i = 0; i < line->advice->len; i++)
+        hm_page_paragraph(&report->page, INDENT, HM_PLAIN, "%s", (const char *)line->advice->pdata[i]);
+}
+
+static void print_field_totals(Report *report)
+{
+    static const HmColumn columns[] = {{"type", false, 20},
+                                       {"field", false, 20},
+                                       {"contended lines", true, 0},
+                                       {"share there", true, 0},
+                                       {"with unchecked lines", true, 0}};
+    const HmProfile *profile = report->profile;
+    size_t listed = shown(report, profile->fields->len, MOST_FIELDS);
+    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    for (const HmTypeTotal *type = (const void *)profile->types->data;
+         type < (const HmTypeTotal *)profile->types->data + profile->types->len; type++) {
+        size_t fields = 0;
+        for (size_t i = 0; i < listed; i++) {
+            const HmFieldTotal *field = &g_array_index(profile->fields, HmFieldTotal, i);
+            if (field->type != type->type)
+                continue;
+            hm_table_cell(table, HM_PLAIN, "%s", fields++ ? "" : field->type);
+            hm_table_cell(table, HM_PLAIN, "%s", field->field ?: "-");
+            hm_table_cell(table, HM_PLAIN, "%u", field->lines);
+            hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(field->contended_share).text);
+            hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(field->share).text);
+        }
+        if (fields < 2)
+            continue;
+        hm_table_cell(table, HM_PLAIN, "%s", "");
+        hm_table_cell(table, HM_DIM, "all fields");
+        hm_table_cell(table, HM_PLAIN, "%s", "");
+        hm_table_cell(table, HM_DIM, "%s", sampled_percent(type->contended_share).text);
+        hm_table_cell(table, HM_DIM, "%s", sampled_percent(type->share).text);
+    }
+    hm_page_blank_line(&report->page);
+    hm_page_paragraph(&report->page, 0, HM_BOLD, "By type and field");
+    hm_page_table(&report->page, INDENT, table);
+    mention_rest(report, INDENT, profile->fields->len - listed, "field");
+}
+
+static void print_evidence(Report *report)
+{
+    const HmTotals *totals = &report->profile->totals;
+    HmPage *page = &report->page;
+    hm_page_blank_line(page);
+    hm_page_paragraph(page, 0, HM_BOLD, "Evidence");
+    hm_page_paragraph(page, INDENT, HM_PLAIN,
+                      "%s clock sample%s of %u thread%s on %u CPU%s; %s unresolved, %s lost.",
+                      with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
+                      hm_plural(totals->threads), totals->cpus, hm_plural(totals->cpus),
+                      with_commas(totals->unresolved).text, with_commas(totals->lost).text);
+    hm_page_paragraph(
+        page, INDENT, HM_PLAIN, "%s watchpoint trap%s in %s window%s; %u other hot line%s found uncontended.",
+        with_commas(totals->traps).text, hm_plural(totals->traps), with_commas(totals->windows).text,
+        hm_plural(totals->windows), totals->cleared_lines, hm_plural(totals->cleared_lines));
+    if (totals->lines_in_turns)
+        hm_page_paragraph(page, INDENT, HM_PLAIN,
+                          "Of those, %u had a writer and several threads, but never on two CPUs at once.",
+                          totals->lines_in_turns);
+    if (report->profile->lines->len)
+        hm_page_paragraph(
+            page, INDENT, HM_PLAIN,
+            "A share is all the time spent on those accesses, and a fix saves only part of it.");
+    for (size_t i = 0; i < report->profile->notes->len; i++)
+        hm_page_paragraph(page, INDENT, HM_YELLOW, "%s", (const char *)report->profile->notes->pdata[i]);
+}
+
+void hm_render_text(const HmProfile *profile, const HmRenderOptions *options, GString *out)
+{
+    Report report = {{out, options->colour}, profile, options->everything};
+    print_answer(&report);
+    if (profile->lines->len)
+        print_overview(&report);
+    /* Suspects are worth their space only when there is nothing better. */
+    size_t findings = profile->totals.contended_lines;
+    size_t detailed = findings ? MIN(findings, MOST_DETAILED) : MOST_LISTED_SUSPECTS;
+    for (size_t i = 0; i < shown(&report, profile->lines->len, detailed); i++)
+        print_line(&report, profile->lines->pdata[i]);
+    if (profile->fields->len)
+        print_field_totals(&report);
+    print_evidence(&report);
+}
