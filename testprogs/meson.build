@@ -1,1 +1,2 @@
 subdir('snapshot')
+subdir('sharing')
