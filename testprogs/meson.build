@@ -1,2 +1,3 @@
 subdir('snapshot')
 subdir('sharing')
+subdir('bench')

@@ -192,20 +192,21 @@ HmPlace hm_process_place(const HmProcess *process, uint64_t address)
     return (HmPlace){process->memory, address};
 }
 
-bool hm_process_address_of(const HmProcess *process, HmPlace place, uint64_t likely, uint64_t *address)
+size_t hm_process_addresses_of(const HmProcess *process, HmPlace place, uint64_t *addresses, size_t most)
 {
-    HmPlace there = hm_process_place(process, likely);
-    *address = likely;
-    if (there.memory == place.memory && there.offset == place.offset)
-        return true;
-    for (const HmInterval *piece = hm_intervals_from(process->mappings, 0); piece;
+    if (place.memory == process->memory) {
+        addresses[0] = place.offset;
+        return 1;
+    }
+    size_t count = 0;
+    for (const HmInterval *piece = hm_intervals_from(process->mappings, 0); piece && count < most;
          piece = hm_intervals_from(process->mappings, piece->end)) {
         const HmMapping *mapping = piece->value;
-        *address = place.offset - mapping->offset + mapping->start;
-        if (mapping->memory == place.memory && *address >= piece->start && *address < piece->end)
-            return true;
+        uint64_t address = place.offset - mapping->offset + mapping->start;
+        if (mapping->memory == place.memory && address >= piece->start && address < piece->end)
+            addresses[count++] = address;
     }
-    return false;
+    return count;
 }
 
 HmKey hm_program_line(const HmProgram *program, const HmProcess *process, uint64_t address,

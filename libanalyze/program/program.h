@@ -81,8 +81,8 @@ const HmIntervals *hm_program_regions(const HmProgram *program, uint32_t memory)
 
 HmPlace hm_process_place(const HmProcess *process, uint64_t address);
 
-/* Where the process has `place`, if it has. `likely` is tried first. */
-bool hm_process_address_of(const HmProcess *process, HmPlace place, uint64_t likely, uint64_t *address);
+/* Up to `most` of the addresses at which the process has mapped `place`. Returns how many. */
+size_t hm_process_addresses_of(const HmProcess *process, HmPlace place, uint64_t *addresses, size_t most);
 
 /* The identity of the line that holds `address`. Memory that a new region has taken over makes a new line. */
 HmKey hm_program_line(const HmProgram *program, const HmProcess *process, uint64_t address,

@@ -1,4 +1,4 @@
-unit_tests = [
+unit_tests = layout_unit_tests + [
 ]
 
 foreach name : unit_tests

@@ -27,6 +27,29 @@ static HmThreadAim *find_thread(HmAim *aim, uint32_t tid)
     return NULL;
 }
 
+/*
+ * A process can have several views of shared memory, some of them unmapped without our knowing. The view that
+ * it was seen to use goes first; otherwise they take turns.
+ */
+static bool find_line_in(const Aiming *aiming, size_t index, const HmProcess *process, uint64_t *address)
+{
+    enum {
+        MAX_VIEWS = 4
+    };
+    const HmSuspects *suspects = aiming->suspects;
+    const HmSuspectLine *line = hm_map_value(suspects->lines, index);
+    HmKey key = hm_map_key(suspects->lines, index);
+    uint64_t views[MAX_VIEWS];
+    size_t count = 0;
+    for (size_t i = 0; i < HM_MAX_VISITORS && !count; i++)
+        if (line->visitors[i].pid == process->pid)
+            views[count++] = line->visitors[i].address & ~(uint64_t)(suspects->line_size - 1);
+    if (!count && !(count = hm_process_addresses_of(process, hm_line_place(key), views, MAX_VIEWS)))
+        return false;
+    *address = views[line->attention.windows % count];
+    return hm_key_equal(hm_program_line(suspects->program, process, *address, suspects->line_size), key);
+}
+
 /* Adds the thread if it is alive and can reach the line. */
 static void add_thread(const Aiming *aiming, size_t index, uint32_t tid, uint32_t limit)
 {
@@ -34,18 +57,15 @@ static void add_thread(const Aiming *aiming, size_t index, uint32_t tid, uint32_
     const HmSuspectLine *line = hm_map_value(suspects->lines, index);
     HmKey key = hm_map_key(suspects->lines, index);
     const HmThread *thread = hm_program_live_thread(suspects->program, tid);
-    if (!thread || aiming->aim->count >= limit || find_thread(aiming->aim, tid))
-        return;
-    const HmProcess *process = hm_program_process(suspects->program, thread->pid);
     uint64_t address;
-    if (!hm_process_address_of(process, hm_line_place(key), line->address, &address) ||
-        !hm_key_equal(hm_program_line(suspects->program, process, address, suspects->line_size), key))
+    if (!thread || aiming->aim->count >= limit || find_thread(aiming->aim, tid) ||
+        !find_line_in(aiming, index, hm_program_process(suspects->program, thread->pid), &address))
         return;
 
     HmWordHints hints = {.used = line->used_words, .written = line->written_words};
     for (size_t i = 0; i < HM_MAX_VISITORS; i++)
         if (line->visitors[i].tid == tid)
-            hints.own_word = line->visitors[i].word;
+            hints.own_word = 1U << line->visitors[i].address % suspects->line_size / HM_WORD;
     HmThreadAim *aim = &aiming->aim->threads[aiming->aim->count++];
     *aim = (HmThreadAim){.pid = thread->pid, .tid = tid};
     hm_plan_watches(hm_map_find(hm_evidence_lines(suspects->evidence), key), thread->index,
@@ -63,14 +83,12 @@ static void add_idle_threads(const Aiming *aiming, size_t index, const HmLineEvi
             add_thread(aiming, index, hm_program_thread_by_index(program, known->thread)->tid, limit - 1);
     }
 
-    const HmSuspectLine *line = hm_map_value(aiming->suspects->lines, index);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     g_autoptr(GList) processes = hm_program_processes(program);
     for (const GList *item = processes; item; item = item->next) {
         const HmProcess *process = item->data;
         uint64_t address;
-        if (hm_process_address_of(process, hm_line_place(hm_map_key(aiming->suspects->lines, index)),
-                                  line->address, &address))
+        if (find_line_in(aiming, index, process, &address))
             g_ptr_array_extend(threads, process->threads, NULL, NULL);
     }
     for (size_t i = 0, first = evidence->watched->threads->len; i < threads->len; i++)

@@ -58,11 +58,8 @@ static HmSuspectLine *suspect_at(HmSuspects *suspects, const HmProcess *process,
     if (!mapping ||
         (!mapping->memory && (!(mapping->flags & HM_MAPPING_WRITABLE) || process->threads->len < 2)))
         return NULL;
-    HmSuspectLine *line = hm_map_get(
-        suspects->lines, hm_program_line(suspects->program, process, address, suspects->line_size));
-    line->pid = process->pid;
-    line->address = address & ~(uint64_t)(suspects->line_size - 1);
-    return line;
+    return hm_map_get(suspects->lines,
+                      hm_program_line(suspects->program, process, address, suspects->line_size));
 }
 
 void hm_suspects_add_access(HmSuspects *suspects, const HmEvent *event, const HmAccess *access)
@@ -81,7 +78,7 @@ void hm_suspects_add_access(HmSuspects *suspects, const HmEvent *event, const Hm
     while (at < HM_MAX_VISITORS - 1 && line->visitors[at].tid != event->tid)
         at++;
     memmove(line->visitors + 1, line->visitors, at * sizeof line->visitors[0]);
-    line->visitors[0] = (HmVisitor){event->tid, word};
+    line->visitors[0] = (HmVisitor){event->pid, event->tid, access->address};
 }
 
 void hm_suspects_add_instruction(HmSuspects *suspects, const HmEvent *event, const HmAccess *access,

@@ -20,14 +20,12 @@ enum {
 };
 
 typedef struct {
-    uint32_t tid;
-    uint32_t word; /* a bit */
+    uint32_t pid, tid;
+    uint64_t address; /* that it used, in its own process */
 } HmVisitor;
 
 typedef struct {
     HmAttention attention;
-    uint32_t pid;
-    uint64_t address; /* in that process */
     uint32_t used_words, written_words;
     HmVisitor visitors[HM_MAX_VISITORS]; /* the last threads sampled there, latest first */
 } HmSuspectLine;

@@ -1,0 +1,55 @@
+"""`./dev bench`: measures the figures that docs/ quotes. Each section prints its own table."""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+from typing import Callable
+
+import accuracy
+import overhead
+import real_server
+
+Section = Callable[[argparse.Namespace, Path], bool]
+
+SECTIONS: dict[str, Section] = {
+    "accuracy": accuracy.measure,
+    "overhead": overhead.measure,
+    "postgres": real_server.measure_findings,
+    "pgbench": real_server.measure_overhead,
+}
+
+
+def main() -> int:
+    listing = "\n".join(f"  {name:10} {section.__doc__}" for name, section in SECTIONS.items())
+    parser = argparse.ArgumentParser(prog="./dev bench", epilog=f"sections (default: all):\n{listing}",
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION")
+    parser.add_argument("--runs", type=int, help="runs or pairs of runs, in place of each section's own number")
+    parser.add_argument("--only", default="", metavar="TEXT", help="accuracy: only programs so named")
+    options = parser.parse_args()
+    for name in options.sections:
+        if name not in SECTIONS:
+            parser.error(f"there is no section '{name}'; the sections are {', '.join(SECTIONS)}")
+    if options.runs is not None and options.runs < 1:
+        parser.error("--runs takes a number from 1 up")
+
+    print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} CPUs, Linux {platform.release()}")
+    missed = []
+    for name in options.sections or SECTIONS:
+        print(f"\n{name}: {SECTIONS[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            if not SECTIONS[name](options, Path(folder)):
+                missed.append(name)
+    if missed:
+        print(f"\nTargets missed in: {', '.join(missed)}")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except RuntimeError as failure:
+        sys.exit(f"bench: {failure}")
