@@ -21,9 +21,9 @@ libanalyze_sources = layout_sources + files(
   'contention/verdict.c',
   'isa/isa.c',
   'isa/x86_64.c',
-  'memory/elf_file.c',
-  'memory/image.c',
-  'memory/symbols.c',
+  'elf/elf_file.c',
+  'elf/image.c',
+  'elf/symbols.c',
   'program/catalog.c',
   'program/names.c',
   'program/program.c',
@@ -33,7 +33,7 @@ libanalyze_sources = layout_sources + files(
   'recording/reader.c',
   'recording/writer.c',
 )
-libanalyze_sources += files(libdw.found() ? 'memory/source_lines.c' : 'memory/source_lines_none.c')
+libanalyze_sources += files(libdw.found() ? 'elf/source_lines.c' : 'elf/source_lines_none.c')
 libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zstd, zydis]
 
 libanalyze = declare_dependency(

@@ -26,7 +26,9 @@ tool_sources = files(
   'commands/report.c',
   'commands/run.c',
   'render/json.c',
+  'render/json_values.c',
   'render/messages.c',
+  'render/numbers.c',
   'render/output.c',
   'render/page.c',
   'render/printable.c',
@@ -48,3 +50,5 @@ hitmap = executable(
   dependencies: libtool,
   install: true,
 )
+
+subdir('tests')

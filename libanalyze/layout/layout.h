@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "memory/elf_file.h"
+#include "elf/elf_file.h"
 
 typedef struct HmLayout HmLayout;
 

@@ -1,8 +1,8 @@
 /* What a recording says about the program's files: binaries, their symbols and tables, and instructions. */
 #pragma once
 
+#include "elf/symbols.h"
 #include "layout/layout.h"
-#include "memory/symbols.h"
 #include "recording/event.h"
 
 typedef struct {

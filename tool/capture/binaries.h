@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/journal.h"
-#include "memory/image.h"
+#include "elf/image.h"
 
 typedef struct HmBinaries HmBinaries;
 

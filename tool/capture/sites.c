@@ -1,7 +1,7 @@
 #include "capture/sites.h"
 
 #include "capture/procfs.h"
-#include "memory/source_lines.h"
+#include "elf/source_lines.h"
 
 typedef struct {
     bool tried, decoded;

@@ -1,69 +1,10 @@
 /* The JSON report. docs/report.md lists its keys, which are kept from release to release. */
-#include <inttypes.h>
-#include <json.h>
-
+#include "render/json_values.h"
 #include "render/render.h"
 
 enum {
     SCHEMA = 1
 };
-
-static json_object *text(const char *value)
-{
-    g_autofree char *valid = value ? g_utf8_make_valid(value, -1) : NULL;
-    return valid ? json_object_new_string(valid) : NULL;
-}
-
-static json_object *count(uint64_t value)
-{
-    return json_object_new_uint64(value);
-}
-
-static json_object *fraction(double value)
-{
-    char spelling[G_ASCII_DTOSTR_BUF_SIZE];
-    return json_object_new_double_s(value, g_ascii_formatd(spelling, sizeof spelling, "%.6f", value));
-}
-
-static json_object *address(uint64_t value)
-{
-    g_autofree char *spelling = g_strdup_printf("0x%" PRIx64, value);
-    return json_object_new_string(spelling);
-}
-
-static json_object *texts(const GPtrArray *values)
-{
-    json_object *array = json_object_new_array();
-    for (size_t i = 0; i < values->len; i++)
-        json_object_array_add(array, text(values->pdata[i]));
-    return array;
-}
-
-typedef json_object *Describer(const void *element);
-
-static json_object *list(const GArray *elements, Describer *describe)
-{
-    json_object *array = json_object_new_array();
-    for (size_t i = 0; i < elements->len; i++)
-        json_object_array_add(array,
-                              describe(elements->data + i * g_array_get_element_size((GArray *)elements)));
-    return array;
-}
-
-typedef struct {
-    const char *key;
-    json_object *value; /* NULL is null */
-} Member;
-
-static json_object *object_of(const Member *members)
-{
-    json_object *object = json_object_new_object();
-    for (; members->key; members++)
-        json_object_object_add(object, members->key, members->value);
-    return object;
-}
-
-#define OBJECT(...) object_of((const Member[]){__VA_ARGS__{NULL, NULL}})
 
 static json_object *describe_use(const void *element)
 {
@@ -73,143 +14,138 @@ static json_object *describe_use(const void *element)
                                            [HM_NAMED_BY_TABLE] = "table"};
     const HmUse *use = element;
     // clang-format off
-    return OBJECT(
-        {"offset", count(use->span.offset)},
-        {"size", use->size_known ? count(use->span.size) : NULL},
+    return HM_JSON_OBJECT(
+        {"offset", hm_json_count(use->span.offset)},
+        {"size", use->size_known ? hm_json_count(use->span.size) : NULL},
         {"exact", json_object_new_boolean(!use->approximate)},
-        {"type", text(use->name.type)},
-        {"field", text(use->name.path)},
-        {"last_field", text(use->name.last_path)},
-        {"named_by", text(named_by[use->name.by])},
-        {"function", text(use->function)},
-        {"binary", text(use->binary)},
-        {"code_address", use->function ? address(use->code_address) : NULL},
-        {"file", text(use->file)},
-        {"line", use->file ? count(use->source_line) : NULL},
-        {"pid", count(use->pid)},
-        {"tid", count(use->tid)},
-        {"thread", text(use->thread_name)},
+        {"type", hm_json_text(use->name.type)},
+        {"field", hm_json_text(use->name.path)},
+        {"last_field", hm_json_text(use->name.last_path)},
+        {"named_by", hm_json_text(named_by[use->name.by])},
+        {"function", hm_json_text(use->function)},
+        {"binary", hm_json_text(use->binary)},
+        {"code_address", use->function ? hm_json_address(use->code_address) : NULL},
+        {"file", hm_json_text(use->file)},
+        {"line", use->file ? hm_json_count(use->source_line) : NULL},
+        {"pid", hm_json_count(use->pid)},
+        {"tid", hm_json_count(use->tid)},
+        {"thread", hm_json_text(use->thread_name)},
         {"writing", json_object_new_boolean((use->flags & HM_WRITE) != 0)},
         {"atomic", json_object_new_boolean((use->flags & HM_ATOMIC) != 0)},
-        {"reads", count(use->reads)},
-        {"writes", count(use->writes)},
-        {"samples", count(use->samples)},
-        {"share", fraction(use->share)},
+        {"reads", hm_json_count(use->reads)},
+        {"writes", hm_json_count(use->writes)},
+        {"samples", hm_json_count(use->samples)},
+        {"share", hm_json_fraction(use->share)},
     );
 }
 
 static json_object *describe_pair(const void *element)
 {
     const HmFieldPair *pair = element;
-    return OBJECT(
-        {"verdict", text(hm_sharing_name(pair->sharing))},
-        {"weight", fraction(pair->weight)},
-        {"field", text(pair->first->name.path)},
-        {"other_field", text(pair->second->name.path)},
-        {"other_access", text(pair->second_written ? "write" : "read")},
+    return HM_JSON_OBJECT(
+        {"verdict", hm_json_text(hm_sharing_name(pair->sharing))},
+        {"weight", hm_json_fraction(pair->weight)},
+        {"field", hm_json_text(pair->first->name.path)},
+        {"other_field", hm_json_text(pair->second->name.path)},
+        {"other_access", hm_json_text(pair->second_written ? "write" : "read")},
     );
 }
 
 static json_object *describe_line(const HmLine *line)
 {
-    return OBJECT(
-        {"id", count(line->id)},
-        {"address", address(line->address)},
-        {"pid", count(line->pid)},
-        {"title", text(line->title)},
-        {"objects", texts(line->objects)},
-        {"mapping", text(line->mapping)},
+    return HM_JSON_OBJECT(
+        {"id", hm_json_count(line->id)},
+        {"address", hm_json_address(line->address)},
+        {"pid", hm_json_count(line->pid)},
+        {"title", hm_json_text(line->title)},
+        {"objects", hm_json_texts(line->objects)},
+        {"mapping", hm_json_text(line->mapping)},
         {"shared_mapping", json_object_new_boolean(line->shared_mapping)},
-        {"verdict", text(hm_sharing_name(line->sharing))},
-        {"share", fraction(line->share)},
-        {"deferred_share", fraction(line->deferred_share)},
-        {"probed_share", fraction(line->probed_share)},
-        {"samples", count(line->samples)},
-        {"threads", count(line->threads)},
-        {"cpus", count(line->cpus)},
-        {"windows", count(line->windows)},
-        {"bounced_windows", count(line->bounced_windows)},
+        {"verdict", hm_json_text(hm_sharing_name(line->sharing))},
+        {"share", hm_json_fraction(line->share)},
+        {"deferred_share", hm_json_fraction(line->deferred_share)},
+        {"probed_share", hm_json_fraction(line->probed_share)},
+        {"samples", hm_json_count(line->samples)},
+        {"threads", hm_json_count(line->threads)},
+        {"cpus", hm_json_count(line->cpus)},
+        {"windows", hm_json_count(line->windows)},
+        {"bounced_windows", hm_json_count(line->bounced_windows)},
         {"hitm", NULL},
         {"transfers_false", NULL},
         {"transfers_true", NULL},
-        {"advice", texts(line->advice)},
-        {"pairs", list(line->pairs, describe_pair)},
-        {"accesses", list(line->uses, describe_use)},
+        {"advice", hm_json_texts(line->advice)},
+        {"pairs", hm_json_list(line->pairs, describe_pair)},
+        {"accesses", hm_json_list(line->uses, describe_use)},
     );
 }
 
 static json_object *describe_field(const void *element)
 {
     const HmFieldTotal *field = element;
-    return OBJECT(
-        {"type", text(field->type)},
-        {"field", text(field->field)},
-        {"share", fraction(field->share)},
-        {"contended_share", fraction(field->contended_share)},
-        {"lines", count(field->lines)},
+    return HM_JSON_OBJECT(
+        {"type", hm_json_text(field->type)},
+        {"field", hm_json_text(field->field)},
+        {"share", hm_json_fraction(field->share)},
+        {"contended_share", hm_json_fraction(field->contended_share)},
+        {"lines", hm_json_count(field->lines)},
     );
 }
 
 static json_object *describe_type(const void *element)
 {
     const HmTypeTotal *type = element;
-    return OBJECT(
-        {"type", text(type->type)},
-        {"share", fraction(type->share)},
-        {"contended_share", fraction(type->contended_share)},
+    return HM_JSON_OBJECT(
+        {"type", hm_json_text(type->type)},
+        {"share", hm_json_fraction(type->share)},
+        {"contended_share", hm_json_fraction(type->contended_share)},
     );
 }
 
 static json_object *describe_totals(const HmTotals *totals)
 {
-    return OBJECT(
-        {"samples", count(totals->samples)},
-        {"lost", count(totals->lost)},
-        {"unresolved", count(totals->unresolved)},
+    return HM_JSON_OBJECT(
+        {"samples", hm_json_count(totals->samples)},
+        {"lost", hm_json_count(totals->lost)},
+        {"unresolved", hm_json_count(totals->unresolved)},
         {"loads", NULL},
         {"stores", NULL},
         {"hitm", NULL},
-        {"threads", count(totals->threads)},
-        {"cpus", count(totals->cpus)},
-        {"windows", count(totals->windows)},
-        {"traps", count(totals->traps)},
-        {"contended_lines", count(totals->contended_lines)},
-        {"suspect_lines", count(totals->suspect_lines)},
-        {"cleared_lines", count(totals->cleared_lines)},
-        {"contended_share", fraction(totals->contended_share)},
+        {"threads", hm_json_count(totals->threads)},
+        {"cpus", hm_json_count(totals->cpus)},
+        {"windows", hm_json_count(totals->windows)},
+        {"traps", hm_json_count(totals->traps)},
+        {"contended_lines", hm_json_count(totals->contended_lines)},
+        {"suspect_lines", hm_json_count(totals->suspect_lines)},
+        {"cleared_lines", hm_json_count(totals->cleared_lines)},
+        {"contended_share", hm_json_fraction(totals->contended_share)},
     );
 }
 
-static json_object *describe_profile(const HmProfile *profile)
+json_object *hm_profile_to_json(const HmProfile *profile)
 {
     json_object *lines = json_object_new_array();
     for (size_t i = 0; i < profile->lines->len; i++)
         json_object_array_add(lines, describe_line(profile->lines->pdata[i]));
-    return OBJECT(
-        {"schema", count(SCHEMA)},
-        {"source", text(profile->source)},
-        {"evidence", text("observed")},
-        {"command", text(profile->command)},
-        {"seconds", fraction(profile->seconds)},
-        {"line_size", count(profile->line_size)},
+    return HM_JSON_OBJECT(
+        {"schema", hm_json_count(SCHEMA)},
+        {"source", hm_json_text(profile->source)},
+        {"evidence", hm_json_text("observed")},
+        {"command", hm_json_text(profile->command)},
+        {"seconds", hm_json_fraction(profile->seconds)},
+        {"line_size", hm_json_count(profile->line_size)},
         {"complete", json_object_new_boolean(profile->complete)},
-        {"share_of", text("cpu_time")},
-        {"count_unit", text("traps")},
+        {"share_of", hm_json_text("cpu_time")},
+        {"count_unit", hm_json_text("traps")},
         {"totals", describe_totals(&profile->totals)},
-        {"notes", texts(profile->notes)},
+        {"notes", hm_json_texts(profile->notes)},
         {"lines", lines},
-        {"fields", list(profile->fields, describe_field)},
-        {"types", list(profile->types, describe_type)},
+        {"fields", hm_json_list(profile->fields, describe_field)},
+        {"types", hm_json_list(profile->types, describe_type)},
     );
     // clang-format on
 }
 
 void hm_render_json(const HmProfile *profile, G_GNUC_UNUSED const HmRenderOptions *options, GString *out)
 {
-    json_object *report = describe_profile(profile);
-    g_string_append(out,
-                    json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                               JSON_C_TO_STRING_NOSLASHESCAPE));
-    g_string_append_c(out, '\n');
-    json_object_put(report);
+    hm_json_print(hm_profile_to_json(profile), out);
 }

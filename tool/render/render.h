@@ -12,3 +12,6 @@ typedef void HmRenderer(const HmProfile *profile, const HmRenderOptions *options
 
 HmRenderer hm_render_text;
 HmRenderer hm_render_json;
+
+/* The JSON report as a value, for output that holds it. */
+struct json_object *hm_profile_to_json(const HmProfile *profile);

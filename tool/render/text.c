@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/numbers.h"
 #include "render/page.h"
 #include "render/render.h"
 #include "render/rows.h"
@@ -23,35 +24,6 @@ typedef struct {
     const HmProfile *profile;
     bool everything;
 } Report;
-
-typedef struct {
-    char text[32];
-} Short;
-
-static Short percent(double share)
-{
-    Short result = {"<0.1%"};
-    if (share >= 0.0005)
-        g_snprintf(result.text, sizeof result.text, "%.1f%%", 100 * share);
-    return result;
-}
-
-/* No sample is not the same as no time. */
-static Short sampled_percent(double share)
-{
-    return share > 0 ? percent(share) : (Short){"-"};
-}
-
-static Short with_commas(uint64_t number)
-{
-    Short result = {""};
-    if (number < 1000)
-        g_snprintf(result.text, sizeof result.text, "%" PRIu64, number);
-    else
-        g_snprintf(result.text, sizeof result.text, "%s,%03" PRIu64, with_commas(number / 1000).text,
-                   number % 1000);
-    return result;
-}
 
 static HmStyle style_of(HmSharing sharing)
 {
@@ -82,7 +54,7 @@ static void print_answer(Report *report)
     if (totals->contended_lines)
         g_string_printf(answer, "%u contended line%s %s of user CPU time", totals->contended_lines,
                         totals->contended_lines == 1 ? " holds" : "s hold",
-                        percent(totals->contended_share).text);
+                        hm_percent(totals->contended_share).text);
     else
         g_string_assign(answer, totals->suspect_lines ? "No contention confirmed" : "No contention found");
     if (totals->suspect_lines)
@@ -90,8 +62,8 @@ static void print_answer(Report *report)
                                hm_plural(totals->suspect_lines));
     hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", answer->str);
     hm_page_paragraph(&report->page, 0, HM_PLAIN, "Observed by the %s source: %.1f s, %s sample%s, %s lost%s",
-                      profile->source, profile->seconds, with_commas(totals->samples).text,
-                      hm_plural(totals->samples), totals->lost ? with_commas(totals->lost).text : "none",
+                      profile->source, profile->seconds, hm_with_commas(totals->samples).text,
+                      hm_plural(totals->samples), totals->lost ? hm_with_commas(totals->lost).text : "none",
                       profile->complete ? "" : ", cut short");
 }
 
@@ -99,7 +71,7 @@ static void add_line_row(HmTable *table, const HmLine *line)
 {
     const HmName *name = &hm_line_use(line, 0)->name;
     hm_table_cell(table, HM_PLAIN, "%u", line->id);
-    hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(line->share).text);
+    hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(line->share).text);
     hm_table_cell(table, style_of(line->sharing), "%s", hm_sharing_name(line->sharing));
     hm_table_cell(table, HM_PLAIN, "%u", line->threads);
     hm_table_cell(table, HM_PLAIN, "%s", line->title);
@@ -138,7 +110,7 @@ static void add_use_row(HmTable *table, const HmRow *row)
     else
         hm_table_cell(table, HM_PLAIN, "%s/%u", use->thread_name, use->tid);
     hm_table_cell(table, HM_PLAIN, "%s", hm_access_name(row->flags));
-    hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(row->share).text);
+    hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(row->share).text);
     g_autofree char *file = use->file ? g_path_get_basename(use->file) : NULL;
     if (file)
         hm_table_cell(table, HM_PLAIN, "%s  %s:%u", use->function, file, use->source_line);
@@ -219,16 +191,16 @@ static void print_field_totals(Report *report)
             hm_table_cell(table, HM_PLAIN, "%s", fields++ ? "" : field->type);
             hm_table_cell(table, HM_PLAIN, "%s", field->field ?: "-");
             hm_table_cell(table, HM_PLAIN, "%u", field->lines);
-            hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(field->contended_share).text);
-            hm_table_cell(table, HM_PLAIN, "%s", sampled_percent(field->share).text);
+            hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(field->contended_share).text);
+            hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(field->share).text);
         }
         if (fields < 2)
             continue;
         hm_table_cell(table, HM_PLAIN, "%s", "");
         hm_table_cell(table, HM_DIM, "all fields");
         hm_table_cell(table, HM_PLAIN, "%s", "");
-        hm_table_cell(table, HM_DIM, "%s", sampled_percent(type->contended_share).text);
-        hm_table_cell(table, HM_DIM, "%s", sampled_percent(type->share).text);
+        hm_table_cell(table, HM_DIM, "%s", hm_sampled_percent(type->contended_share).text);
+        hm_table_cell(table, HM_DIM, "%s", hm_sampled_percent(type->share).text);
     }
     hm_page_blank_line(&report->page);
     hm_page_paragraph(&report->page, 0, HM_BOLD, "By type and field");
@@ -244,12 +216,12 @@ static void print_evidence(Report *report)
     hm_page_paragraph(page, 0, HM_BOLD, "Evidence");
     hm_page_paragraph(page, INDENT, HM_PLAIN,
                       "%s clock sample%s of %u thread%s on %u CPU%s; %s unresolved, %s lost.",
-                      with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
+                      hm_with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
                       hm_plural(totals->threads), totals->cpus, hm_plural(totals->cpus),
-                      with_commas(totals->unresolved).text, with_commas(totals->lost).text);
+                      hm_with_commas(totals->unresolved).text, hm_with_commas(totals->lost).text);
     hm_page_paragraph(
         page, INDENT, HM_PLAIN, "%s watchpoint trap%s in %s window%s; %u other hot line%s found uncontended.",
-        with_commas(totals->traps).text, hm_plural(totals->traps), with_commas(totals->windows).text,
+        hm_with_commas(totals->traps).text, hm_plural(totals->traps), hm_with_commas(totals->windows).text,
         hm_plural(totals->windows), totals->cleared_lines, hm_plural(totals->cleared_lines));
     if (totals->lines_in_turns)
         hm_page_paragraph(page, INDENT, HM_PLAIN,

@@ -1,4 +1,4 @@
-#include "memory/image.h"
+#include "elf/image.h"
 
 #include <string.h>
 #include <unistd.h>

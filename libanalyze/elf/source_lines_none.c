@@ -1,5 +1,5 @@
 /* Stands in for source_lines.c in a build without libdw. */
-#include "memory/source_lines.h"
+#include "elf/source_lines.h"
 
 HmSourceLines *hm_source_lines_open(G_GNUC_UNUSED const HmElfFile *file)
 {

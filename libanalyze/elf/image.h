@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-#include "memory/elf_file.h"
-#include "memory/symbols.h"
+#include "elf/elf_file.h"
+#include "elf/symbols.h"
 
 typedef struct {
     HmElfFile *file;

@@ -1,4 +1,4 @@
-#include "memory/source_lines.h"
+#include "elf/source_lines.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

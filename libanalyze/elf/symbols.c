@@ -1,4 +1,4 @@
-#include "memory/symbols.h"
+#include "elf/symbols.h"
 
 #include <libiberty/demangle.h>
 #include <stdbool.h>

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "memory/elf_file.h"
+#include "elf/elf_file.h"
 
 typedef struct HmSourceLines HmSourceLines;
 

@@ -1,0 +1,59 @@
+#include "render/json_values.h"
+
+#include <inttypes.h>
+
+json_object *hm_json_text(const char *value)
+{
+    g_autofree char *valid = value ? g_utf8_make_valid(value, -1) : NULL;
+    return valid ? json_object_new_string(valid) : NULL;
+}
+
+json_object *hm_json_texts(const GPtrArray *values)
+{
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < values->len; i++)
+        json_object_array_add(array, hm_json_text(values->pdata[i]));
+    return array;
+}
+
+json_object *hm_json_count(uint64_t value)
+{
+    return json_object_new_uint64(value);
+}
+
+json_object *hm_json_fraction(double value)
+{
+    char spelling[G_ASCII_DTOSTR_BUF_SIZE];
+    return json_object_new_double_s(value, g_ascii_formatd(spelling, sizeof spelling, "%.6f", value));
+}
+
+json_object *hm_json_address(uint64_t value)
+{
+    g_autofree char *spelling = g_strdup_printf("0x%" PRIx64, value);
+    return json_object_new_string(spelling);
+}
+
+json_object *hm_json_list(const GArray *elements, HmJsonDescriber *describe)
+{
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < elements->len; i++)
+        json_object_array_add(array,
+                              describe(elements->data + i * g_array_get_element_size((GArray *)elements)));
+    return array;
+}
+
+json_object *hm_json_object(const HmJsonMember *members)
+{
+    json_object *object = json_object_new_object();
+    for (; members->key; members++)
+        json_object_object_add(object, members->key, members->value);
+    return object;
+}
+
+void hm_json_print(json_object *document, GString *out)
+{
+    int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
+    g_string_append(out, json_object_to_json_string_ext(document, style));
+    g_string_append_c(out, '\n');
+    json_object_put(document);
+}

@@ -1,0 +1,28 @@
+tool_unit_tests = [
+]
+
+foreach name : tool_unit_tests
+  program = executable('test_' + name, 'test_' + name + '.c', dependencies: libtool, build_by_default: false)
+  test(name, program, protocol: 'tap', suite: 'unit')
+endforeach
+
+# Most scenarios need every CPU, so they run alone and one at a time.
+pytest = find_program('pytest-3', 'pytest', required: false)
+if pytest.found()
+  test(
+    'scenarios',
+    pytest,
+    args: [
+      '-q', '-rs', '-p', 'no:cacheprovider',
+      '--junitxml', meson.project_build_root() / 'scenarios.junit.xml',
+      meson.current_source_dir(),
+    ],
+    env: {'HITMAP_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    depends: [hitmap, snapshot_engine, workload] + sharing_programs,
+    suite: 'e2e',
+    is_parallel: false,
+    timeout: 3000,
+  )
+else
+  test('scenarios', find_program('sh'), args: ['-c', 'echo pytest is missing; exit 77'], suite: 'e2e')
+endif

@@ -1,0 +1,72 @@
+"""What the scenarios share: running hitmap, building small programs, and skipping what cannot run here."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from build_tree import HITMAP, SHARING, SOURCE, words
+
+PROGRAMS = Path(__file__).parent / "programs"
+INCLUDE = SOURCE / "libanalyze" / "include"
+# On a busy machine the threads seldom run together, so a finding may need a longer recording.
+PATIENCE = (0.5, 2, 8, 20)
+
+
+def hitmap(*arguments, **options):
+    return subprocess.run(words(HITMAP, *arguments), capture_output=True, text=True, timeout=120, **options)
+
+
+def json_report(*arguments):
+    done = hitmap("report", "--format", "json", *arguments)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def assert_refused(done, *fragments, status=2):
+    """One line on standard error that holds each fragment, and nothing else."""
+    assert (done.returncode, done.stdout) == (status, ""), done.stderr
+    assert done.stderr.count("\n") == 1 and done.stderr.startswith("hitmap: "), done.stderr
+    for fragment in fragments:
+        assert str(fragment) in done.stderr
+
+
+def compile_c(output, *arguments, compiler="cc"):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    subprocess.run(words(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", INCLUDE, *arguments, "-o", output),
+                   check=True)
+    return Path(output).resolve()
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+
+
+@functools.cache
+def trial_recording():
+    """hitmap's own words on why it cannot record here, or set watchpoints."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return hitmap("record", "--source", "watch", "--", SHARING / "one_counter.O2", 0.3, cwd=scratch).stderr
+
+
+def require_perf():
+    if "perf_event_open" in trial_recording() or "does not record on" in trial_recording():
+        pytest.skip(trial_recording().strip())
+
+
+def require_watchpoints():
+    require_perf()
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("contention needs two CPUs")
+    if "watchpoint could not be set" in trial_recording():
+        pytest.skip(trial_recording().strip())
