@@ -101,8 +101,8 @@ static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, 
     uint32_t size = MIN(access->size, usage->line_size - offset);
     uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
     bool approximate = access->flags & HM_UNPLACED;
-    HmUse *use = hm_map_get(line->uses, (HmKey){(uint64_t)thread << 32 | access->code,
-                                                (uint64_t)approximate << 32 | offset << 16 | size});
+    HmUse *use = hm_map_get(
+        line->uses, (HmKey){(uint64_t)thread << 32 | access->code, offset << 16 | size << 1 | approximate});
     if (!use->span.size)
         *use = (HmUse){.span = {offset, MAX(size, 1)},
                        .size_known = size > 0,

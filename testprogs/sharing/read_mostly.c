@@ -12,7 +12,7 @@ static void work(int worker, void *shared)
     volatile long sum = 0;
     while (running()) {
         if (worker)
-            sum += state.setting;
+            sum = sum + state.setting;
         else
             state.hits++;
     }

@@ -8,7 +8,7 @@ static void work(int worker, void *shared)
     (void)shared;
     volatile long sum = 0;
     while (running())
-        sum += table[worker] + table[2];
+        sum = sum + table[worker] + table[2];
 }
 
 void scenario(void)

@@ -13,7 +13,7 @@ static void scan_slots(void)
     volatile long sum = 0;
     while (running())
         for (int i = 0; i < SLOTS; i++)
-            sum += slots[i];
+            sum = sum + slots[i];
 }
 
 static void work(int worker, void *shared)
