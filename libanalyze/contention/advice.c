@@ -6,6 +6,7 @@
 #include "contention/scan.h"
 
 #define CHEAP_SHARE 0.01
+#define NOTABLE_SHARE 0.1
 #define ONE_FIELD_PART 0.9
 #define NOTABLE_PART 0.25
 
@@ -117,14 +118,6 @@ static void price_scan(const Advice *advice, const HmScan *scan)
         scan->lines_padded);
 }
 
-static bool has_plain_stores(const HmLine *line)
-{
-    for (size_t i = 0; i < line->uses->len; i++)
-        if (hm_line_use(line, i)->writes && !(hm_line_use(line, i)->flags & HM_ATOMIC))
-            return true;
-    return false;
-}
-
 static void qualify_cost(const Advice *advice)
 {
     const HmLine *line = advice->line;
@@ -137,9 +130,14 @@ static void qualify_cost(const Advice *advice)
         SAY(advice,
             "The share is an estimate: the code overwrites its address register, so its time is spread over "
             "the addresses that a breakpoint saw it use.");
-    if (line->share < CHEAP_SHARE)
+    if (line->later_atomics_share > MAX(line->share, NOTABLE_SHARE))
+        SAY(advice,
+            "The cost may land elsewhere. A plain store stalls the next lock or atomic, and these threads "
+            "spend %.0f%% of the time on uncontended ones, as in %s.",
+            100 * line->later_atomics_share, line->later_atomics_function ?: "unknown code");
+    else if (line->share < CHEAP_SHARE)
         SAY(advice, "This is cheap here, on %u CPU%s, and may be dear on more.%s", cpus, hm_plural(cpus),
-            has_plain_stores(line) ? " Part of a plain store's cost lands on later code." : "");
+            line->has_plain_stores ? " Part of a plain store's cost lands on later code." : "");
 }
 
 static void explain_doubt(const Advice *advice)

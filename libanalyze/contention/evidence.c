@@ -19,6 +19,9 @@ enum {
     EXPOSURE_TO_RULE_OUT = 12,
     EXPOSURE_TO_OVERRULE_TRAPS = 48,
     TRAPS_PER_WATCH_IF_BUSY = 6,
+    /* Where bytes are really shared, far more than one handoff in twenty is of the same bytes. */
+    HANDOFFS_TO_SHOW_TURNS = 24,
+    HANDOFFS_PER_TURN = 20,
 };
 
 typedef struct {
@@ -77,15 +80,17 @@ static void remember_thread(HmLineEvidence *line, uint32_t thread)
  * The clock runs only while its thread does. Two samples one period apart on the same line and CPU therefore
  * mean that the thread kept at it, and another CPU's sample between them was at the same time.
  */
-static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now, bool writes)
+static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now)
 {
     HmLineEvidence *line = hm_map_get(evidence->lines, key);
     LastSample *own = hm_map_get(evidence->last_samples, (HmKey){0, now.thread});
     const HmSighting *other = &line->last_sample;
     bool kept_at_it = hm_key_equal(own->line, key) && own->cpu == now.cpu &&
                       now.time - own->time <= evidence->sample_period + evidence->sample_period / 4;
-    if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (writes || line->last_wrote))
+    if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (now.writes || other->writes)) {
         line->overlaps++;
+        line->same_byte_overlaps += hm_spans_overlap(now.span, other->span);
+    }
     line->samples++;
     *own = (LastSample){key, now.cpu, now.time};
 }
@@ -94,12 +99,12 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
 {
     const HmAccesses *accesses = &event->sample.accesses;
     const HmProcess *process = hm_program_process(program, event->pid);
-    HmSighting now = {hm_program_thread(program, event->pid, event->tid)->index, event->sample.cpu,
-                      event->time};
+    uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
 
     struct {
         HmKey key;
-        bool writes, blamed;
+        HmSighting seen;
+        bool blamed;
     } touched[HM_MAX_ACCESSES];
     uint32_t count = 0;
     for (uint32_t i = 0; i < accesses->count; i++) {
@@ -111,21 +116,26 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
         while (at < count && !hm_key_equal(touched[at].key, key))
             at++;
         if (at == count)
-            touched[count++] = (typeof(touched[0])){.key = key};
-        touched[at].writes |= (access->flags & HM_WRITE) != 0;
+            touched[count++] =
+                (typeof(touched[0])){.key = key,
+                                     .seen = {thread,
+                                              event->sample.cpu,
+                                              event->time,
+                                              {access->address % evidence->line_size, MAX(access->size, 1)},
+                                              false}};
+        touched[at].seen.writes |= (access->flags & HM_WRITE) != 0;
         touched[at].blamed |= access->role != HM_ROLE_NEARBY;
     }
 
     /* Backwards, so that the thread is left on the line most to blame. */
     for (uint32_t i = count; i-- > 0;) {
         if (touched[i].blamed)
-            add_line_sample(evidence, touched[i].key, now, touched[i].writes);
+            add_line_sample(evidence, touched[i].key, touched[i].seen);
         HmLineEvidence *line = hm_map_get(evidence->lines, touched[i].key);
-        line->several_cpus |= line->thread_count && line->last_sample.cpu != now.cpu;
-        line->written |= touched[i].writes;
-        remember_thread(line, now.thread);
-        line->last_sample = now;
-        line->last_wrote = touched[i].writes;
+        line->several_cpus |= line->thread_count && line->last_sample.cpu != event->sample.cpu;
+        line->written |= touched[i].seen.writes;
+        remember_thread(line, thread);
+        line->last_sample = touched[i].seen;
     }
 }
 
@@ -179,23 +189,42 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
         ++*(watch->flags & HM_READ ? &byte->watches : &byte->write_watches);
 }
 
-static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now, bool writes)
+static bool is_just_before_elsewhere(const HmSighting *earlier, const HmSighting *now)
 {
-    if (writes) {
+    return earlier->thread != now->thread && earlier->cpu != now->cpu &&
+           now->time - earlier->time <= HANDOFF_NANOSECONDS;
+}
+
+static bool takes_same_bytes(const HmWatchEvidence *watched, const HmSighting *now)
+{
+    for (const HmSighting *trap = watched->recent_traps; trap < watched->recent_traps + HM_RECENT_TRAPS;
+         trap++)
+        if (is_just_before_elsewhere(trap, now) && hm_spans_overlap(trap->span, now->span) &&
+            (trap->writes || now->writes))
+            return true;
+    return false;
+}
+
+static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now)
+{
+    if (now.writes) {
         watched->written = true;
         watched->last_write_time = now.time;
     }
-    const HmSighting *last = &watched->last_trap;
+    const HmSighting *last = &watched->recent_traps[0];
     if (watched->window_traps++ == 0) {
         watched->active_windows++;
     } else if (last->thread != now.thread) {
         thread->had_company = find_thread(watched, last->thread)->had_company = true;
-        if (last->cpu != now.cpu && now.time - last->time <= HANDOFF_NANOSECONDS && watched->written &&
-            now.time - watched->last_write_time <= HANDOFF_NANOSECONDS &&
-            ++watched->window_handoffs == HANDOFFS_TO_BOUNCE)
-            watched->bounced_windows++;
+        if (is_just_before_elsewhere(last, &now) && watched->written &&
+            now.time - watched->last_write_time <= HANDOFF_NANOSECONDS) {
+            watched->handoffs++;
+            watched->bounced_windows += ++watched->window_handoffs == HANDOFFS_TO_BOUNCE;
+        }
     }
-    watched->last_trap = now;
+    watched->same_byte_handoffs += takes_same_bytes(watched, &now);
+    memmove(watched->recent_traps + 1, watched->recent_traps, (HM_RECENT_TRAPS - 1) * sizeof now);
+    watched->recent_traps[0] = now;
 }
 
 static void add_exposure(HmThreadEvidence *thread)
@@ -235,8 +264,10 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, uint32_t 
         return;
 
     thread->traps++;
-    count_handoff(line->watched, thread, (HmSighting){index, event->trap.cpu, event->time},
-                  access->flags & HM_WRITE);
+    HmSpan span = {access->address % evidence->line_size,
+                   access->flags & HM_UNPLACED ? watch->size : access->size};
+    count_handoff(line->watched, thread,
+                  (HmSighting){index, event->trap.cpu, event->time, span, access->flags & HM_WRITE});
     bool faithful = thread->faithful && watch->flags & HM_READ;
     if (faithful)
         add_exposure(thread);
@@ -248,9 +279,8 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, uint32_t 
         return;
     }
     /* A wide access fires each watch that it covers, so each trap speaks only for its own watch's bytes. */
-    uint32_t start = access->address % evidence->line_size;
-    for (uint32_t i = MAX(start, watch->offset); i < watch->offset + watch->size && i - start < access->size;
-         i++) {
+    for (uint32_t i = MAX(span.offset, watch->offset);
+         i < watch->offset + watch->size && i - span.offset < span.size; i++) {
         thread->bytes[i].traps++;
         thread->bytes[i].write_traps += (access->flags & HM_WRITE) != 0;
         thread->bytes[i].hits += faithful;
@@ -304,6 +334,14 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
     bool sampled_shared =
         line->thread_count >= 2 && line->several_cpus && line->written && line->samples >= SAMPLES_TO_SUSPECT;
     return sampled_shared || (watched && watched->bounced_windows) ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
+}
+
+bool hm_line_bytes_go_in_turns(const HmLineEvidence *line)
+{
+    if (line->watched && line->watched->handoffs >= HANDOFFS_TO_SHOW_TURNS)
+        return line->watched->same_byte_handoffs * HANDOFFS_PER_TURN < line->watched->handoffs;
+    return line->overlaps >= HANDOFFS_TO_SHOW_TURNS &&
+           line->same_byte_overlaps * HANDOFFS_PER_TURN < line->overlaps;
 }
 
 bool hm_thread_is_active(const HmThreadEvidence *thread)

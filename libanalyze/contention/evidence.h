@@ -44,9 +44,25 @@ typedef struct {
 } HmThreadEvidence;
 
 typedef struct {
+    uint32_t offset, size;
+} HmSpan;
+
+static inline bool hm_spans_overlap(HmSpan a, HmSpan b)
+{
+    return a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+}
+
+/* A sample or a trap. */
+typedef struct {
     uint32_t thread, cpu;
     uint64_t time;
+    HmSpan span;
+    bool writes;
 } HmSighting;
+
+enum {
+    HM_RECENT_TRAPS = 8
+};
 
 typedef struct {
     GPtrArray *threads;                             /* HmThreadEvidence */
@@ -54,7 +70,9 @@ typedef struct {
     uint32_t active_windows;                        /* with a trap */
     uint32_t bounced_windows;                       /* in which it went back and forth between CPUs */
     uint32_t window, window_traps, window_handoffs; /* of the latest */
-    HmSighting last_trap;
+    uint32_t handoffs;                              /* of the line between CPUs, in all windows */
+    uint32_t same_byte_handoffs;                    /* traps on bytes that another CPU had just used */
+    HmSighting recent_traps[HM_RECENT_TRAPS];       /* latest first */
     uint64_t last_write_time;
     bool written;
 } HmWatchEvidence;
@@ -66,9 +84,9 @@ enum {
 typedef struct {
     uint32_t samples;  /* whose time may belong to it */
     uint32_t overlaps; /* times that one thread was sampled on it while another stayed on it */
+    uint32_t same_byte_overlaps;
     uint32_t thread_count, threads[HM_REMEMBERED_THREADS]; /* the first few that were sampled on or near it */
     bool written, several_cpus;
-    bool last_wrote;
     HmSighting last_sample;
     HmWatchEvidence *watched; /* NULL until it is */
 } HmLineEvidence;
@@ -104,6 +122,12 @@ HmStanding hm_line_standing(const HmLineEvidence *line);
 
 /* Whether the watches have shown it to be free of contention. */
 bool hm_line_is_cleared(const HmLineEvidence *line);
+
+/*
+ * Whether the line keeps moving between CPUs and its bytes do not. Threads that use the same bytes then do so
+ * at different times, as when a pool's threads take over each other's tasks.
+ */
+bool hm_line_bytes_go_in_turns(const HmLineEvidence *line);
 
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
 

@@ -158,11 +158,11 @@ static int compare_field_pairs(const void *left, const void *right)
     return HM_DESCENDING(a->weight, b->weight) ?: HM_ASCENDING(a->first, b->first) ?: HM_ASCENDING(a->second, b->second);
 }
 
-static void judge_line(HmLine *line, const HmWatchEvidence *watched, const HmProfile *profile)
+static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile)
 {
-    g_autoptr(GArray) parties = make_parties(line, watched, profile);
+    g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
-    line->sharing = hm_judge(parties, pairs);
+    line->sharing = hm_judge(parties, hm_line_bytes_go_in_turns(evidence), pairs);
     for (size_t i = 0; i < pairs->len; i++)
         add_field_pair(line, &g_array_index(pairs, HmPair, i));
     g_array_sort(line->pairs, compare_field_pairs);
@@ -188,6 +188,21 @@ static const char *make_title(const HmLine *line, GStringChunk *strings)
     return first->element == last->element ? first->element : first->object;
 }
 
+/* Decoding does not follow calls, so a store cannot be blamed for the lock that the next function takes. */
+static void find_later_atomics(HmLine *line, const HmProfile *profile, const HmProgram *program,
+                               const HmUsage *usage)
+{
+    g_autoptr(HmMap) storing = hm_map_new(1, NULL);
+    for (size_t i = 0; i < line->uses->len; i++)
+        if (hm_line_use(line, i)->writes && !(hm_line_use(line, i)->flags & HM_ATOMIC))
+            hm_map_get(storing, (HmKey){0, hm_line_use(line, i)->thread});
+    line->has_plain_stores = hm_map_size(storing) > 0;
+    uint32_t code;
+    line->later_atomics_share = hm_usage_uncontended_atomics(usage, storing, &code);
+    line->later_atomics_function =
+        hm_name_function(hm_catalog_code(hm_program_catalog(program), code), profile->strings);
+}
+
 static HmLine *make_line(const HmProfile *profile, const HmProgram *program, const HmLineEvidence *evidence,
                          const HmLineUsage *usage)
 {
@@ -206,16 +221,14 @@ static HmLine *make_line(const HmProfile *profile, const HmProgram *program, con
     copy_uses(line, usage, program, profile->strings);
     line->title = make_title(line, profile->strings);
     if (evidence->watched && hm_line_standing(evidence) == HM_STANDING_CONTENDED)
-        judge_line(line, evidence->watched, profile);
-    hm_advise(line, profile);
+        judge_line(line, evidence, profile);
     return line;
 }
 
 static int compare_lines(const void *left, const void *right)
 {
     const HmLine *a = *(void *const *)left, *b = *(void *const *)right;
-    return HM_ASCENDING(a->sharing == HM_SHARING_UNCONFIRMED, b->sharing == HM_SHARING_UNCONFIRMED)
-               ?: HM_DESCENDING(a->share, b->share)
+    return HM_DESCENDING(a->share, b->share) ?: HM_ASCENDING(a->sharing == HM_SHARING_UNCONFIRMED, b->sharing == HM_SHARING_UNCONFIRMED)
                ?: HM_ASCENDING(a->pid, b->pid)
                ?: HM_ASCENDING(a->address, b->address)
                ?: strcmp(a->title, b->title);
@@ -226,8 +239,11 @@ void hm_collect_findings(HmProfile *profile, const HmProgram *program, const HmE
 {
     const HmMap *known = hm_evidence_lines(evidence), *used = hm_usage_lines(usage);
     for (size_t i = 0; i < hm_map_size(used); i++) {
-        const HmLineUsage *line = hm_map_value(used, i);
-        g_ptr_array_add(profile->lines, make_line(profile, program, hm_map_find(known, line->key), line));
+        const HmLineUsage *seen = hm_map_value(used, i);
+        HmLine *line = make_line(profile, program, hm_map_find(known, seen->key), seen);
+        find_later_atomics(line, profile, program, usage);
+        hm_advise(line, profile);
+        g_ptr_array_add(profile->lines, line);
     }
     g_ptr_array_sort(profile->lines, compare_lines);
 

@@ -42,6 +42,9 @@ typedef struct {
     double share;
     double deferred_share; /* the part of `share` that was spent at a later fence */
     double probed_share;   /* the part whose address a probe supplied */
+    bool has_plain_stores;
+    double later_atomics_share;         /* what the threads that make them spend on uncontended atomics */
+    const char *later_atomics_function; /* where most of that is */
     uint64_t samples;
     uint32_t threads, cpus;
     uint32_t windows, bounced_windows;
@@ -83,7 +86,7 @@ typedef struct {
     bool ignored_pointers; /* the tables given to the analysis bind pointers, which it cannot read */
     double seconds;
     HmTotals totals;
-    GPtrArray *lines; /* HmLine: findings by share, then suspects by share */
+    GPtrArray *lines; /* HmLine, by share */
     GArray *fields;   /* HmFieldTotal, by share */
     GArray *types;    /* HmTypeTotal, by share */
     GPtrArray *notes; /* sentences on what limits the evidence */

@@ -2,12 +2,19 @@
 
 #include "program/scope.h"
 
+/* The code is that of a running majority vote. */
+typedef struct {
+    double share, lead;
+    uint32_t code;
+} Atomics;
+
 struct HmUsage {
     const HmMap *evidence;
     uint32_t line_size;
     double total_weight;
     GStringChunk *strings;
     HmMap *lines;
+    HmMap *atomics;      /* thread to Atomics */
     HmMap *field_shares; /* a type's and a field's pooled names to a double */
 };
 
@@ -27,6 +34,7 @@ HmUsage *hm_usage_new(const HmEvidence *evidence, uint32_t line_size, double tot
                        MAX(total_weight, 1),
                        strings,
                        hm_map_new(sizeof(HmLineUsage), clear_line),
+                       hm_map_new(sizeof(Atomics), NULL),
                        hm_map_new(sizeof(double), NULL)};
     return usage;
 }
@@ -36,6 +44,7 @@ void hm_usage_free(HmUsage *usage)
     if (!usage)
         return;
     hm_map_free(usage->lines);
+    hm_map_free(usage->atomics);
     hm_map_free(usage->field_shares);
     g_free(usage);
 }
@@ -54,6 +63,32 @@ double hm_usage_field_share(const HmUsage *usage, const char *type, const char *
 {
     const double *share = hm_map_find(usage->field_shares, field_key(type, field));
     return share ? *share : 0;
+}
+
+double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, uint32_t *code)
+{
+    double share = 0, most = 0;
+    *code = 0;
+    for (size_t i = 0; i < hm_map_size(threads); i++) {
+        const Atomics *atomics = hm_map_find(usage->atomics, hm_map_key(threads, i));
+        if (!atomics)
+            continue;
+        share += atomics->share;
+        if (atomics->share > most) {
+            most = atomics->share;
+            *code = atomics->code;
+        }
+    }
+    return share;
+}
+
+static void add_uncontended_atomic(HmUsage *usage, uint32_t thread, uint32_t code, double share)
+{
+    Atomics *atomics = hm_map_get(usage->atomics, (HmKey){0, thread});
+    atomics->share += share;
+    if (atomics->lead <= 0)
+        atomics->code = code;
+    atomics->lead += atomics->code == code ? share : -share;
 }
 
 /* An access, with what is known of its line. */
@@ -154,10 +189,14 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
         if (may_be_blamed && (!blamed.access || touch.standing > blamed.standing))
             blamed = touch;
     }
-    if (!blamed.access || blamed.cleared)
+    if (!blamed.access)
         return;
-
     double share = event->sample.weight / usage->total_weight;
+    if (blamed.standing < HM_STANDING_SUSPECT && blamed.access->flags & HM_ATOMIC)
+        add_uncontended_atomic(usage, hm_program_thread(program, event->pid, event->tid)->index,
+                               blamed.access->code, share);
+    if (blamed.cleared)
+        return;
     add_to_field(usage, program, process, blamed.access, share);
     if (blamed.standing < HM_STANDING_SUSPECT)
         return;

@@ -30,5 +30,9 @@ void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event)
 /* HmLineUsage by line, for the contended and the suspect. */
 const HmMap *hm_usage_lines(const HmUsage *usage);
 
+/* The time that a set of threads spent on atomics outside the reported lines. `code` gets the dearest, or 0.
+ */
+double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, uint32_t *code);
+
 /* The time on a field, on every line that was not cleared. Takes strings of the pool. */
 double hm_usage_field_share(const HmUsage *usage, const char *type, const char *field);

@@ -18,7 +18,15 @@ typedef struct {
     HmSpan span;
     bool written;
     double cost;
+    bool common; /* another thread of some weight writes these very bytes too */
 } Claim;
+
+typedef struct {
+    GArray *claims;
+    bool bytes_in_turns;
+    HmMap *pairs;
+    double weights[HM_SHARING_MIXED]; /* by HmSharing */
+} Trial;
 
 const char *hm_sharing_name(HmSharing sharing)
 {
@@ -68,7 +76,7 @@ static GArray *collect_claims(const GArray *parties)
             const HmHolding *holding = &g_array_index(party->holdings, HmHolding, j);
             HmByteUse use = hm_party_use(party, holding->span);
             Claim claim = {party, holding->span, use == HM_BYTE_WRITTEN,
-                           holding->cost + UNSAMPLED_COST / party->holdings->len};
+                           holding->cost + UNSAMPLED_COST / party->holdings->len, false};
             if (use >= HM_BYTE_READ)
                 g_array_append_val(claims, claim);
         }
@@ -76,9 +84,49 @@ static GArray *collect_claims(const GArray *parties)
     return claims;
 }
 
-static bool conflict(const Claim *a, const Claim *b)
+static Claim *claim_at(const Trial *trial, size_t index)
 {
-    return a->party != b->party && (a->written || b->written);
+    return &g_array_index(trial->claims, Claim, index);
+}
+
+static double party_cost(const HmParty *party)
+{
+    double cost = UNSAMPLED_COST;
+    for (size_t i = 0; i < party->holdings->len; i++)
+        cost += g_array_index(party->holdings, HmHolding, i).cost;
+    return cost;
+}
+
+/*
+ * A stall lands on whichever access comes first, so a word that all threads write can look cheap behind a
+ * private one. It would miss just the same on a line of its own, so it is given at least an even part of its
+ * thread's cost.
+ */
+static void mark_common_claims(const Trial *trial)
+{
+    for (size_t i = 0; i < trial->claims->len && !trial->bytes_in_turns; i++) {
+        Claim *claim = claim_at(trial, i);
+        double own_cost = party_cost(claim->party);
+        uint32_t own_claims = 0;
+        for (size_t j = 0; j < trial->claims->len; j++) {
+            const Claim *other = claim_at(trial, j);
+            if (other->party == claim->party)
+                own_claims++;
+            else if (claim->written && other->written && hm_spans_overlap(claim->span, other->span))
+                claim->common |= party_cost(other->party) >= MIXED_PART * own_cost;
+        }
+        if (claim->common)
+            claim->cost = MAX(claim->cost, own_cost / MAX(own_claims, 1));
+    }
+}
+
+/* Whether some of the payer's cost is due to the rival. */
+static bool is_rival(const Trial *trial, const Claim *payer, const Claim *rival)
+{
+    if (payer->party == rival->party || !(payer->written || rival->written))
+        return false;
+    bool same_bytes = hm_spans_overlap(payer->span, rival->span);
+    return trial->bytes_in_turns ? !same_bytes : same_bytes || !payer->common;
 }
 
 static uint64_t side_key(const Claim *claim)
@@ -86,17 +134,33 @@ static uint64_t side_key(const Claim *claim)
     return (uint64_t)claim->span.offset << 16 | claim->span.size << 1 | claim->written;
 }
 
-static HmSharing add_pair(HmMap *pairs, const Claim *a, const Claim *b, double weight)
+static void add_pair(Trial *trial, const Claim *a, const Claim *b, double weight)
 {
-    if (!a->written || (b->written && side_key(b) < side_key(a)))
-        return add_pair(pairs, b, a, weight);
+    if (!a->written || (b->written && side_key(b) < side_key(a))) {
+        add_pair(trial, b, a, weight);
+        return;
+    }
     HmSharing sharing = judge_pair(a, b);
-    HmPair *pair = hm_map_get(pairs, (HmKey){side_key(a) << 2 | sharing, side_key(b)});
+    if (sharing == HM_SHARING_TRUE && trial->bytes_in_turns)
+        sharing = HM_SHARING_FALSE;
+    HmPair *pair = hm_map_get(trial->pairs, (HmKey){side_key(a) << 2 | sharing, side_key(b)});
     if (pair->weight == 0)
         *pair =
             (HmPair){{a->span, a->party->thread, true}, {b->span, b->party->thread, b->written}, sharing, 0};
     pair->weight += weight;
-    return sharing;
+    trial->weights[sharing] += weight;
+}
+
+/* A claim's cost is divided among its rivals, in proportion to their own. */
+static void divide_cost(Trial *trial, const Claim *payer)
+{
+    double rivals_cost = 0;
+    for (size_t i = 0; i < trial->claims->len; i++)
+        if (is_rival(trial, payer, claim_at(trial, i)))
+            rivals_cost += claim_at(trial, i)->cost;
+    for (size_t i = 0; i < trial->claims->len; i++)
+        if (is_rival(trial, payer, claim_at(trial, i)))
+            add_pair(trial, payer, claim_at(trial, i), payer->cost * claim_at(trial, i)->cost / rivals_cost);
 }
 
 static HmSharing sum_up(const double *weights)
@@ -119,30 +183,19 @@ static int compare_pairs(const void *left, const void *right)
     return HM_DESCENDING(a->weight, b->weight);
 }
 
-HmSharing hm_judge(const GArray *parties, GArray *pairs)
+HmSharing hm_judge(const GArray *parties, bool bytes_in_turns, GArray *pairs)
 {
     g_autoptr(GArray) claims = collect_claims(parties);
     g_autoptr(HmMap) found = hm_map_new(sizeof(HmPair), NULL);
-    double weights[HM_SHARING_MIXED] = {0}, total = 0;
+    Trial trial = {.claims = claims, .bytes_in_turns = bytes_in_turns, .pairs = found};
+    mark_common_claims(&trial);
+    double total = 0;
+    for (size_t i = 0; i < claims->len; i++)
+        divide_cost(&trial, claim_at(&trial, i));
+    for (size_t i = 0; i < G_N_ELEMENTS(trial.weights); i++)
+        total += trial.weights[i];
 
-    /* Each claim's cost is divided among those that it conflicts with, in proportion to their own. */
-    for (size_t i = 0; i < claims->len; i++) {
-        const Claim *payer = &g_array_index(claims, Claim, i);
-        double rivals_cost = 0;
-        for (size_t j = 0; j < claims->len; j++)
-            if (conflict(payer, &g_array_index(claims, Claim, j)))
-                rivals_cost += g_array_index(claims, Claim, j).cost;
-        for (size_t j = 0; j < claims->len; j++) {
-            const Claim *rival = &g_array_index(claims, Claim, j);
-            if (!conflict(payer, rival))
-                continue;
-            double weight = payer->cost * rival->cost / rivals_cost;
-            weights[add_pair(found, payer, rival, weight)] += weight;
-            total += weight;
-        }
-    }
-
-    HmSharing sharing = sum_up(weights);
+    HmSharing sharing = sum_up(trial.weights);
     for (size_t i = 0; sharing != HM_SHARING_UNCONFIRMED && i < hm_map_size(found); i++) {
         HmPair *pair = hm_map_value(found, i);
         pair->weight /= total;

@@ -11,10 +11,6 @@ typedef enum {
 } HmSharing;
 
 typedef struct {
-    uint32_t offset, size;
-} HmSpan;
-
-typedef struct {
     HmSpan span;
     double cost; /* in samples */
 } HmHolding;
@@ -39,16 +35,14 @@ typedef struct {
     double weight;     /* its part of the line's cost, of 1 */
 } HmPair;
 
-/* `parties` holds HmParty. Appends the pairs behind the verdict to `pairs`, heaviest first. */
-HmSharing hm_judge(const GArray *parties, GArray *pairs);
+/*
+ * `parties` holds HmParty. With `bytes_in_turns`, no two of them use the same bytes at the same time.
+ * Appends the pairs behind the verdict to `pairs`, heaviest first.
+ */
+HmSharing hm_judge(const GArray *parties, bool bytes_in_turns, GArray *pairs);
 
 /* What the party does with a span: the most that it does with any byte, and unused only if it uses none. */
 HmByteUse hm_party_use(const HmParty *party, HmSpan span);
 
 /* "false", "true", "mixed" or "unconfirmed". */
 const char *hm_sharing_name(HmSharing sharing);
-
-static inline bool hm_spans_overlap(HmSpan a, HmSpan b)
-{
-    return a.offset < b.offset + b.size && b.offset < a.offset + a.size;
-}

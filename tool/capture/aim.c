@@ -3,8 +3,7 @@
 /* Long enough for a busy thread. Now and then a line gets a long window, for one that calls in every few. */
 #define SHORT_WINDOW (2 * HM_MILLISECOND)
 #define LONG_WINDOW (10 * HM_MILLISECOND)
-#define RECENTLY (200 * HM_MILLISECOND)
-#define JUST_NOW (4 * HM_MILLISECOND)
+#define RECENTLY (400 * HM_MILLISECOND)
 
 enum {
     MAX_BUSY_THREADS = 8,
@@ -15,6 +14,7 @@ typedef struct {
     HmSuspects *suspects;
     const HmRunners *runners;
     uint32_t runner_count;
+    uint32_t on_cpus; /* so many of the latest runners can be running now */
     uint64_t now;
     HmAim *aim;
 } Aiming;
@@ -103,13 +103,15 @@ static bool aim_at_line(const Aiming *aiming, size_t index)
     const HmWatchEvidence *watched = evidence ? evidence->watched : NULL;
     bool shared = watched && hm_line_standing(evidence) != HM_STANDING_QUIET;
     bool slow = watched && watched->window_traps < HM_TRAP_BUDGET;
-    bool is_long = shared && (slow || line->attention.windows % 2 == 0);
+    bool is_long = shared && (slow || line->attention.windows % 3 == 2);
     *aiming->aim = (HmAim){.length = is_long ? LONG_WINDOW : SHORT_WINDOW};
 
+    /* Each thread costs some 200 µs to watch, and twice the CPUs leaves room for those that will run next. */
+    uint32_t limit = MIN(2 * aiming->on_cpus, MAX_BUSY_THREADS);
     for (size_t i = 0; i < HM_MAX_VISITORS; i++)
-        add_thread(aiming, index, line->visitors[i].tid, MAX_BUSY_THREADS);
+        add_thread(aiming, index, line->visitors[i].tid, limit / 2);
     for (uint32_t i = 0; i < aiming->runner_count; i++)
-        add_thread(aiming, index, aiming->runners->items[i].tid, MAX_BUSY_THREADS);
+        add_thread(aiming, index, aiming->runners->items[i].tid, limit);
     if (is_long && aiming->aim->count)
         add_idle_threads(aiming, index, evidence);
 
@@ -164,6 +166,15 @@ static bool aim_at_instructions(const Aiming *aiming)
     return aim->count > 0;
 }
 
+static uint32_t running_visitors(const Aiming *aiming, const HmSuspectLine *line)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < HM_MAX_VISITORS; i++)
+        for (uint32_t j = 0; j < aiming->on_cpus; j++)
+            count += line->visitors[i].tid == aiming->runners->items[j].tid;
+    return count;
+}
+
 static ssize_t best_line(const Aiming *aiming, double *priority)
 {
     ssize_t best = -1;
@@ -171,9 +182,11 @@ static ssize_t best_line(const Aiming *aiming, double *priority)
     for (size_t i = 0; i < hm_map_size(aiming->suspects->lines); i++) {
         const HmSuspectLine *line = hm_map_value(aiming->suspects->lines, i);
         double worth = hm_suspect_line_priority(aiming->suspects, i, aiming->now);
-        /* Where threads outnumber CPUs, only a line that was just sampled has one of its threads running. */
-        if (aiming->runner_count > MAX_BUSY_THREADS && aiming->now - line->attention.last_seen < JUST_NOW)
-            worth *= 4;
+        /* Where threads far outnumber CPUs, a window shows nothing unless the line's own are running now. */
+        if (worth > 0 && aiming->runner_count > 2 * aiming->on_cpus) {
+            uint32_t running = running_visitors(aiming, line);
+            worth *= running >= 2 ? 16 : running;
+        }
         if (worth > *priority) {
             best = i;
             *priority = worth;
@@ -184,9 +197,10 @@ static ssize_t best_line(const Aiming *aiming, double *priority)
 
 bool hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim)
 {
-    Aiming aiming = {suspects, runners, hm_runners_since(runners, now - MIN(now, RECENTLY)), now, aim};
-    if (aiming.runner_count < 2)
+    uint32_t count = hm_runners_since(runners, now - MIN(now, RECENTLY));
+    if (count < 2)
         return false;
+    Aiming aiming = {suspects, runners, count, CLAMP(runners->cpus, 2, count), now, aim};
     *aim = (HmAim){0};
     double line_priority, instruction_priority;
     ssize_t line = best_line(&aiming, &line_priority);

@@ -4,26 +4,36 @@
 
 /* What these cost in a KVM guest, in nanoseconds. They cost less on bare metal. */
 #define TRAP_COST 14000.0
-#define SWITCH_COST 8000.0
+#define CLOCK_SWITCH_COST 10000.0
+#define WATCH_SWITCH_COST 3000.0
 
-#define WINDOW_BUDGET 0.015 /* of the program's CPU time */
-#define SWITCH_BUDGET 0.03
-#define LEAST_DUTY 0.2
+/* Parts of the program's CPU time. */
+#define WINDOW_BUDGET 0.015
+#define SWITCH_BUDGET 0.025
+#define FAST_CLOCK_COST 0.05
+#define LEAST_DUTY 0.15
 /* Lets a short program have its windows. Savings stop at a few times that, so that windows stay spread out.
  */
 #define FIRST_ALLOWANCE (15.0 * HM_MILLISECOND)
 #define MOST_ALLOWANCE (60.0 * HM_MILLISECOND)
-#define BURST (50 * HM_MILLISECOND)
+#define SHORTEST_BURST (40 * HM_MILLISECOND)
+#define STEADY_GAUGE_PAUSE (150 * HM_MILLISECOND)
 
 /* The kernel's own accesses can stall a thread for a whole window, so windows are open a fifth of the time at
  * most. */
 enum {
-    PAUSE_PER_WINDOW = 4
+    PAUSE_PER_WINDOW = 4,
+    /* Turning a clock interrupts a CPU for each thread's copy of it, so many threads need longer bursts. */
+    BURST_PER_TURN = 50,
 };
 
 HmPacing hm_pacing_start(void)
 {
-    return (HmPacing){.allowance = FIRST_ALLOWANCE, .duty = 1, .clock_running = true, .next_turn = BURST};
+    return (HmPacing){.allowance = FIRST_ALLOWANCE,
+                      .duty = 1,
+                      .clock = HM_CLOCK_STEADY,
+                      .burst = SHORTEST_BURST,
+                      .next_turn = SHORTEST_BURST};
 }
 
 static void credit(HmPacing *pacing, double nanoseconds)
@@ -40,7 +50,7 @@ bool hm_pacing_allows_window(HmPacing *pacing, uint64_t now)
 {
     /* Samples see only user time, so a program that is mostly in the kernel or idle earns by the wall clock.
      */
-    credit(pacing, (now - pacing->last_credit) / 4.0);
+    credit(pacing, (now - pacing->last_credit) / 2.0);
     pacing->last_credit = now;
     return pacing->allowance > 0 && now >= pacing->next_window;
 }
@@ -48,7 +58,7 @@ bool hm_pacing_allows_window(HmPacing *pacing, uint64_t now)
 void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, uint64_t length, uint64_t work, uint32_t threads)
 {
     double busy_threads = MIN(threads, g_get_num_processors());
-    pacing->allowance -= work + MIN(pacing->switch_rate * SWITCH_COST, 1) * length * busy_threads;
+    pacing->allowance -= work + MIN(pacing->switch_rate * WATCH_SWITCH_COST, 1) * length * busy_threads;
     pacing->next_window = now + PAUSE_PER_WINDOW * length;
 }
 
@@ -59,8 +69,8 @@ void hm_pacing_charge_trap(HmPacing *pacing)
 
 double hm_pacing_duty(double switch_rate)
 {
-    double cost = switch_rate * SWITCH_COST;
-    return cost <= SWITCH_BUDGET ? 1 : MAX(SWITCH_BUDGET / cost, LEAST_DUTY);
+    double cost = switch_rate * CLOCK_SWITCH_COST;
+    return cost <= SWITCH_BUDGET ? 1 : MAX(SWITCH_BUDGET / (cost + FAST_CLOCK_COST), LEAST_DUTY);
 }
 
 /* Reads the threads chosen last time, and chooses those that are running now. */
@@ -84,20 +94,27 @@ static void gauge_switch_rate(HmPacing *pacing, const HmRunners *runners)
         pacing->switch_rate = (double)switches / running;
 }
 
-void hm_pacing_turn(HmPacing *pacing, const HmRunners *runners, uint64_t now)
+void hm_pacing_turn(HmPacing *pacing, HmSampler *sampler, const HmRunners *runners, uint64_t now)
 {
     if (now < pacing->next_turn)
         return;
-    if (!pacing->clock_running) {
-        pacing->clock_running = true;
-        pacing->next_turn = now + BURST;
-        return;
+    if (pacing->clock == HM_CLOCK_NONE) {
+        pacing->clock = HM_CLOCK_FAST;
+    } else {
+        gauge_switch_rate(pacing, runners);
+        pacing->duty = hm_pacing_duty(pacing->switch_rate);
+        pacing->clock = pacing->duty == 1 ? HM_CLOCK_STEADY : HM_CLOCK_NONE;
     }
-    gauge_switch_rate(pacing, runners);
-    pacing->duty = hm_pacing_duty(pacing->switch_rate);
-    pacing->clock_running = pacing->duty == 1;
-    /* The pauses vary, so that bursts do not keep in step with a program that works in cycles. */
-    pacing->next_turn =
-        now + (pacing->clock_running ? 3 * BURST
-                                     : BURST * (1 / pacing->duty - 1) * g_random_double_range(0.5, 1.5));
+    uint64_t before = hm_own_cpu_time();
+    hm_sampler_run_clock(sampler, pacing->clock);
+
+    if (pacing->clock == HM_CLOCK_STEADY) {
+        pacing->next_turn = now + STEADY_GAUGE_PAUSE;
+    } else if (pacing->clock == HM_CLOCK_FAST) {
+        pacing->next_turn = now + pacing->burst;
+    } else {
+        pacing->burst = MAX(SHORTEST_BURST, BURST_PER_TURN * (hm_own_cpu_time() - before));
+        /* The pauses vary, so that bursts do not keep in step with a program that works in cycles. */
+        pacing->next_turn = now + pacing->burst * (1 / pacing->duty - 1) * g_random_double_range(0.5, 1.5);
+    }
 }

@@ -6,6 +6,7 @@
 
 #include "capture/procfs.h"
 #include "capture/runners.h"
+#include "capture/sampler.h"
 
 enum {
     HM_PACED_THREADS = 3
@@ -18,7 +19,8 @@ typedef struct {
 
     double switch_rate; /* for each nanosecond that a thread runs */
     double duty;        /* the part of the time that the clock runs */
-    bool clock_running;
+    HmClock clock;
+    uint64_t burst;     /* nanoseconds */
     uint64_t next_turn; /* when the clock is next stopped or started */
     struct {
         uint32_t pid, tid;
@@ -36,8 +38,9 @@ void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, uint64_t length, ui
                              uint32_t threads);
 void hm_pacing_charge_trap(HmPacing *pacing);
 
-/* Brings `clock_running` and `next_turn` up to date. */
-void hm_pacing_turn(HmPacing *pacing, const HmRunners *runners, uint64_t now);
+/* Starts or ends a burst, if that is due. */
+void hm_pacing_turn(HmPacing *pacing, HmSampler *sampler, const HmRunners *runners, uint64_t now);
 
-/* The part of the time that the clock may run, in a program that switches so often. */
+/* The part of the time that a clock may run, in a program that switches so often. At 1 it is the steady
+ * clock. */
 double hm_pacing_duty(double switch_rate);

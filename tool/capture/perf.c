@@ -6,11 +6,21 @@
 #include <time.h>
 #include <unistd.h>
 
-uint64_t hm_now(void)
+static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * HM_SECOND + now.tv_nsec;
+}
+
+uint64_t hm_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t hm_own_cpu_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 struct perf_event_attr hm_perf_attributes(uint32_t type, uint64_t config, uint64_t register_mask)

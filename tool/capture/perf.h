@@ -13,6 +13,9 @@
 /* Nanoseconds, by the clock that stamps the records. */
 uint64_t hm_now(void);
 
+/* The nanoseconds that this thread has run. */
+uint64_t hm_own_cpu_time(void);
+
 /* A disabled event whose records hm_record_parse can read. */
 struct perf_event_attr hm_perf_attributes(uint32_t type, uint64_t config, uint64_t register_mask);
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/resource.h>
 
 #include "capture/child.h"
 #include "capture/perf.h"
@@ -31,16 +30,6 @@ static void clear_recorder(Recorder *recorder)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recorder, clear_recorder)
 
-/* Attaching takes descriptors for each thread and CPU. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static bool start(Recorder *recorder, HmOutput *output, GError **error)
 {
     const HmRecordOptions *options = recorder->options;
@@ -48,7 +37,6 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
         (options->command && !hm_child_fork(&recorder->child, options->command, error)) ||
         !hm_signals_catch(&recorder->signals, error))
         return false;
-    raise_descriptor_limit();
 
     g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command)
                                                 : hm_proc_command(g_array_index(options->pids, uint32_t, 0));

@@ -13,6 +13,7 @@ typedef struct {
 } HmRunner;
 
 typedef struct {
+    uint32_t cpus; /* of the machine */
     uint32_t count;
     HmRunner items[HM_MAX_RUNNERS]; /* latest first */
 } HmRunners;

@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/map.h"
 
 enum {
     /* Two seconds of samples. With the windows' rings it fits the 516 KiB per CPU that any user may lock. */
     RING_SIZE = 256 << 10,
     SMALLEST_RING_SIZE = 8 << 10,
+    SPARE_DESCRIPTORS = 256, /* for binaries and windows */
 };
 
 typedef struct {
@@ -20,11 +23,15 @@ typedef struct {
 
 struct HmSampler {
     uint64_t period, register_mask;
-    GArray *rings;         /* CpuRing */
-    GArray *clocks, *news; /* descriptors */
-    size_t finished;       /* news events whose threads, with their descendants, are gone */
-    GHashTable *clock_ids; /* tid to the event id, for each CPU, whose samples count */
+    GArray *rings;                        /* CpuRing */
+    GArray *news, *clocks[HM_CLOCK_NONE]; /* descriptors */
+    HmClock running;
+    bool has_fast_clock;
+    HmMap *fast_ids;         /* a set of event ids */
+    size_t finished;         /* news events whose threads, with their descendants, are gone */
+    GHashTable *counted_ids; /* tid to the event id, for each CPU and clock, whose samples count */
     int cpu_count;
+    size_t descriptor_limit;
 };
 
 static void close_fd(void *fd)
@@ -67,16 +74,28 @@ static int open_rings(HmSampler *sampler, size_t size)
     return 0;
 }
 
+static size_t raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
 HmSampler *hm_sampler_new(uint64_t period, uint64_t register_mask, GError **error)
 {
     HmSampler *sampler = g_new(HmSampler, 1);
     *sampler = (HmSampler){.period = period,
                            .register_mask = register_mask,
                            .rings = new_array(sizeof(CpuRing), close_ring),
-                           .clocks = new_array(sizeof(int), close_fd),
                            .news = new_array(sizeof(int), close_fd),
-                           .clock_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                           .cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF)};
+                           .clocks = {new_array(sizeof(int), close_fd), new_array(sizeof(int), close_fd)},
+                           .running = HM_CLOCK_STEADY,
+                           .has_fast_clock = true,
+                           .fast_ids = hm_map_new(1, NULL),
+                           .counted_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                           .cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF),
+                           .descriptor_limit = raise_descriptor_limit()};
     int cause = EPERM;
     for (size_t size = RING_SIZE; cause == EPERM && size >= SMALLEST_RING_SIZE; size /= 2)
         cause = open_rings(sampler, size);
@@ -94,47 +113,74 @@ void hm_sampler_free(HmSampler *sampler)
 {
     if (!sampler)
         return;
-    g_array_unref(sampler->clocks);
+    g_array_unref(sampler->clocks[HM_CLOCK_STEADY]);
+    g_array_unref(sampler->clocks[HM_CLOCK_FAST]);
+    hm_map_free(sampler->fast_ids);
     g_array_unref(sampler->news);
     g_array_unref(sampler->rings);
-    g_hash_table_unref(sampler->clock_ids);
+    g_hash_table_unref(sampler->counted_ids);
     g_free(sampler);
 }
 
-static int open_on_each_cpu(HmSampler *sampler, struct perf_event_attr *attributes, uint32_t tid,
-                            bool from_exec, GArray *fds)
+static int open_on_each_cpu(HmSampler *sampler, struct perf_event_attr *attributes, uint32_t tid, GArray *fds)
 {
     attributes->inherit = 1;
-    attributes->disabled = attributes->enable_on_exec = from_exec;
     for (size_t i = 0; i < sampler->rings->len; i++) {
         const CpuRing *ring = &g_array_index(sampler->rings, CpuRing, i);
         int fd = hm_perf_open(attributes, tid, ring->cpu, -1, 0);
         if (fd < 0)
             return errno;
         g_array_append_val(fds, fd);
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+        uint64_t id;
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
             return errno;
+        if (fds == sampler->clocks[HM_CLOCK_FAST])
+            hm_map_get(sampler->fast_ids, (HmKey){0, id});
     }
     return 0;
 }
 
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec)
 {
+    size_t each = sampler->news->len + sampler->rings->len;
+    if (sampler->has_fast_clock && 3 * each + SPARE_DESCRIPTORS > sampler->descriptor_limit) {
+        sampler->has_fast_clock = false;
+        g_array_set_size(sampler->clocks[HM_CLOCK_FAST], 0);
+    }
+
     /* The news has events of its own, since a stopped clock would bring none. */
     struct perf_event_attr news = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
     news.task = news.comm = news.comm_exec = news.mmap = news.mmap2 = news.mmap_data = 1;
-    struct perf_event_attr clock =
+    struct perf_event_attr steady =
         hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, sampler->register_mask);
-    clock.sample_period = sampler->period;
-    return open_on_each_cpu(sampler, &news, tid, from_exec, sampler->news)
-               ?: open_on_each_cpu(sampler, &clock, tid, from_exec, sampler->clocks);
+    struct perf_event_attr fast = steady;
+    steady.sample_period = sampler->period;
+    fast.sample_period = sampler->period / HM_FAST_CLOCK_FACTOR;
+    news.disabled = news.enable_on_exec = steady.disabled = steady.enable_on_exec = from_exec;
+
+    int cause = open_on_each_cpu(sampler, &news, tid, sampler->news);
+    if (!cause)
+        cause = open_on_each_cpu(sampler, &steady, tid, sampler->clocks[HM_CLOCK_STEADY]);
+    if (!cause && sampler->has_fast_clock)
+        cause = open_on_each_cpu(sampler, &fast, tid, sampler->clocks[HM_CLOCK_FAST]);
+    return cause;
 }
 
-void hm_sampler_run_clock(HmSampler *sampler, bool running)
+static void control_clock(const HmSampler *sampler, HmClock clock, unsigned long request)
 {
-    for (size_t i = 0; i < sampler->clocks->len; i++)
-        ioctl(g_array_index(sampler->clocks, int, i),
-              running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    for (size_t i = 0; clock != HM_CLOCK_NONE && i < sampler->clocks[clock]->len; i++)
+        ioctl(g_array_index(sampler->clocks[clock], int, i), request, 0);
+}
+
+void hm_sampler_run_clock(HmSampler *sampler, HmClock clock)
+{
+    if (clock == HM_CLOCK_FAST && !sampler->has_fast_clock)
+        clock = HM_CLOCK_STEADY;
+    if (clock == sampler->running)
+        return;
+    control_clock(sampler, sampler->running, PERF_EVENT_IOC_DISABLE);
+    control_clock(sampler, clock, PERF_EVENT_IOC_ENABLE);
+    sampler->running = clock;
 }
 
 bool hm_sampler_has_tasks(HmSampler *sampler)
@@ -147,23 +193,32 @@ bool hm_sampler_has_tasks(HmSampler *sampler)
     return false;
 }
 
-bool hm_sampler_is_duplicate(HmSampler *sampler, const HmRecord *sample)
+static bool is_duplicate(HmSampler *sampler, const HmRecord *sample, HmClock clock)
 {
-    if (sampler->clocks->len <= sampler->rings->len || sample->cpu >= (uint32_t)sampler->cpu_count)
+    if (sampler->news->len <= sampler->rings->len || sample->cpu >= (uint32_t)sampler->cpu_count)
         return false;
-    uint64_t *ids = g_hash_table_lookup(sampler->clock_ids, GUINT_TO_POINTER(sample->tid));
+    uint64_t *ids = g_hash_table_lookup(sampler->counted_ids, GUINT_TO_POINTER(sample->tid));
     if (!ids) {
-        ids = g_new0(uint64_t, sampler->cpu_count);
-        g_hash_table_insert(sampler->clock_ids, GUINT_TO_POINTER(sample->tid), ids);
+        ids = g_new0(uint64_t, sampler->cpu_count * HM_CLOCK_NONE);
+        g_hash_table_insert(sampler->counted_ids, GUINT_TO_POINTER(sample->tid), ids);
     }
-    if (!ids[sample->cpu])
-        ids[sample->cpu] = sample->event_id;
-    return ids[sample->cpu] != sample->event_id;
+    uint64_t *counted = &ids[sample->cpu * HM_CLOCK_NONE + clock];
+    *counted = *counted ?: sample->event_id;
+    return *counted != sample->event_id;
+}
+
+uint64_t hm_sampler_period_of(HmSampler *sampler, const HmRecord *sample)
+{
+    HmClock clock =
+        hm_map_find(sampler->fast_ids, (HmKey){0, sample->event_id}) ? HM_CLOCK_FAST : HM_CLOCK_STEADY;
+    if (is_duplicate(sampler, sample, clock))
+        return 0;
+    return clock == HM_CLOCK_FAST ? sampler->period / HM_FAST_CLOCK_FACTOR : sampler->period;
 }
 
 void hm_sampler_forget_thread(HmSampler *sampler, uint32_t tid)
 {
-    g_hash_table_remove(sampler->clock_ids, GUINT_TO_POINTER(tid));
+    g_hash_table_remove(sampler->counted_ids, GUINT_TO_POINTER(tid));
 }
 
 void hm_sampler_add_poll_fds(const HmSampler *sampler, GArray *fds)

@@ -11,7 +11,7 @@ enum {
     MAX_OBJECTS = 64,
     /* Windows in a line's first round. */
     WINDOWS_TO_SCREEN = 3,
-    WINDOWS_IF_SHARED = 8,
+    WINDOWS_IF_SHARED = 9,
     WINDOWS_IF_UNSETTLED = 40,
     /* A later round checks that nothing has changed. It comes when the samples have grown, or after a time.
      */
@@ -157,16 +157,13 @@ static bool is_covered(const HmWatchEvidence *watched, uint32_t line_size)
     return covered >= 2;
 }
 
-static uint32_t windows_wanted(const HmLineEvidence *line, HmStanding standing, uint32_t line_size)
+static bool is_unsettled(const HmLineEvidence *line, HmStanding standing, uint32_t line_size)
 {
-    uint32_t scale = MAX(line_size / 64, 1);
-    if (standing == HM_STANDING_QUIET)
-        return WINDOWS_TO_SCREEN * scale;
-    const HmWatchEvidence *watched = line->watched;
-    bool in_use = watched && watched->active_windows * 4 >= watched->windows;
-    bool unsettled = standing == HM_STANDING_SUSPECT ||
-                     (standing == HM_STANDING_CONTENDED && !is_covered(watched, line_size));
-    return (in_use && unsettled ? WINDOWS_IF_UNSETTLED : WINDOWS_IF_SHARED) * scale;
+    const HmWatchEvidence *watched = line ? line->watched : NULL;
+    if (watched && watched->windows > WINDOWS_IF_SHARED && watched->active_windows * 4 < watched->windows)
+        return false; /* it has gone out of use */
+    return standing == HM_STANDING_SUSPECT ||
+           (watched && standing == HM_STANDING_CONTENDED && !is_covered(watched, line_size));
 }
 
 double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now)
@@ -178,14 +175,23 @@ double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64
         hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
     HmStanding standing = line ? hm_line_standing(line) : HM_STANDING_QUIET;
 
-    /* Lines that show signs of sharing go first, and small ones get their turn beside hot ones. */
-    double promise = standing == HM_STANDING_QUIET ? (line && line->written ? 1 : 0.5) : 8;
-    double priority = promise * sqrt(attention->score) / (1 + attention->windows);
-    if (attention->windows < windows_wanted(line, standing, suspects->line_size))
+    /* Lines that show signs of sharing go first. The root gives small ones their turn beside hot ones. */
+    double priority = sqrt(attention->score) / (1 + attention->windows);
+    uint32_t wanted = WINDOWS_IF_SHARED;
+    if (is_unsettled(line, standing, suspects->line_size)) {
+        wanted = WINDOWS_IF_UNSETTLED;
+        priority *= 8;
+    } else if (standing == HM_STANDING_QUIET) {
+        wanted = WINDOWS_TO_SCREEN;
+        priority *= line && line->written ? 1 : 0.5;
+    } else {
+        priority *= 2;
+    }
+    if (attention->windows < wanted * MAX(suspects->line_size / 64, 1))
         return priority;
     bool in_round =
         attention->round_start && attention->windows - attention->round_start < WINDOWS_TO_RECHECK;
-    return in_round || is_due_again(attention, now) ? priority / 8 : 0;
+    return in_round || is_due_again(attention, now) ? priority / 4 : 0;
 }
 
 double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, uint64_t now)

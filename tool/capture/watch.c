@@ -2,7 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <time.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "capture/aim.h"
@@ -33,7 +33,6 @@ typedef struct {
 struct HmWatch {
     HmJournal *journal;
     const HmIsa *isa;
-    uint64_t period;
     HmSampler *sampler;
     HmRecords *records;
     HmBinaries *binaries;
@@ -76,7 +75,6 @@ HmWatch *hm_watch_new(HmJournal *journal, const HmWatchOptions *options, const c
     *watch = (HmWatch){
         .journal = journal,
         .isa = isa,
-        .period = period,
         .sampler = sampler,
         .records = hm_records_new(),
         .binaries = binaries,
@@ -85,6 +83,7 @@ HmWatch *hm_watch_new(HmJournal *journal, const HmWatchOptions *options, const c
         .suspects = hm_suspects_new(journal->program, options->line_size, period),
         .probes = hm_probes_new(),
         .chores = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .runners.cpus = sysconf(_SC_NPROCESSORS_ONLN),
         .pacing = hm_pacing_start(),
     };
     return watch;
@@ -150,7 +149,8 @@ static void do_chores(HmWatch *watch, uint32_t pid)
 
 static void take_sample(HmWatch *watch, const HmRecord *record)
 {
-    if (hm_sampler_is_duplicate(watch->sampler, record))
+    uint64_t period = hm_sampler_period_of(watch->sampler, record);
+    if (!period)
         return;
     HmJournal *journal = watch->journal;
     hm_program_thread(journal->program, record->pid, record->tid);
@@ -159,7 +159,7 @@ static void take_sample(HmWatch *watch, const HmRecord *record)
     HmEvent event = {.kind = HM_EVENT_SAMPLE,
                      .pid = record->pid,
                      .tid = record->tid,
-                     .sample = {.cpu = record->cpu, .weight = watch->period / watch->pacing.duty}};
+                     .sample = {.cpu = record->cpu, .weight = period / watch->pacing.duty}};
     uint64_t instructions[HM_MAX_ACCESSES];
     if (!hm_sites_explain_sample(watch->sites, record, &event.sample, instructions))
         hm_tracker_missed(watch->tracker, record->pid);
@@ -220,13 +220,6 @@ static void take_record(const HmRecord *record, void *context)
         g_hash_table_remove(watch->chores, GUINT_TO_POINTER(record->pid));
 }
 
-static uint64_t own_cpu_time(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return used.tv_sec * HM_SECOND + used.tv_nsec;
-}
-
 static void note_window_failure(HmWatch *watch, int cause)
 {
     const char *reason = cause == ENOSPC ? "none is free, as when a debugger holds them"
@@ -241,11 +234,11 @@ static void note_window_failure(HmWatch *watch, int cause)
 
 static void open_window(HmWatch *watch, const HmAim *aim)
 {
-    uint64_t before = own_cpu_time();
+    uint64_t before = hm_own_cpu_time();
     watch->window_is_open =
         hm_window_open(&watch->window, aim, ++watch->window_count, watch->isa->register_mask);
     watch->window_opened = hm_now();
-    watch->window_work = own_cpu_time() - before;
+    watch->window_work = hm_own_cpu_time() - before;
     if (!watch->window_is_open && watch->window.failure)
         note_window_failure(watch, watch->window.failure);
 }
@@ -271,11 +264,11 @@ void hm_watch_stand_down(HmWatch *watch)
 {
     if (!watch->window_is_open)
         return;
-    uint64_t before = own_cpu_time();
+    uint64_t before = hm_own_cpu_time();
     hm_window_close(&watch->window, watch->records);
     watch->window_is_open = false;
     hm_pacing_charge_window(&watch->pacing, hm_now() - watch->journal->began, watch->window.aim.length,
-                            watch->window_work + own_cpu_time() - before, watch->window.aim.count);
+                            watch->window_work + hm_own_cpu_time() - before, watch->window.aim.count);
     record_watches(watch);
 }
 
@@ -297,10 +290,7 @@ uint64_t hm_watch_step(HmWatch *watch)
     hm_tracker_catch_up(watch->tracker);
     hm_suspects_prune(watch->suspects, journal->now);
 
-    bool was_running = watch->pacing.clock_running;
-    hm_pacing_turn(&watch->pacing, &watch->runners, journal->now);
-    if (watch->pacing.clock_running != was_running)
-        hm_sampler_run_clock(watch->sampler, !was_running);
+    hm_pacing_turn(&watch->pacing, watch->sampler, &watch->runners, journal->now);
 
     HmAim aim;
     if (hm_pacing_allows_window(&watch->pacing, journal->now) &&
@@ -322,7 +312,7 @@ void hm_watch_finish(HmWatch *watch)
 {
     hm_watch_stand_down(watch);
     uint64_t end = hm_now();
-    hm_sampler_run_clock(watch->sampler, false);
+    hm_sampler_run_clock(watch->sampler, HM_CLOCK_NONE);
     hm_sampler_drain(watch->sampler, watch->records);
     hm_records_deliver(watch->records, UINT64_MAX, take_record, watch);
     g_clear_pointer(&watch->sampler, hm_sampler_free);

@@ -21,6 +21,21 @@ char *hm_row_field(const HmUse *use)
                        NULL);
 }
 
+size_t hm_redundant_prefix(const HmLine *line)
+{
+    enum {
+        LONG_PATH = 32
+    };
+    size_t prefix = strlen(line->title), longest = 0;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const char *path = hm_line_use(line, i)->name.path;
+        if (!g_str_has_prefix(path, line->title) || path[prefix] != '.')
+            return 0;
+        longest = MAX(longest, strlen(path));
+    }
+    return longest > LONG_PATH ? prefix : 0;
+}
+
 /* Names are pooled, so their pointers identify them. */
 static HmKey row_key(const HmUse *use, bool by_thread)
 {

@@ -19,5 +19,8 @@ GArray *hm_rows_of(const HmLine *line, size_t most, size_t *left_out);
 /* The path, with the last field of a wide access, and a mark on a guess. The caller frees it. */
 char *hm_row_field(const HmUse *use);
 
+/* Where paths are long and all begin with the line's title, the length of that; else 0. */
+size_t hm_redundant_prefix(const HmLine *line);
+
 /* "read", "write", "update" or "atomic". */
 const char *hm_access_name(uint32_t flags);

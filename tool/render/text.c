@@ -46,6 +46,21 @@ static void mention_rest(Report *report, int indent, size_t rest, const char *wh
                           what, hm_plural(rest));
 }
 
+/* The worst of the findings and of the suspects, in the profile's order. */
+static GPtrArray *choose_lines(const Report *report, size_t most_findings, size_t most_suspects)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    size_t findings = 0, suspects = 0;
+    for (size_t i = 0; i < report->profile->lines->len; i++) {
+        HmLine *line = report->profile->lines->pdata[i];
+        bool fits =
+            line->sharing == HM_SHARING_UNCONFIRMED ? suspects++ < most_suspects : findings++ < most_findings;
+        if (fits || report->everything)
+            g_ptr_array_add(chosen, line);
+    }
+    return chosen;
+}
+
 static void print_answer(Report *report)
 {
     const HmProfile *profile = report->profile;
@@ -85,24 +100,21 @@ static void print_overview(Report *report)
 {
     static const HmColumn columns[] = {{"#", true, 0},       {"share", true, 0},   {"sharing", false, 0},
                                        {"threads", true, 0}, {"where", false, 30}, {"type", false, 16}};
-    const HmProfile *profile = report->profile;
-    size_t findings = profile->totals.contended_lines;
-    size_t listed = shown(report, findings, MOST_LISTED);
-    size_t suspects = shown(report, profile->totals.suspect_lines, MOST_LISTED_SUSPECTS);
+    g_autoptr(GPtrArray) lines = choose_lines(report, MOST_LISTED, MOST_LISTED_SUSPECTS);
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
-    for (size_t i = 0; i < listed + suspects; i++)
-        add_line_row(table, profile->lines->pdata[i < listed ? i : findings + i - listed]);
+    for (size_t i = 0; i < lines->len; i++)
+        add_line_row(table, lines->pdata[i]);
     hm_page_blank_line(&report->page);
     hm_page_table(&report->page, 1, table);
-    mention_rest(report, 1, profile->lines->len - listed - suspects, "line");
+    mention_rest(report, 1, report->profile->lines->len - lines->len, "line");
 }
 
-static void add_use_row(HmTable *table, const HmRow *row)
+static void add_use_row(HmTable *table, const HmRow *row, size_t prefix)
 {
     const HmUse *use = row->use;
     hm_table_cell(table, HM_PLAIN, "%s%u", use->approximate ? "~" : "", use->span.offset);
     g_autofree char *field = hm_row_field(use);
-    hm_table_cell(table, HM_PLAIN, "%s", field);
+    hm_table_cell(table, HM_PLAIN, "%s", field + prefix);
     if (row->threads > 1)
         hm_table_cell(table, HM_PLAIN, "%u threads", row->threads);
     else if (row->name_is_unique)
@@ -126,7 +138,7 @@ static void print_uses(Report *report, const HmLine *line)
     g_autoptr(GArray) rows = hm_rows_of(line, report->everything ? SIZE_MAX : MOST_ROWS, &left_out);
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < rows->len; i++)
-        add_use_row(table, &g_array_index(rows, HmRow, i));
+        add_use_row(table, &g_array_index(rows, HmRow, i), hm_redundant_prefix(line));
     hm_page_table(&report->page, INDENT, table);
     mention_rest(report, INDENT, left_out, "row");
 }
@@ -138,6 +150,7 @@ static void print_pairs(Report *report, const HmLine *line)
                                        {"one thread writes", false, 20},
                                        {"while another", false, 20}};
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    size_t prefix = hm_redundant_prefix(line);
     bool seen[HM_SHARING_MIXED] = {false};
     for (size_t i = 0; i < line->pairs->len; i++) {
         const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, i);
@@ -148,9 +161,9 @@ static void print_pairs(Report *report, const HmLine *line)
         seen[pair->sharing] = true;
         hm_table_cell(table, style_of(pair->sharing), "%s", hm_sharing_name(pair->sharing));
         hm_table_cell(table, HM_PLAIN, "%.0f%%", 100 * pair->weight);
-        hm_table_cell(table, HM_PLAIN, "%s", pair->first->name.path);
+        hm_table_cell(table, HM_PLAIN, "%s", pair->first->name.path + prefix);
         hm_table_cell(table, HM_PLAIN, "%s %s", pair->second_written ? "writes" : "reads",
-                      pair->second->name.path);
+                      pair->second->name.path + prefix);
     }
     hm_page_blank_line(&report->page);
     hm_page_table(&report->page, INDENT, table);
@@ -242,10 +255,10 @@ void hm_render_text(const HmProfile *profile, const HmRenderOptions *options, GS
     if (profile->lines->len)
         print_overview(&report);
     /* Suspects are worth their space only when there is nothing better. */
-    size_t findings = profile->totals.contended_lines;
-    size_t detailed = findings ? MIN(findings, MOST_DETAILED) : MOST_LISTED_SUSPECTS;
-    for (size_t i = 0; i < shown(&report, profile->lines->len, detailed); i++)
-        print_line(&report, profile->lines->pdata[i]);
+    g_autoptr(GPtrArray) detailed =
+        choose_lines(&report, MOST_DETAILED, profile->totals.contended_lines ? 0 : MOST_LISTED_SUSPECTS);
+    for (size_t i = 0; i < detailed->len; i++)
+        print_line(&report, detailed->pdata[i]);
     if (profile->fields->len)
         print_field_totals(&report);
     print_evidence(&report);
