@@ -146,16 +146,16 @@ static void explain_doubt(const Advice *advice)
     if (!line->windows)
         SAY(advice,
             "Samples show several threads on this line and a write, but no watchpoint has checked it.");
-    else if (!line->bounced_windows)
+    else if (!line->moved)
         SAY(advice,
             "Samples show several threads on this line and a write, but %u watch window%s did not catch them "
             "at "
             "it together. A longer recording may settle it.",
             line->windows, hm_plural(line->windows));
     else
-        SAY(advice,
-            "The line was seen moving between CPUs, but too little of it to say which bytes are shared. "
-            "A longer recording may settle it.");
+        SAY(advice, "The line was seen moving between CPUs, but too little was watched to say which bytes "
+                    "are shared. "
+                    "A longer recording may settle it.");
 }
 
 void hm_advise(HmLine *line, const HmProfile *profile)

@@ -218,6 +218,7 @@ static HmLine *make_line(const HmProfile *profile, const HmProgram *program, con
         line->windows = evidence->watched->windows;
         line->bounced_windows = evidence->watched->bounced_windows;
     }
+    line->moved = line->bounced_windows || hm_line_standing(evidence) == HM_STANDING_CONTENDED;
     copy_uses(line, usage, program, profile->strings);
     line->title = make_title(line, profile->strings);
     if (evidence->watched && hm_line_standing(evidence) == HM_STANDING_CONTENDED)

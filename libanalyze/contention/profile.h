@@ -48,6 +48,7 @@ typedef struct {
     uint64_t samples;
     uint32_t threads, cpus;
     uint32_t windows, bounced_windows;
+    bool moved;        /* it was seen going back and forth between CPUs */
     GArray *uses;      /* HmUse, by offset, thread and code */
     GArray *pairs;     /* HmFieldPair, heaviest first */
     GPtrArray *advice; /* sentences */

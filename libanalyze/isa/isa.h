@@ -32,6 +32,7 @@ typedef enum {
     HM_STOP_SAMPLE, /* a timer interrupt: wants whatever may have stalled, and what lies around it */
     HM_STOP_TRAP,   /* a watchpoint: wants the instruction that fired it */
     HM_STOP_PROBE,  /* a breakpoint: wants the instruction that is about to run */
+    HM_STOP_RETURN, /* a return address: wants the plain stores made shortly before the call */
 } HmStop;
 
 enum {
@@ -60,6 +61,7 @@ typedef struct {
 typedef struct {
     uint16_t elf_machine;
     uint64_t register_mask; /* for perf_event_attr.sample_regs_user */
+    uint8_t stack_pointer;  /* its index in HmRegisters */
     /* False when the bytes before the stop cannot be read as instructions. */
     bool (*decode)(const HmCodeBytes *code, HmStop stop, HmSite *site);
 } HmIsa;

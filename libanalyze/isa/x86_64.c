@@ -296,6 +296,21 @@ static void find_trapped(const Sweep *sweep, HmSite *site)
         add_accesses(site, &instruction, 0, HM_ROLE_STALLED, HM_ROLE_STALLED);
 }
 
+static void find_stores_before_call(const Sweep *sweep, HmSite *site)
+{
+    int index = sweep->at_stop - 1;
+    if (index < 0 || sweep->outlines[index].category != ZYDIS_CATEGORY_CALL)
+        return;
+    for (int steps = 0; steps < FENCE_LOOK_BACK && (index = predecessor(sweep, index)) != NO_INSTRUCTION;
+         steps++) {
+        Instruction instruction;
+        decode_fully(sweep, index, &instruction);
+        add_accesses(site, &instruction, UINT32_MAX, HM_ROLE_NEARBY, HM_ROLE_UNFENCED);
+    }
+    while (site->count && site->operands[site->count - 1].role != HM_ROLE_UNFENCED)
+        site->count--;
+}
+
 static bool decode(const HmCodeBytes *code, HmStop stop, HmSite *site)
 {
     site->count = 0;
@@ -308,6 +323,8 @@ static bool decode(const HmCodeBytes *code, HmStop stop, HmSite *site)
         look_ahead(&sweep, site);
     } else if (stop == HM_STOP_TRAP) {
         find_trapped(&sweep, site);
+    } else if (stop == HM_STOP_RETURN) {
+        find_stores_before_call(&sweep, site);
     } else {
         Instruction instruction;
         decode_fully(&sweep, sweep.at_stop, &instruction);
@@ -316,4 +333,5 @@ static bool decode(const HmCodeBytes *code, HmStop stop, HmSite *site)
     return true;
 }
 
-const HmIsa hm_isa_x86_64 = {.elf_machine = EM_X86_64, .register_mask = REGISTER_MASK, .decode = decode};
+const HmIsa hm_isa_x86_64 = {
+    .elf_machine = EM_X86_64, .register_mask = REGISTER_MASK, .stack_pointer = SP, .decode = decode};

@@ -9,6 +9,11 @@ typedef struct {
     double worth;
 } Candidate;
 
+/* Beside HM_READ and HM_WRITE: a trap showed it, and not just a sample. */
+enum {
+    TRAPPED = 1 << 7
+};
+
 typedef struct {
     uint32_t line_size;
     const HmByteEvidence *own;
@@ -25,7 +30,7 @@ static void find_others(Plan *plan, const HmLineEvidence *line, uint32_t thread,
         for (uint32_t at = 0; other->thread != thread && other->traps && at < plan->line_size; at++) {
             const HmByteEvidence *byte = &other->bytes[at];
             plan->others[at] |=
-                (byte->traps ? HM_READ : 0) | (byte->write_traps ? HM_WRITE : 0) | byte->blur_flags;
+                (byte->traps ? HM_READ : 0) | (byte->write_traps ? HM_WRITE | TRAPPED : 0) | byte->blur_flags;
         }
     }
     for (uint32_t at = 0; at < plan->line_size; at++) {
@@ -64,7 +69,7 @@ static double interest(const Plan *plan, uint32_t offset, uint32_t size)
     uint8_t others = 0;
     for (uint32_t at = offset; at < offset + size; at++)
         others |= plan->others[at];
-    return others & HM_WRITE ? 4 : others ? 2 : 1;
+    return others & TRAPPED ? 5 : others & HM_WRITE ? 4 : others ? 2 : 1;
 }
 
 static uint32_t count_uses(const Plan *plan, uint32_t offset, uint32_t size, HmByteUse use)

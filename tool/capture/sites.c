@@ -150,6 +150,29 @@ bool hm_sites_explain_sample(HmSites *sites, const HmRecord *record, HmSampleEve
     return at.mapping && !stalled_on_unmapped;
 }
 
+void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAccesses *stores,
+                                  uint64_t instructions[HM_MAX_ACCESSES])
+{
+    enum {
+        STACK_WORDS = 16
+    };
+    uint64_t stack[STACK_WORDS];
+    ssize_t size = hm_proc_read(record->pid, record->sample.registers.value[sites->isa->stack_pointer], stack,
+                                sizeof stack);
+    stores->count = 0;
+    HmRecord caller = *record;
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof stack[0]; i++) {
+        caller.sample.ip = stack[i];
+        Location at = locate(sites, &caller);
+        const Decoded *decoded = at.image ? decoded_at(sites, &caller, &at, HM_STOP_RETURN) : NULL;
+        for (uint32_t j = 0; decoded && j < decoded->site.count && stores->count < HM_MAX_ACCESSES; j++) {
+            instructions[stores->count] = stack[i] + decoded->site.operands[j].instruction;
+            stores->items[stores->count++] = (HmAccess){
+                .flags = HM_WRITE | HM_UNPLACED, .role = HM_ROLE_UNFENCED, .code = decoded->code[j]};
+        }
+    }
+}
+
 HmAccess hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWatchEvent *watch)
 {
     Location at = locate(sites, record);

@@ -16,6 +16,13 @@ void hm_sites_free(HmSites *sites);
 bool hm_sites_explain_sample(HmSites *sites, const HmRecord *record, HmSampleEvent *sample,
                              uint64_t instructions[HM_MAX_ACCESSES]);
 
+/*
+ * Likewise for the plain stores that the sampled function's callers made before their calls, all unplaced.
+ * The stack is read as it is by now, so they are only leads for a probe.
+ */
+void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAccesses *stores,
+                                  uint64_t instructions[HM_MAX_ACCESSES]);
+
 HmAccess hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWatchEvent *watch);
 
 /* False when the instruction is about to use no address that is known. */

@@ -43,7 +43,7 @@ struct HmWatch {
     GHashTable *chores; /* pid to ProcessChores */
     HmRunners runners;
     HmPacing pacing;
-    uint64_t samples;
+    uint64_t samples, atomic_samples;
 
     HmWindow window;
     uint32_t window_count;
@@ -147,6 +147,30 @@ static void do_chores(HmWatch *watch, uint32_t pid)
     }
 }
 
+static void suspect_unplaced(HmWatch *watch, const HmEvent *event, const HmAccesses *accesses,
+                             const uint64_t *instructions)
+{
+    for (uint32_t i = 0; i < accesses->count; i++)
+        if (accesses->items[i].flags & HM_UNPLACED)
+            hm_suspects_add_instruction(watch->suspects, event, &accesses->items[i], instructions[i]);
+}
+
+/* A lock's atomic also waits for the stores of its caller, which may never draw a sample of their own. */
+static void suspect_callers(HmWatch *watch, const HmRecord *record, const HmEvent *event)
+{
+    enum {
+        ATOMICS_PER_LOOK = 8
+    };
+    const HmAccess *stalled = &event->sample.accesses.items[0];
+    if (!(stalled->flags & HM_ATOMIC) || stalled->role != HM_ROLE_STALLED ||
+        ++watch->atomic_samples % ATOMICS_PER_LOOK)
+        return;
+    HmAccesses stores;
+    uint64_t instructions[HM_MAX_ACCESSES];
+    hm_sites_find_callers_stores(watch->sites, record, &stores, instructions);
+    suspect_unplaced(watch, event, &stores, instructions);
+}
+
 static void take_sample(HmWatch *watch, const HmRecord *record)
 {
     uint64_t period = hm_sampler_period_of(watch->sampler, record);
@@ -169,9 +193,8 @@ static void take_sample(HmWatch *watch, const HmRecord *record)
     hm_pacing_credit_sample(&watch->pacing, event.sample.weight);
 
     const HmAccesses *accesses = &event.sample.accesses;
-    for (uint32_t i = 0; i < accesses->count; i++)
-        if (accesses->items[i].flags & HM_UNPLACED)
-            hm_suspects_add_instruction(watch->suspects, &event, &accesses->items[i], instructions[i]);
+    suspect_unplaced(watch, &event, accesses, instructions);
+    suspect_callers(watch, record, &event);
     hm_probes_place(watch->probes, &event);
     hm_evidence_add(watch->suspects->evidence, journal->program, &event);
     /* Backwards, so that the thread is remembered by the word most to blame. */
