@@ -1,8 +1,21 @@
 unit_tests = layout_unit_tests + [
+  'base',
+  'contention',
+  'program',
+  'recording',
+  'x86_64',
 ]
 
+scene = static_library('scene', 'scene.c', dependencies: libanalyze, build_by_default: false)
+
 foreach name : unit_tests
-  program = executable('test_' + name, 'test_' + name + '.c', dependencies: libanalyze, build_by_default: false)
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    link_with: scene,
+    dependencies: libanalyze,
+    build_by_default: false,
+  )
   test(name, program, protocol: 'tap', suite: 'unit')
 endforeach
 

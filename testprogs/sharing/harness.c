@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,6 +63,7 @@ static void stop(int signal_number)
 
 void start_timer(void)
 {
+    control.stopped = 0;
     signal(SIGALRM, stop);
     long microseconds = (long)(seconds * 1e6);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {microseconds / 1000000, microseconds % 1000000}},
@@ -99,6 +101,7 @@ void run_processes(int count, Work *work, void *shared)
         if (pid < 0)
             err(1, "cannot start process %d", i);
         if (pid == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
             start_timer();
             run_worker(&(Worker){.number = i, .work = work, .shared = shared});
             _exit(0);

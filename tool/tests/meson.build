@@ -1,4 +1,7 @@
 tool_unit_tests = [
+  'page',
+  'refusal',
+  'window',
 ]
 
 foreach name : tool_unit_tests

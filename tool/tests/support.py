@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import HITMAP, SHARING, SOURCE, words
+from build_tree import HITMAP, SHARING, SOURCE, findings, profile, words
+from known_answers import judge
 
 PROGRAMS = Path(__file__).parent / "programs"
 INCLUDE = SOURCE / "libanalyze" / "include"
@@ -70,3 +71,38 @@ def require_watchpoints():
         pytest.skip("contention needs two CPUs")
     if "watchpoint could not be set" in trial_recording():
         pytest.skip(trial_recording().strip())
+
+
+def build_scenario(source, *flags, output="program"):
+    """A program of programs/ that uses the known-answer harness."""
+    harness = SOURCE / "testprogs" / "sharing"
+    return compile_c(output, "-I", harness, PROGRAMS / source, harness / "harness.c", *flags)
+
+
+def patiently(attempt):
+    """Calls `attempt` with ever more seconds until it returns something."""
+    for seconds in PATIENCE:
+        if result := attempt(seconds):
+            return result
+    pytest.fail(f"nothing was found in {PATIENCE[-1]} seconds")
+
+
+def known_answer(command, *flags):
+    """The outcome for a program that prints its answer. A wrong finding fails at once."""
+    def attempt(seconds):
+        outcome = judge(*profile([*flags, "--", *command, seconds], Path.cwd()))
+        assert outcome.wrong == []
+        return outcome if outcome.right else None
+    return patiently(attempt)
+
+
+def first_findings(command, *flags, count=1):
+    """The findings, once there are so many."""
+    def attempt(seconds):
+        found = findings(profile([*flags, "--", *command, seconds], Path.cwd())[0])
+        return found if len(found) >= count else None
+    return patiently(attempt)
+
+
+def fields_of(line):
+    return {access["field"] for access in line["accesses"]}

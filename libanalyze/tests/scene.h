@@ -1,0 +1,41 @@
+/* Writes the recording that the watch source would make of threads that loop over given accesses. */
+#pragma once
+
+#include "contention/profile.h"
+#include "recording/writer.h"
+
+enum {
+    SCENE_LINE = 0x10000,
+    SCENE_MAX_STEPS = 10
+};
+
+typedef struct {
+    uint32_t offset, size, flags; /* from SCENE_LINE; size 0 ends a list */
+} Step;
+
+typedef struct {
+    uint32_t tid, cpu; /* tid 0 ends a list */
+    Step steps[SCENE_MAX_STEPS];
+} Actor;
+
+typedef struct {
+    int fd;
+    HmWriter *writer;
+    uint64_t time;
+    uint32_t windows;
+} Scene;
+
+Scene scene_begin(void);
+void scene_add(Scene *scene, uint32_t tid, HmEvent event);
+
+/* Clock samples, the actors' by turns, that land on each one's first step. */
+void scene_sample(Scene *scene, const Actor *actors, int rounds);
+
+/* A window on each actor's first word and three others, in which they run side by side. */
+void scene_window(Scene *scene, const Actor *actors);
+
+/* Samples, then windows enough to cover the line. */
+void scene_play(Scene *scene, const Actor *actors);
+
+/* Ends the scene. */
+HmProfile *scene_analyze(Scene *scene, uint32_t line_size);

@@ -1,0 +1,256 @@
+#include <string.h>
+
+#include "tests/facts.h"
+#include "tests/scene.h"
+
+enum {
+    R = HM_READ,
+    W = HM_WRITE,
+    RW = HM_READ | HM_WRITE,
+    ATOMIC = RW | HM_ATOMIC
+};
+
+#define CAST(...) ((const Actor[]){__VA_ARGS__, {0}})
+#define NEIGHBOURS CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{8, 8, RW}}})
+
+static HmProfile *play(const Actor *actors)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, actors);
+    return scene_analyze(&scene, 0);
+}
+
+static const HmLine *only_line(const HmProfile *profile, const char *verdict)
+{
+    g_assert_cmpuint(profile->lines->len, ==, 1);
+    const HmLine *line = profile->lines->pdata[0];
+    g_assert_cmpstr(hm_sharing_name(line->sharing), ==, verdict);
+    return line;
+}
+
+static bool advises(const HmLine *line, const char *words)
+{
+    for (size_t i = 0; i < line->advice->len; i++)
+        if (strstr(line->advice->pdata[i], words))
+            return true;
+    return false;
+}
+
+static void writers_of_different_bytes_share_falsely(void)
+{
+    g_autoptr(HmProfile) profile = play(CAST({1, 0, {{0, 1, RW}}}, {2, 1, {{1, 1, RW}}}));
+    const HmLine *line = only_line(profile, "false");
+    g_assert_cmphex(line->address, ==, SCENE_LINE);
+    g_assert_cmpfloat_with_epsilon(line->share, 1, 1e-9);
+    g_assert_cmpuint(line->pairs->len, ==, 1);
+    g_assert_cmpstr(g_array_index(line->pairs, HmFieldPair, 0).first->name.path, ==, "[heap]+0x0");
+    g_assert_cmpstr(g_array_index(line->pairs, HmFieldPair, 0).second->name.path, ==, "[heap]+0x1");
+}
+
+static void a_reader_of_other_bytes_shares_falsely(void)
+{
+    g_autoptr(HmProfile) profile = play(CAST({1, 0, {{0, 8, W}}}, {2, 1, {{56, 8, R}}}));
+    g_assert_true(advises(only_line(profile, "false"), "has no use for that write"));
+}
+
+static void a_flag_that_both_read_does_not_make_it_true(void)
+{
+    g_autoptr(HmProfile) profile =
+        play(CAST({1, 0, {{0, 8, RW}, {16, 4, R}}}, {2, 1, {{8, 8, RW}, {16, 4, R}}}));
+    only_line(profile, "false");
+}
+
+static void one_field_is_true_sharing_that_padding_cannot_help(void)
+{
+    g_autoptr(HmProfile) profile = play(CAST({1, 0, {{8, 8, ATOMIC}}}, {2, 1, {{8, 8, ATOMIC}}}));
+    g_assert_true(advises(only_line(profile, "true"), "Padding will not help"));
+}
+
+static void two_common_counters_are_true_sharing_with_no_word_against_padding(void)
+{
+    g_autoptr(HmProfile) profile =
+        play(CAST({1, 0, {{0, 8, ATOMIC}, {8, 8, ATOMIC}}}, {2, 1, {{0, 8, ATOMIC}, {8, 8, ATOMIC}}}));
+    g_assert_false(advises(only_line(profile, "true"), "will not help"));
+}
+
+static void a_lock_and_its_data_are_one_thing(void)
+{
+    g_autoptr(HmProfile) profile =
+        play(CAST({1, 0, {{0, 4, ATOMIC}, {40, 8, W}}}, {2, 1, {{0, 4, ATOMIC}, {40, 8, R}}}));
+    only_line(profile, "true");
+}
+
+static void a_common_counter_behind_private_ones_is_mixed(void)
+{
+    g_autoptr(HmProfile) profile =
+        play(CAST({1, 0, {{0, 8, ATOMIC}, {32, 8, ATOMIC}}}, {2, 1, {{8, 8, ATOMIC}, {32, 8, ATOMIC}}}));
+    only_line(profile, "mixed");
+}
+
+static void a_scan_of_owned_slots_is_priced(void)
+{
+    Scene scene = scene_begin();
+    scene_add(&scene, 1,
+              (HmEvent){.kind = HM_EVENT_RANGE,
+                        .range = {HM_RANGE_REGION, SCENE_LINE, 1200, 12, 100, "slots", "Slot"}});
+    scene_play(&scene,
+               CAST({1, 0, {{0, 4, W}}}, {2, 1, {{12, 4, W}}}, {3, 2, {{0, 4, R}, {12, 4, R}, {24, 4, R}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    const HmLine *line = only_line(profile, "mixed");
+    g_assert_cmpstr(line->title, ==, "slots[0..2]");
+    g_assert_true(advises(line, "12 -> 64 bytes each"));
+    g_assert_true(advises(line, "all 100 elements of slots reads 19 lines now, and 100 with"));
+    g_assert_cmpstr(g_array_index(profile->types, HmTypeTotal, 0).type, ==, "Slot");
+    g_assert_cmpfloat_with_epsilon(g_array_index(profile->types, HmTypeTotal, 0).share, 1, 1e-9);
+}
+
+static void line_sized_elements_at_a_bad_base_need_aligning_and_no_padding(void)
+{
+    Scene scene = scene_begin();
+    scene_add(&scene, 1,
+              (HmEvent){.kind = HM_EVENT_RANGE,
+                        .range = {HM_RANGE_REGION, SCENE_LINE - 48, 128, 64, 2, "slots", "Slot"}});
+    scene_play(&scene, CAST({1, 0, {{8, 8, W}}}, {2, 1, {{16, 8, W}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    g_assert_true(advises(only_line(profile, "false"), "the array begins 16 bytes into one"));
+}
+
+static void threads_that_swap_slots_still_share_falsely(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, NEIGHBOURS);
+    scene_play(&scene, CAST({1, 0, {{8, 8, RW}}}, {2, 1, {{0, 8, RW}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    only_line(profile, "false");
+}
+
+static void readers_alone_and_threads_on_one_cpu_do_not_contend(void)
+{
+    g_autoptr(HmProfile) readers = play(CAST({1, 0, {{0, 8, R}}}, {2, 1, {{0, 8, R}}}));
+    g_assert_cmpuint(readers->lines->len, ==, 0);
+    g_autoptr(HmProfile) one_cpu = play(CAST({1, 0, {{0, 8, RW}}}, {2, 0, {{8, 8, RW}}}));
+    g_assert_cmpuint(one_cpu->lines->len, ==, 0);
+    g_assert_cmpuint(one_cpu->totals.cleared_lines, ==, 1);
+}
+
+static void threads_in_phases_do_not_contend(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, CAST({1, 0, {{0, 8, RW}}}));
+    scene_play(&scene, CAST({2, 1, {{8, 8, RW}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    g_assert_cmpuint(profile->lines->len, ==, 0);
+    g_assert_cmpuint(profile->totals.lines_in_turns, ==, 1);
+}
+
+static void samples_alone_or_with_one_window_give_only_a_suspect(void)
+{
+    for (int windows = 0; windows <= 1; windows++) {
+        Scene scene = scene_begin();
+        scene_sample(&scene, NEIGHBOURS, 100);
+        if (windows)
+            scene_window(&scene, NEIGHBOURS);
+        g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+        g_assert_cmpuint(only_line(profile, "unconfirmed")->pairs->len, ==, 0);
+        g_assert_cmpfloat(profile->totals.contended_share, ==, 0);
+    }
+}
+
+static void bytes_that_were_never_watched_are_not_taken_as_unused(void)
+{
+    /* Two windows watch six of the seven other words, and for both threads the one left out is the other's.
+     */
+    const Actor *actors = CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{32, 8, RW}}});
+    Scene scene = scene_begin();
+    scene_sample(&scene, actors, 100);
+    scene_window(&scene, actors);
+    scene_window(&scene, actors);
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    g_assert_cmpuint(only_line(profile, "unconfirmed")->bounced_windows, ==, 2);
+}
+
+static void windows_that_miss_do_not_clear_a_line_whose_samples_overlap(void)
+{
+    Scene scene = scene_begin();
+    scene_sample(&scene, NEIGHBOURS, 100);
+    scene_play(&scene, CAST({1, 0, {{0, 8, RW}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    only_line(profile, "unconfirmed");
+}
+
+static void add_samples(Scene *scene, int count, HmAccesses accesses)
+{
+    for (int i = 0; i < count; i++)
+        scene_add(scene, 1,
+                  (HmEvent){.kind = HM_EVENT_SAMPLE, .sample = {.weight = 1000000, .accesses = accesses}});
+}
+
+static void a_fence_pays_for_a_contended_store_and_not_for_a_private_one(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, NEIGHBOURS);
+    HmAccess fence = {SCENE_LINE + 512, 8, ATOMIC, HM_ROLE_STALLED, 2};
+    add_samples(&scene, 600, (HmAccesses){2, {fence, {SCENE_LINE, 8, W, HM_ROLE_UNFENCED, 1}}});
+    add_samples(&scene, 200, (HmAccesses){2, {fence, {SCENE_LINE + 256, 8, W, HM_ROLE_UNFENCED, 1}}});
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    const HmLine *line = only_line(profile, "false");
+    g_assert_cmpfloat_with_epsilon(line->share, 0.8, 1e-9);
+    g_assert_true(advises(line, "75% of this time lands elsewhere"));
+}
+
+static void unplaced_samples_are_spread_over_what_a_probe_saw(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, NEIGHBOURS);
+    add_samples(&scene, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 5}}});
+    add_samples(&scene, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 6}}});
+    for (int i = 0; i < 4; i++)
+        scene_add(&scene, 1,
+                  (HmEvent){.kind = HM_EVENT_PROBE,
+                            .trap = {.window = 99, .access = {SCENE_LINE + 64 * i, 8, R, 0, 5}}});
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    g_assert_cmpfloat_with_epsilon(only_line(profile, "false")->share, 0.3, 1e-9);
+    g_assert_cmpuint(profile->totals.unresolved, ==, 400);
+}
+
+static void a_cheap_finding_says_so_with_the_cpus_observed(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, NEIGHBOURS);
+    add_samples(&scene, 30000, (HmAccesses){0});
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    g_assert_true(advises(only_line(profile, "false"), "cheap here, on 2 CPUs"));
+}
+
+static void a_smaller_line_size_parts_the_fields(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{32, 8, RW}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 32);
+    g_assert_cmpuint(profile->lines->len, ==, 0);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD_TEST(writers_of_different_bytes_share_falsely);
+    ADD_TEST(a_reader_of_other_bytes_shares_falsely);
+    ADD_TEST(a_flag_that_both_read_does_not_make_it_true);
+    ADD_TEST(one_field_is_true_sharing_that_padding_cannot_help);
+    ADD_TEST(two_common_counters_are_true_sharing_with_no_word_against_padding);
+    ADD_TEST(a_lock_and_its_data_are_one_thing);
+    ADD_TEST(a_common_counter_behind_private_ones_is_mixed);
+    ADD_TEST(a_scan_of_owned_slots_is_priced);
+    ADD_TEST(line_sized_elements_at_a_bad_base_need_aligning_and_no_padding);
+    ADD_TEST(threads_that_swap_slots_still_share_falsely);
+    ADD_TEST(readers_alone_and_threads_on_one_cpu_do_not_contend);
+    ADD_TEST(threads_in_phases_do_not_contend);
+    ADD_TEST(samples_alone_or_with_one_window_give_only_a_suspect);
+    ADD_TEST(bytes_that_were_never_watched_are_not_taken_as_unused);
+    ADD_TEST(windows_that_miss_do_not_clear_a_line_whose_samples_overlap);
+    ADD_TEST(a_fence_pays_for_a_contended_store_and_not_for_a_private_one);
+    ADD_TEST(unplaced_samples_are_spread_over_what_a_probe_saw);
+    ADD_TEST(a_cheap_finding_says_so_with_the_cpus_observed);
+    ADD_TEST(a_smaller_line_size_parts_the_fields);
+    return g_test_run();
+}

@@ -1,0 +1,191 @@
+#include <string.h>
+
+#include "isa/isa.h"
+#include "tests/facts.h"
+
+enum {
+    AX,
+    BX,
+    CX,
+    DX,
+    SI,
+    DI,
+    BP,
+    SP,
+    R8,
+    STOP_ADDRESS = 0x400000
+};
+
+static const HmRegisters registers = {{[AX] = 0x1000,
+                                       [BX] = 0x2000,
+                                       [CX] = 3,
+                                       [DX] = 0x4000,
+                                       [SI] = 0x5000,
+                                       [DI] = 0x6000,
+                                       [BP] = 0x7000,
+                                       [SP] = 0x8000,
+                                       [R8] = 0x9000}};
+
+/* Hexadecimal bytes, with a bar where the thread stopped. */
+static bool decode_from(const char *hex, bool starts_at_function, HmStop stop, HmSite *site)
+{
+    uint8_t bytes[HM_CODE_BEFORE];
+    HmCodeBytes code = {.bytes = bytes, .starts_at_function = starts_at_function};
+    for (; *hex; hex++) {
+        if (*hex == '|') {
+            code.stop = code.size;
+        } else if (*hex != ' ') {
+            bytes[code.size++] = g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1]);
+            hex++;
+        }
+    }
+    return hm_isa_x86_64.decode(&code, stop, site);
+}
+
+/* Each access as "role direction size address". */
+static void assert_site(const char *hex, HmStop stop, const char *expected)
+{
+    static const char *const roles[] = {"stalled", "unfenced", "pending", "nearby"};
+    HmSite site;
+    g_assert_true(decode_from(hex, true, stop, &site));
+    g_autoptr(GString) seen = g_string_new(NULL);
+    for (const HmOperand *operand = site.operands; operand < site.operands + site.count; operand++) {
+        g_string_append_printf(seen, "%s%s %s%s%s %u ", seen->len ? ", " : "", roles[operand->role],
+                               operand->flags & HM_READ ? "r" : "", operand->flags & HM_WRITE ? "w" : "",
+                               operand->flags & HM_ATOMIC ? "a" : "", operand->size);
+        if (operand->flags & HM_UNPLACED)
+            g_string_append_c(seen, '?');
+        else
+            g_string_append_printf(seen, "%x",
+                                   (unsigned)hm_operand_address(operand, STOP_ADDRESS, &registers));
+    }
+    g_assert_cmpstr(seen->str, ==, expected);
+}
+
+static void a_sample_blames_the_instruction_before_it(void)
+{
+    assert_site("f0 48 83 47 08 01 | c3", HM_STOP_SAMPLE, "stalled rwa 8 6008"); /* lock addq $1,8(%rdi) */
+    assert_site("41 8b 44 c8 04 | c3", HM_STOP_SAMPLE, "stalled r 4 901c");      /* mov 4(%r8,%rcx,8),%eax */
+    assert_site("88 05 10 00 00 00 | c3", HM_STOP_SAMPLE, "stalled w 1 400010"); /* mov %al,16(%rip) */
+    assert_site("87 02 | c3", HM_STOP_SAMPLE, "stalled rwa 4 4000");             /* xchg %eax,(%rdx) */
+}
+
+static void vector_stores_are_writes_of_their_full_width(void)
+{
+    assert_site("c5 fe 7f 07 | c3", HM_STOP_SAMPLE, "stalled w 32 6000"); /* vmovdqu %ymm0,(%rdi) */
+    assert_site("62 e1 7f 29 7f 00 | c3", HM_STOP_SAMPLE,
+                "stalled w 0 1000"); /* vmovdqu8 %ymm16,(%rax){%k1} */
+}
+
+static void what_only_looks_like_an_access_is_none(void)
+{
+    assert_site("48 8d 47 08 | c3", HM_STOP_SAMPLE, "");                /* lea */
+    assert_site("0f 1f 44 00 00 | c3", HM_STOP_SAMPLE, "");             /* nopl */
+    assert_site("0f 18 0f | c3", HM_STOP_SAMPLE, "");                   /* prefetcht0 */
+    assert_site("55 | c3", HM_STOP_SAMPLE, "");                         /* push */
+    assert_site("64 48 8b 04 25 28 00 00 00 | c3", HM_STOP_SAMPLE, ""); /* mov %fs:40,%rax */
+}
+
+static void an_overwritten_address_register_gives_no_address(void)
+{
+    assert_site("48 8b 00 | c3", HM_STOP_SAMPLE, "stalled r 8 ?");         /* mov (%rax),%rax */
+    assert_site("0f b6 00 | c3", HM_STOP_SAMPLE, "stalled r 1 ?");         /* movzbl (%rax),%eax */
+    assert_site("48 89 07 48 ff c7 | c3", HM_STOP_SAMPLE, "nearby w 8 ?"); /* mov %rax,(%rdi); inc %rdi */
+    assert_site("| 48 8b 00 c3", HM_STOP_PROBE, "stalled r 8 1000");
+}
+
+static void a_fence_brings_in_the_stores_before_it(void)
+{
+    assert_site("48 89 07 90 0f ae f0 | c3", HM_STOP_SAMPLE, "unfenced w 8 6000");
+    assert_site("48 89 07 f0 48 ff 06 | c3", HM_STOP_SAMPLE, "stalled rwa 8 5000, unfenced w 8 6000");
+    /* An earlier fence has already paid for the store. */
+    assert_site("48 89 07 0f ae f0 0f ae f0 | c3", HM_STOP_SAMPLE, "nearby w 8 6000");
+}
+
+static void a_store_at_the_stop_is_pending(void)
+{
+    assert_site("90 | 48 89 07 48 8b 16 c3", HM_STOP_SAMPLE, "pending w 8 6000, nearby r 8 5000");
+}
+
+static void a_loop_is_entered_by_its_closing_branch(void)
+{
+    /* mov (%rsi),%eax; again: cmpl $0,(%rdi); je again */
+    assert_site("8b 06 | 83 3f 00 74 fb c3", HM_STOP_SAMPLE, "stalled r 4 6000, nearby r 4 6000");
+}
+
+static void nothing_before_a_call_is_blamed_after_it(void)
+{
+    assert_site("48 89 07 e8 00 01 00 00 | c3", HM_STOP_SAMPLE, "");
+    assert_site("48 89 07 48 8b 06 e8 00 01 00 00 | c3", HM_STOP_RETURN, "unfenced w 8 ?");
+    assert_site("48 89 07 90 | c3", HM_STOP_RETURN, "");
+}
+
+static void a_sweep_from_inside_an_instruction_falls_into_step(void)
+{
+    HmSite site;
+    const char *code = "22 33 44 55 66 77 88  48 89 e5 48 89 e5 48 89 e5 48 89 e5 48 89 e5 48 89 e5 48 89 e5 "
+                       "48 89 e5 48 89 e5 48 89 e5 48 89 e5 48 89 e5  f0 ff 07 | c3";
+    g_assert_true(decode_from(code, false, HM_STOP_TRAP, &site));
+    g_assert_cmpuint(site.count, ==, 1);
+    g_assert_cmpint(site.operands[0].instruction, ==, -3);
+    g_assert_false(decode_from("48 | 89 e5", true, HM_STOP_SAMPLE, &site));
+}
+
+static HmAccess trap(const char *hex, uint64_t address, uint32_t size, uint32_t flags)
+{
+    HmSite site;
+    HmAccess access;
+    g_assert_true(decode_from(hex, true, HM_STOP_TRAP, &site));
+    hm_site_explain_trap(&site, STOP_ADDRESS, &registers,
+                         &(HmWatchEvent){.address = address, .size = size, .flags = flags}, &access);
+    return access;
+}
+
+#define ASSERT_ACCESS(access, at, bytes, kind)                                                               \
+    G_STMT_START                                                                                             \
+    {                                                                                                        \
+        HmAccess seen = access;                                                                              \
+        g_assert_cmphex(seen.address, ==, at);                                                               \
+        g_assert_cmpuint(seen.size, ==, bytes);                                                              \
+        g_assert_cmphex(seen.flags, ==, kind);                                                               \
+    }                                                                                                        \
+    G_STMT_END
+
+static void a_trap_is_as_exact_as_its_instruction_and_watch_allow(void)
+{
+    enum {
+        ANY = HM_READ | HM_WRITE
+    };
+    ASSERT_ACCESS(trap("88 47 03 | c3", 0x6000, 8, ANY), 0x6003, 1, HM_WRITE);
+    ASSERT_ACCESS(trap("0f b6 00 | c3", 0x6000, 8, ANY), 0x6000, 1, HM_READ | HM_UNPLACED);
+    ASSERT_ACCESS(trap("0f b6 00 | c3", 0x6005, 1, ANY), 0x6005, 1, HM_READ);
+    ASSERT_ACCESS(trap("48 8b 00 | c3", 0x6008, 8, ANY), 0x6008, 8, HM_READ);
+    /* The instruction above did not fire it, so a jump through memory did. */
+    ASSERT_ACCESS(trap("48 89 06 | c3", 0x6000, 8, ANY), 0x6000, 0, HM_READ | HM_UNPLACED);
+}
+
+static void a_string_copy_writes_where_its_destination_is(void)
+{
+    enum {
+        ANY = HM_READ | HM_WRITE
+    };
+    ASSERT_ACCESS(trap("f3 a4 | c3", 0x5fe0, 8, ANY), 0x5fe0, 0, HM_WRITE | HM_UNPLACED);
+    ASSERT_ACCESS(trap("90 | f3 a4 c3", 0x4fe0, 8, ANY), 0x4fe0, 0, HM_READ | HM_UNPLACED);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD_TEST(a_sample_blames_the_instruction_before_it);
+    ADD_TEST(vector_stores_are_writes_of_their_full_width);
+    ADD_TEST(what_only_looks_like_an_access_is_none);
+    ADD_TEST(an_overwritten_address_register_gives_no_address);
+    ADD_TEST(a_fence_brings_in_the_stores_before_it);
+    ADD_TEST(a_store_at_the_stop_is_pending);
+    ADD_TEST(a_loop_is_entered_by_its_closing_branch);
+    ADD_TEST(nothing_before_a_call_is_blamed_after_it);
+    ADD_TEST(a_sweep_from_inside_an_instruction_falls_into_step);
+    ADD_TEST(a_trap_is_as_exact_as_its_instruction_and_watch_allow);
+    ADD_TEST(a_string_copy_writes_where_its_destination_is);
+    return g_test_run();
+}

@@ -1,0 +1,47 @@
+#include <string.h>
+
+#include "render/page.h"
+#include "render/printable.h"
+#include "tests/facts.h"
+
+static void escapes_and_bad_utf8_become_plain_text(void)
+{
+    g_autofree char *text = hm_printable("a\033[2J\n\xc2\x9b\xe2\x80\xae\xff\xc3\xa9");
+    g_assert_cmpstr(text, ==, "a\\x1b[2J\\x0a\\x9b\\u202e\xef\xbf\xbd\xc3\xa9");
+}
+
+static void long_text_loses_its_middle(void)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_assert_cmpint(hm_append_fitted(out, "slots[12345].xmin", 13), ==, 13);
+    g_assert_cmpstr(out->str, ==, "slots....xmin");
+}
+
+static void nothing_is_wider_than_the_page(void)
+{
+    static const HmColumn columns[] = {{"n", true, 0}, {"name", false, 20}, {"code", false, 20}};
+    g_autoptr(GString) wide = g_string_new(NULL), text = g_string_new(NULL);
+    for (int i = 0; i < 150; i++)
+        g_string_append(wide, "\xe6\xbc\xa2");
+    HmPage page = {text, false};
+    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    for (int i = 0; i < 3; i++)
+        hm_table_cell(table, HM_BOLD, "%s", i ? wide->str : "7");
+    hm_page_table(&page, 3, table);
+    hm_page_paragraph(&page, 3, HM_RED, "before %s after", wide->str);
+
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), ==, 6);
+    for (char **line = lines; *line; line++)
+        g_assert_cmpint(hm_text_width(*line), <=, HM_PAGE_WIDTH);
+    g_assert_null(strchr(text->str, '\033'));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD_TEST(escapes_and_bad_utf8_become_plain_text);
+    ADD_TEST(long_text_loses_its_middle);
+    ADD_TEST(nothing_is_wider_than_the_page);
+    return g_test_run();
+}
