@@ -87,6 +87,7 @@ static HmParty make_party(const HmLine *line, const HmThreadEvidence *thread, co
         const HmUse *use = hm_line_use(line, i);
         if (use->thread != party.thread || use->approximate)
             continue;
+        party.masks |= (use->flags & HM_MASKED) != 0;
         HmHolding *holdings = (HmHolding *)party.holdings->data;
         size_t at = 0;
         while (at < party.holdings->len && memcmp(&holdings[at].span, &use->span, sizeof use->span) != 0)

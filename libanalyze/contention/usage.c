@@ -144,7 +144,7 @@ static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, 
                        .approximate = approximate,
                        .thread = thread,
                        .code = access->code};
-    use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC);
+    use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED);
 
     /* A pointer is read some time after it is set, so a later try may find a better name. */
     if (use->name.by != HM_NAMED_BY_TABLE) {

@@ -143,6 +143,8 @@ static void add_pair(Trial *trial, const Claim *a, const Claim *b, double weight
     HmSharing sharing = judge_pair(a, b);
     if (sharing == HM_SHARING_TRUE && trial->bytes_in_turns)
         sharing = HM_SHARING_FALSE;
+    if (sharing == HM_SHARING_TRUE && (a->party->masks || b->party->masks))
+        sharing = HM_SHARING_UNCONFIRMED;
     HmPair *pair = hm_map_get(trial->pairs, (HmKey){side_key(a) << 2 | sharing, side_key(b)});
     if (pair->weight == 0)
         *pair =

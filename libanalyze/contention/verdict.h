@@ -20,6 +20,7 @@ typedef struct {
     uint32_t thread;
     uint8_t uses[HM_MAX_LINE_SIZE]; /* HmByteUse */
     GArray *holdings;               /* HmHolding: the spans that it accesses */
+    bool masks; /* some of them under a mask, so it may use fewer bytes than it seems to */
 } HmParty;
 
 typedef struct {

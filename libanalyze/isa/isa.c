@@ -17,7 +17,7 @@ uint64_t hm_operand_address(const HmOperand *operand, uint64_t stop_address, con
     return operand->wraps_at_32_bits ? (uint32_t)address : address;
 }
 
-/* A string instruction runs on for a while before its trap is taken, and a masked one has no known extent. */
+/* A string instruction runs on for a while before its trap is taken. */
 enum {
     UNSIZED_REACH = 1 << 16
 };
@@ -55,9 +55,10 @@ const HmOperand *hm_site_explain_trap(const HmSite *site, uint64_t stop_address,
     /* Without an operand it is a call or jump through memory, which reads, unless the watch says otherwise.
      */
     uint32_t direction = watch->flags & HM_READ ? HM_READ : HM_WRITE;
-    *access = (HmAccess){.address = watch->address,
-                         .size = best ? best->size : 0,
-                         .flags = best ? best->flags & (HM_READ | HM_WRITE | HM_ATOMIC) : direction};
+    *access =
+        (HmAccess){.address = watch->address,
+                   .size = best ? best->size : 0,
+                   .flags = best ? best->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED) : direction};
     if (best_misfit == 0)
         access->address = best_address;
     else if (access->size >= watch->size || watch->size == 1)

@@ -45,7 +45,7 @@ enum {
 typedef struct {
     int64_t displacement;
     int32_t instruction; /* bytes from the stop */
-    uint16_t size;       /* 0 when a mask or a count decides it */
+    uint16_t size;       /* 0 when a count decides it */
     uint8_t flags;       /* HM_READ and so on; HM_UNPLACED when the registers no longer give the address */
     uint8_t role;        /* HmRole */
     int8_t base, index;

@@ -188,10 +188,10 @@ static HmOperand describe(const Instruction *instruction, const ZydisDecodedOper
     HmOperand result = {
         .displacement = operand->mem.disp.value,
         .instruction = instruction->outline->start,
-        .size = is_masked(instruction) || is_string(instruction) ? 0 : operand->size / 8,
+        .size = is_string(instruction) ? 0 : operand->size / 8,
         .flags = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? HM_READ : 0) |
                  (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? HM_WRITE : 0) |
-                 (is_atomic(instruction) ? HM_ATOMIC : 0),
+                 (is_atomic(instruction) ? HM_ATOMIC : 0) | (is_masked(instruction) ? HM_MASKED : 0),
         .base = register_index(operand->mem.base),
         .index = register_index(operand->mem.index),
         .scale = operand->mem.scale,
@@ -259,8 +259,10 @@ static void look_back(const Sweep *sweep, HmSite *site)
             fenced = stalled;
         /* A comparison and its branch retire as one, so the comparison's stall shows after the branch. */
         stalled = steps == 0 && instruction.outline->category == ZYDIS_CATEGORY_COND_BR;
-        index = predecessor(sweep, index);
         if (index == sweep->at_stop)
+            break;
+        index = predecessor(sweep, index);
+        if (index == sweep->at_stop && !stalled)
             break;
     }
 }

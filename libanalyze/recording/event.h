@@ -37,6 +37,8 @@ enum {
     HM_IN_FRAME = 1 << 3, /* addressed from the stack or frame pointer */
     HM_UNPLACED =
         1 << 4, /* in a sample, the address is unknown; in a trap, only the watched bytes are known */
+    HM_MASKED =
+        1 << 5, /* a mask picks which of its bytes are used, and watchpoints may fire for the others too */
 };
 
 /* How an access relates to the instant of a sample, in the order in which they are blamed for its time. */

@@ -60,6 +60,16 @@ static void a_flag_that_both_read_does_not_make_it_true(void)
     only_line(profile, "false");
 }
 
+static void masked_stores_prove_no_common_bytes(void)
+{
+    g_autoptr(HmProfile) overlapping =
+        play(CAST({1, 0, {{0, 32, W | HM_MASKED}}}, {2, 1, {{16, 32, W | HM_MASKED}}}));
+    only_line(overlapping, "unconfirmed");
+    g_autoptr(HmProfile) apart =
+        play(CAST({1, 0, {{0, 32, W | HM_MASKED}}}, {2, 1, {{32, 32, W | HM_MASKED}}}));
+    only_line(apart, "false");
+}
+
 static void one_field_is_true_sharing_that_padding_cannot_help(void)
 {
     g_autoptr(HmProfile) profile = play(CAST({1, 0, {{8, 8, ATOMIC}}}, {2, 1, {{8, 8, ATOMIC}}}));
@@ -236,6 +246,7 @@ int main(int argc, char **argv)
     ADD_TEST(writers_of_different_bytes_share_falsely);
     ADD_TEST(a_reader_of_other_bytes_shares_falsely);
     ADD_TEST(a_flag_that_both_read_does_not_make_it_true);
+    ADD_TEST(masked_stores_prove_no_common_bytes);
     ADD_TEST(one_field_is_true_sharing_that_padding_cannot_help);
     ADD_TEST(two_common_counters_are_true_sharing_with_no_word_against_padding);
     ADD_TEST(a_lock_and_its_data_are_one_thing);

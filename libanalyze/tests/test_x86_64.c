@@ -74,7 +74,7 @@ static void vector_stores_are_writes_of_their_full_width(void)
 {
     assert_site("c5 fe 7f 07 | c3", HM_STOP_SAMPLE, "stalled w 32 6000"); /* vmovdqu %ymm0,(%rdi) */
     assert_site("62 e1 7f 29 7f 00 | c3", HM_STOP_SAMPLE,
-                "stalled w 0 1000"); /* vmovdqu8 %ymm16,(%rax){%k1} */
+                "stalled w 32 1000"); /* vmovdqu8 %ymm16,(%rax){%k1} */
 }
 
 static void what_only_looks_like_an_access_is_none(void)
@@ -164,6 +164,13 @@ static void a_trap_is_as_exact_as_its_instruction_and_watch_allow(void)
     ASSERT_ACCESS(trap("48 89 06 | c3", 0x6000, 8, ANY), 0x6000, 0, HM_READ | HM_UNPLACED);
 }
 
+static void a_masked_store_may_have_used_any_of_its_bytes(void)
+{
+    /* vpmaskmovd %ymm0,%ymm1,(%rdi) and vmovdqu8 %ymm16,(%rdi){%k1} */
+    ASSERT_ACCESS(trap("c4 e2 75 8e 07 | c3", 0x6015, 1, HM_WRITE), 0x6000, 32, HM_WRITE | HM_MASKED);
+    ASSERT_ACCESS(trap("62 e1 7f 29 7f 07 | c3", 0x6015, 1, HM_WRITE), 0x6000, 32, HM_WRITE | HM_MASKED);
+}
+
 static void a_string_copy_writes_where_its_destination_is(void)
 {
     enum {
@@ -186,6 +193,7 @@ int main(int argc, char **argv)
     ADD_TEST(nothing_before_a_call_is_blamed_after_it);
     ADD_TEST(a_sweep_from_inside_an_instruction_falls_into_step);
     ADD_TEST(a_trap_is_as_exact_as_its_instruction_and_watch_allow);
+    ADD_TEST(a_masked_store_may_have_used_any_of_its_bytes);
     ADD_TEST(a_string_copy_writes_where_its_destination_is);
     return g_test_run();
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     bool started;       /* from then on, the file is the new recording */
     bool whole;         /* it was written to its end */
+    bool succeeded;     /* and nothing was found wrong with it afterwards */
     int command_status; /* 0 when attached */
     uint64_t samples;
     double seconds;

@@ -33,6 +33,7 @@ typedef struct {
 struct HmWatch {
     HmJournal *journal;
     const HmIsa *isa;
+    uint32_t line_size;
     HmSampler *sampler;
     HmRecords *records;
     HmBinaries *binaries;
@@ -80,6 +81,7 @@ HmWatch *hm_watch_new(HmJournal *journal, const HmWatchOptions *options, const c
         .binaries = binaries,
         .tracker = hm_tracker_new(journal, binaries),
         .sites = hm_sites_new(journal, binaries, isa),
+        .line_size = options->line_size,
         .suspects = hm_suspects_new(journal->program, options->line_size, period),
         .probes = hm_probes_new(),
         .chores = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -203,6 +205,16 @@ static void take_sample(HmWatch *watch, const HmRecord *record)
             hm_suspects_add_access(watch->suspects, &event, &accesses->items[i]);
 }
 
+/* An unaligned access may begin on the line before the watched one, where nobody is listening. */
+static HmAccess from_start_of_line(HmAccess access, uint64_t line)
+{
+    if (access.address < line) {
+        access.size -= line - access.address;
+        access.address = line;
+    }
+    return access;
+}
+
 static void take_trap(HmWatch *watch, const HmRecord *record, const HmWatchEvent *fired)
 {
     hm_pacing_charge_trap(&watch->pacing);
@@ -211,7 +223,8 @@ static void take_trap(HmWatch *watch, const HmRecord *record, const HmWatchEvent
                      .tid = record->tid,
                      .trap = {.cpu = record->cpu, .window = fired->window, .slot = fired->slot}};
     if (event.kind == HM_EVENT_TRAP) {
-        event.trap.access = hm_sites_explain_trap(watch->sites, record, fired);
+        event.trap.access = from_start_of_line(hm_sites_explain_trap(watch->sites, record, fired),
+                                               fired->address & ~(uint64_t)(watch->line_size - 1));
         hm_journal_add(watch->journal, &event);
         hm_evidence_add(watch->suspects->evidence, watch->journal->program, &event);
     } else if (hm_sites_explain_probe(watch->sites, record, &event.trap.access)) {
@@ -315,7 +328,7 @@ uint64_t hm_watch_step(HmWatch *watch)
 
     hm_pacing_turn(&watch->pacing, watch->sampler, &watch->runners, journal->now);
 
-    HmAim aim;
+    HmAim aim = {0};
     if (hm_pacing_allows_window(&watch->pacing, journal->now) &&
         hm_aim(watch->suspects, &watch->runners, journal->now, &aim))
         open_window(watch, &aim);

@@ -117,7 +117,8 @@ HmOutput *hm_recording_output(const char *path, GError **error)
 int hm_record_and_explain(const HmRecordFlags *flags, HmOutput *output, HmRecordResult *result)
 {
     g_autoptr(GError) error = NULL;
-    if (hm_record(&flags->options, output, result, &error))
+    result->succeeded = hm_record(&flags->options, output, result, &error);
+    if (result->succeeded)
         return result->command_status;
     return hm_exit_with(result->started ? HM_EXIT_RECORDING_FAILED : HM_EXIT_BAD_INPUT, error);
 }
@@ -147,7 +148,7 @@ int hm_command_record(char **arguments)
 
     HmRecordResult result;
     int status = hm_record_and_explain(&flags, output, &result);
-    if (result.whole)
+    if (result.succeeded)
         hm_say("recorded %" PRIu64 " sample%s in %.1f s. Next: hitmap report%s%s", result.samples,
                hm_plural(result.samples), result.seconds, path ? " " : "", path ?: "");
     return status;

@@ -66,7 +66,7 @@ def test_single_bytes_are_told_apart():
     assert {(access["offset"], access["size"]) for access in line["accesses"]} == {(0, 1), (1, 1)}
 
 
-@pytest.mark.parametrize("case", ["store_then_lock", "thread_for_each_task", "short_memsets"])
+@pytest.mark.parametrize("case", ["store_then_lock", "thread_for_each_task", "short_memsets", "straddling_store"])
 def test_hard_cases(case, monkeypatch):
     monkeypatch.setenv("CASE", case)
     assert known_answer([build_scenario("hard_cases.c")]).line["verdict"] == "false"

@@ -36,7 +36,7 @@ static void thread_for_each_task(int worker, void *shared)
         pthread_join(thread, NULL);
 }
 
-/* A mask or a count decides which bytes these stores write. */
+/* With AVX-512 these are masked stores of 32 bytes. */
 static void short_memsets(int worker, void *shared)
 {
     (void)shared;
@@ -44,7 +44,24 @@ static void short_memsets(int worker, void *shared)
     void *(*volatile fill)(void *, int, size_t) = memset;
     expect("false", bytes);
     while (running())
-        fill(bytes + 20 * worker, 1, 20);
+        fill(bytes + 32L * worker, 1, 20);
+}
+
+/* One thread's store begins on the line before the one that is fought over. */
+static void straddling_store(int worker, void *shared)
+{
+    (void)shared;
+    static volatile struct __attribute__((packed)) {
+        char before[LINE - 4];
+        long across;
+        int beside;
+    } two_lines ON_A_LINE;
+    expect("false", &two_lines.beside);
+    while (running())
+        if (worker)
+            two_lines.across++;
+        else
+            two_lines.beside++;
 }
 
 void scenario(void)
@@ -53,6 +70,8 @@ void scenario(void)
     expect("false", slots);
     if (strcmp(name, "store_then_lock") == 0)
         run_threads(2, store_then_lock, NULL);
+    else if (strcmp(name, "straddling_store") == 0)
+        run_threads(2, straddling_store, NULL);
     else
         run_threads(2, strcmp(name, "short_memsets") == 0 ? short_memsets : thread_for_each_task, NULL);
 }
