@@ -1,17 +1,10 @@
 #include "client.h"
 
-#include <stdlib.h>
-
 bool client_connect(Client *client, const Engine *engine, unsigned backend)
 {
     size_t most_running = engine->config.backend_count * MAX_XIDS_PER_BACKEND;
-    *client = (Client){
-        .engine = engine,
-        .backend = backend,
-        .counters = engine_counters(engine, backend),
-        .snapshot.running = aligned_alloc(ISOLATION, isolated_size(most_running * sizeof(Xid))),
-    };
-    if (!client->snapshot.running)
+    *client = (Client){.engine = engine, .backend = backend, .counters = engine_counters(engine, backend)};
+    if (!snapshot_init(&client->snapshot, engine->config.xid_lookup, most_running))
         return false;
     proc_array_set_connected(&engine->procs, backend, true);
     return true;
@@ -19,22 +12,39 @@ bool client_connect(Client *client, const Engine *engine, unsigned backend)
 
 void client_disconnect(Client *client)
 {
+    Tallies *tallies = client->engine->tallies;
+    tallies->searches += client->snapshot.tally.searches;
+    tallies->indexes_built += client->snapshot.tally.indexes_built;
+    tallies->reuses += client->snapshot.tally.reuses;
+
     proc_array_set_connected(&client->engine->procs, client->backend, false);
-    free(client->snapshot.running);
+    snapshot_clear(&client->snapshot);
+}
+
+/* NULL when the threshold is off. */
+static const OldSnapshots *old_snapshots_of(const Client *client)
+{
+    const OldSnapshots *old = &client->engine->old_snapshots;
+    return old->mode == OLD_SNAPSHOT_OFF ? NULL : old;
 }
 
 void client_take_snapshot(Client *client)
 {
     proc_array_take_snapshot(&client->engine->procs, client->backend, &client->snapshot);
+    client->holds_snapshot = true;
+    client->too_old = false;
+    if (old_snapshots_of(client))
+        old_snapshots_note(old_snapshots_of(client), client->snapshot.xmin);
     counter_increment(&client->counters->snapshots);
 }
 
 void client_release_snapshot(Client *client)
 {
     proc_array_clear_xmin(&client->engine->procs, client->backend);
+    client->holds_snapshot = false;
 }
 
-static View view_of(const Client *client)
+static View view_of(Client *client)
 {
     return (View){
         .snapshot = &client->snapshot, .own_xids = client->xids, .own_xid_count = client->xid_count};
@@ -44,6 +54,8 @@ int64_t client_read(Client *client, unsigned row)
 {
     View view = view_of(client);
     int64_t value = table_read(&client->engine->table, row, &view);
+    if (old_snapshots_of(client))
+        client->too_old |= old_snapshots_abandoned(old_snapshots_of(client), client->snapshot.xmin);
     counter_increment(&client->counters->reads);
     return value;
 }
@@ -60,12 +72,25 @@ static bool open_xid(Client *client)
     return true;
 }
 
-WriteResult client_write(Client *client, unsigned row, int64_t value)
+static WriteResult try_write(Client *client, unsigned row, Xid version_horizon, int64_t value)
 {
     if (!client->last_xid_is_open && !open_xid(client))
         return WRITE_NO_ROOM;
     View view = view_of(client);
-    return table_write(&client->engine->table, row, &view, value);
+    return table_write(&client->engine->table, row, &view, version_horizon, value);
+}
+
+WriteResult client_write(Client *client, unsigned row, int64_t value)
+{
+    const ProcArray *procs = &client->engine->procs;
+    WriteResult result = try_write(client, row, client->snapshot.horizon, value);
+    if (result == WRITE_NO_ROOM && proc_array_horizon_lags(procs)) {
+        client->snapshot.horizon = proc_array_find_horizon(procs);
+        result = try_write(client, row, client->snapshot.horizon, value);
+    }
+    if (result == WRITE_NO_ROOM && old_snapshots_of(client))
+        result = try_write(client, row, old_snapshots_abandon(old_snapshots_of(client)), value);
+    return result;
 }
 
 /* An xid that was rolled back stays aborted, whatever becomes of its transaction. */
@@ -93,10 +118,12 @@ void client_roll_back_to(Client *client, Savepoint savepoint)
 static void end_transaction(Client *client, XidStatus outcome)
 {
     const ProcArray *procs = &client->engine->procs;
+    bool held_snapshot = client->holds_snapshot;
+    client->holds_snapshot = false;
     if (client->xid_count == 0) {
-        /* Often zero already. PostgreSQL made the same redundant store, and it takes the line all the same.
-         */
-        proc_array_clear_xmin(procs, client->backend);
+        /* PostgreSQL stored zero over zero here, which takes the line all the same. */
+        if (held_snapshot || !client->engine->config.skips_redundant_clear)
+            proc_array_clear_xmin(procs, client->backend);
         return;
     }
     log_outcome_since(client, 0, outcome);

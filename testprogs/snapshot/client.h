@@ -11,6 +11,8 @@ typedef struct {
     unsigned backend;
     Counters *counters;
     Snapshot snapshot;
+    bool holds_snapshot;
+    bool too_old; /* a read since the last snapshot may be wrong; the transaction has to abort */
     Xid xids[MAX_XIDS_PER_BACKEND]; /* the transaction's own, then its subtransactions' */
     unsigned xid_count;
     bool last_xid_is_open; /* false after a savepoint, so that later writes can be undone on their own */

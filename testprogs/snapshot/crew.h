@@ -12,8 +12,17 @@ typedef struct {
     double started;            /* on the monotonic clock */
 } Crew;
 
-/* A backend's whole life. */
-bool crew_run_backend(const Crew *crew, unsigned backend);
+/* The members are the backends, and then the buffer pool's reclaimer if it has one. */
+unsigned crew_size(const Crew *crew);
+
+typedef struct {
+    char text[32];
+} MemberName;
+
+MemberName crew_member_name(const Crew *crew, unsigned member);
+
+/* A member's whole life. */
+bool crew_run_member(const Crew *crew, unsigned member);
 
 void crew_open_gate(Crew *crew);
 void crew_stop(const Crew *crew);

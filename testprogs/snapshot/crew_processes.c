@@ -11,23 +11,23 @@
 #include <unistd.h>
 
 typedef struct {
-    pid_t *pids; /* by backend; 0 when not running */
+    pid_t *pids; /* by member; 0 when not running */
     unsigned started;
     unsigned running;
 } Children;
 
-static _Noreturn void child_main(const Crew *crew, unsigned backend, pid_t parent)
+static _Noreturn void child_main(const Crew *crew, unsigned member, pid_t parent)
 {
     /* The parent may have died before the signal was asked for. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     close(crew->gate_write);
-    _exit(crew_run_backend(crew, backend) ? EXIT_SUCCESS : EXIT_FAILURE);
+    _exit(crew_run_member(crew, member) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 static bool start_children(const Crew *crew, Children *children)
 {
-    unsigned wanted = crew->engine->config.backend_count;
+    unsigned wanted = crew_size(crew);
     children->pids = calloc(wanted, sizeof(pid_t));
     if (!children->pids) {
         warn("cannot start the backends");
@@ -35,40 +35,40 @@ static bool start_children(const Crew *crew, Children *children)
     }
 
     pid_t parent = getpid();
-    for (unsigned backend = 0; backend < wanted; backend++) {
+    for (unsigned member = 0; member < wanted; member++) {
         pid_t pid = fork();
         if (pid < 0) {
-            warn("cannot start backend-%u", backend);
+            warn("cannot start %s", crew_member_name(crew, member).text);
             return false;
         }
         if (pid == 0)
-            child_main(crew, backend, parent);
+            child_main(crew, member, parent);
         children->pids[children->started++] = pid;
         children->running++;
     }
     return true;
 }
 
-static bool ended_well(unsigned backend, int status)
+static bool ended_well(const char *name, int status)
 {
     if (WIFSIGNALED(status))
-        warnx("backend-%u died of signal %d (%s)", backend, WTERMSIG(status), strsignal(WTERMSIG(status)));
+        warnx("%s died of signal %d (%s)", name, WTERMSIG(status), strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status) != EXIT_SUCCESS)
-        warnx("backend-%u exited with status %d", backend, WEXITSTATUS(status));
+        warnx("%s exited with status %d", name, WEXITSTATUS(status));
     return status == 0;
 }
 
-/* Returns false at the first backend that failed. */
-static bool reap_ended(Children *children)
+/* Returns false at the first member that failed. */
+static bool reap_ended(const Crew *crew, Children *children)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        for (unsigned backend = 0; backend < children->started; backend++) {
-            if (children->pids[backend] != pid)
+        for (unsigned member = 0; member < children->started; member++) {
+            if (children->pids[member] != pid)
                 continue;
-            children->pids[backend] = 0;
+            children->pids[member] = 0;
             children->running--;
-            if (!ended_well(backend, status))
+            if (!ended_well(crew_member_name(crew, member).text, status))
                 return false;
         }
     }
@@ -77,7 +77,7 @@ static bool reap_ended(Children *children)
 
 static bool supervise(const Crew *crew, Children *children, const sigset_t *child_signal)
 {
-    while (reap_ended(children)) {
+    while (reap_ended(crew, children)) {
         if (children->running == 0)
             return true;
 

@@ -7,25 +7,25 @@
 typedef struct {
     pthread_t id;
     const Crew *crew;
-    unsigned backend;
+    unsigned member;
     bool succeeded;
 } Thread;
 
 static void *thread_main(void *argument)
 {
     Thread *thread = argument;
-    thread->succeeded = crew_run_backend(thread->crew, thread->backend);
+    thread->succeeded = crew_run_member(thread->crew, thread->member);
     if (!thread->succeeded)
         crew_stop(thread->crew);
     return NULL;
 }
 
-static bool start_thread(Thread *thread, const Crew *crew, unsigned backend)
+static bool start_thread(Thread *thread, const Crew *crew, unsigned member)
 {
-    *thread = (Thread){.crew = crew, .backend = backend};
+    *thread = (Thread){.crew = crew, .member = member};
     int error = pthread_create(&thread->id, NULL, thread_main, thread);
     if (error)
-        warnx("cannot start backend-%u: %s", backend, strerror(error));
+        warnx("cannot start %s: %s", crew_member_name(crew, member).text, strerror(error));
     return !error;
 }
 
@@ -39,7 +39,7 @@ static void stop_at_deadline(const Crew *crew)
 
 bool crew_run_threads(Crew *crew)
 {
-    unsigned wanted = crew->engine->config.backend_count;
+    unsigned wanted = crew_size(crew);
     Thread *threads = calloc(wanted, sizeof(*threads));
     if (!threads)
         warn("cannot start the backends");

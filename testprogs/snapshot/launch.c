@@ -21,21 +21,49 @@ static void await_gate(const Crew *crew)
         continue;
 }
 
-bool crew_run_backend(const Crew *crew, unsigned backend)
+unsigned crew_size(const Crew *crew)
 {
-    char name[32];
-    snprintf(name, sizeof(name), "backend-%u", backend);
-    prctl(PR_SET_NAME, name);
+    return crew->engine->config.backend_count + buffer_pool_has_reclaimer(&crew->engine->table.pool);
+}
 
+static bool is_backend(const Crew *crew, unsigned member)
+{
+    return member < crew->engine->config.backend_count;
+}
+
+MemberName crew_member_name(const Crew *crew, unsigned member)
+{
+    MemberName name = {"reclaimer"};
+    if (is_backend(crew, member))
+        snprintf(name.text, sizeof(name.text), "backend-%u", member);
+    return name;
+}
+
+static bool run_backend(const Crew *crew, unsigned backend)
+{
     Client client;
     if (!client_connect(&client, crew->engine, backend)) {
-        warn("%s cannot connect", name);
+        warn("backend-%u cannot connect", backend);
         return false;
     }
     await_gate(crew);
     crew->job->run(&client, crew->job->context);
     client_disconnect(&client);
     return true;
+}
+
+bool crew_run_member(const Crew *crew, unsigned member)
+{
+    const BufferPool *pool = &crew->engine->table.pool;
+    prctl(PR_SET_NAME, crew_member_name(crew, member).text);
+    if (!is_backend(crew, member)) {
+        buffer_pool_reclaim(pool);
+        return true;
+    }
+    bool succeeded = run_backend(crew, member);
+    if (buffer_pool_has_reclaimer(pool))
+        buffer_pool_leave(pool);
+    return succeeded;
 }
 
 void crew_open_gate(Crew *crew)
@@ -67,6 +95,8 @@ bool launch_backends(const Engine *engine, const Job *job, double *elapsed)
         return false;
     }
     atomic_store_explicit(&engine->control->stop, false, memory_order_relaxed);
+    if (buffer_pool_has_reclaimer(&engine->table.pool))
+        buffer_pool_expect_users(&engine->table.pool, engine->config.backend_count);
 
     Crew crew = {.engine = engine, .job = job, .gate_read = gate[0], .gate_write = gate[1]};
     bool succeeded = engine->config.processes ? crew_run_processes(&crew) : crew_run_threads(&crew);

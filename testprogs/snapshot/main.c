@@ -32,6 +32,20 @@ static bool check_balance(const Engine *engine)
     return total == expected;
 }
 
+/* Shows that a variant had work to do. */
+static void print_variant_totals(const Engine *engine)
+{
+    const EngineConfig *config = &engine->config;
+    Tallies *tallies = engine->tallies;
+    if (config->reuses_snapshots)
+        printf(", %" PRIu64 " snapshots reused", (uint64_t)tallies->reuses);
+    if (config->buffer_count)
+        printf(", %" PRIu64 " buffers swept", (uint64_t)engine->table.pool.strategy->hand);
+    if (config->xid_lookup != LOOKUP_LINEAR)
+        printf(", %" PRIu64 " xid searches, %" PRIu64 " %s", (uint64_t)tallies->searches,
+               (uint64_t)tallies->indexes_built, config->xid_lookup == LOOKUP_SORT ? "sorts" : "hash tables");
+}
+
 static bool measure(const Engine *engine, const Options *options)
 {
     Job job = {.run = run_client, .context = &options->workload, .seconds = options->seconds};
@@ -50,21 +64,26 @@ static bool measure(const Engine *engine, const Options *options)
     if (!check_balance(engine))
         return false;
 
-    printf("%" PRIu64 " commits, %" PRIu64 " aborts, %" PRIu64 " snapshots, %" PRIu64 " reads in %.3f s\n",
+    printf("%" PRIu64 " commits, %" PRIu64 " aborts, %" PRIu64 " snapshots, %" PRIu64 " reads in %.3f s",
            commits, aborts, snapshots, reads, elapsed);
-    printf("tps = %.0f\n", commits / elapsed);
+    print_variant_totals(engine);
+    printf("\ntps = %.0f\n", commits / elapsed);
     return true;
 }
 
-static bool run(const Options *options)
+static bool run(Options *options)
 {
-    Engine *engine = engine_create(&options->engine);
-    if (!engine) {
+    Keys *keys = &options->workload.keys;
+    Engine *engine = NULL;
+    if (keys_init(keys, options->engine.row_count, options->zipf_exponent))
+        engine = engine_create(&options->engine);
+
+    bool succeeded = engine && measure(engine, options);
+    if (engine)
+        engine_destroy(engine);
+    else
         warn("cannot set up the engine's memory");
-        return false;
-    }
-    bool succeeded = measure(engine, options);
-    engine_destroy(engine);
+    keys_clear(keys);
     return succeeded;
 }
 
@@ -75,7 +94,7 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
 
     if (options.wants_help)
-        fputs(options_help, stdout);
+        options_print_help();
     else if (!run(&options))
         return EXIT_FAILURE;
 

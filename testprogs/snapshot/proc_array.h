@@ -2,34 +2,8 @@
 #pragma once
 
 #include "rwlock.h"
+#include "slots.h"
 #include "snapshot.h"
-
-enum {
-    MAX_SUBXIDS = 8,
-    MAX_XIDS_PER_BACKEND = 1 + MAX_SUBXIDS,
-    BACKEND_SIZE = 816, /* PGPROC in PostgreSQL 10 */
-};
-
-enum {
-    SLOT_CONNECTED = 1 << 0,
-};
-
-typedef struct {
-    _Atomic ShortXid xid;
-    _Atomic ShortXid xmin;
-    uint8_t flags;
-    _Atomic uint8_t subxid_count;
-} ProcSlot;
-
-typedef struct {
-    _Alignas(CACHE_LINE) ProcSlot slot;
-} ProcSlotLine64;
-
-/* The part of a backend's shared state that a scan rarely needs. */
-typedef struct {
-    _Atomic ShortXid subxids[MAX_SUBXIDS];
-    char ballast[BACKEND_SIZE - MAX_SUBXIDS * sizeof(ShortXid)];
-} Backend;
 
 typedef struct {
     uint32_t count;
@@ -43,27 +17,35 @@ static inline size_t slot_list_size(unsigned count)
 
 typedef struct {
     Xid latest_xid;
+    uint64_t count; /* of transactions that ended with an xid, from 1; kept only for snapshot reuse */
 } Completed;
 
 typedef struct {
-    RwLock *lock; /* guards `completed`, the slots' flags, and the removal of an xid from a slot */
+    Lock lock; /* guards `completed`, the slots' flags, and the removal of an xid from a slot */
     Completed *completed;
     SlotList *list;
-    void *slots;
-    size_t slot_stride; /* a layout is only a stride, so the scan does not branch on it */
-    Backend *backends;
+    char *slots, *backends;
+    size_t slot_stride, backend_stride; /* a layout is only strides, so the scan does not branch on it */
+    DenseArrays dense;                  /* NULLs unless the layout is dense, which has a scan of its own */
+    bool reuses_snapshots;
 } ProcArray;
 
-_Static_assert(sizeof(ProcSlot) == 12, "the size of PGXACT");
-_Static_assert(offsetof(ProcSlot, xid) == 0 && offsetof(ProcSlot, xmin) == 4, "the offsets in PGXACT");
-
 /* The memory that `array` points to must be zero. Sets errno on failure. */
-bool proc_array_init(const ProcArray *array, unsigned backend_count, Xid latest_completed);
+bool proc_array_init(const ProcArray *array, unsigned slot_count, Xid latest_completed);
 
 void proc_array_set_connected(const ProcArray *array, unsigned backend, bool connected);
 
 /* `snapshot->running` needs room for MAX_XIDS_PER_BACKEND xids from each backend. */
 void proc_array_take_snapshot(const ProcArray *array, unsigned backend, Snapshot *snapshot);
+
+/* Whether taking a snapshot may leave its horizon as it was: still safe, but older than it need be. */
+static inline bool proc_array_horizon_lags(const ProcArray *array)
+{
+    return array->dense.xids || array->reuses_snapshots;
+}
+
+/* Reads every backend's xmin. */
+Xid proc_array_find_horizon(const ProcArray *array);
 
 /* Lets the versions that only this backend's snapshot needed be reused. */
 void proc_array_clear_xmin(const ProcArray *array, unsigned backend);

@@ -1,4 +1,4 @@
-/* A one-byte lock for short sections that are rarely contended. All zero is unlocked. */
+/* A one-byte lock for short sections. All zero is unlocked. */
 #pragma once
 
 #include "cpu.h"
@@ -19,6 +19,11 @@ static inline void spinlock_acquire(SpinLock *lock)
                 sched_yield();
         }
     }
+}
+
+static inline bool spinlock_try_acquire(SpinLock *lock)
+{
+    return !atomic_exchange_explicit(lock, true, memory_order_acquire);
 }
 
 static inline void spinlock_release(SpinLock *lock)

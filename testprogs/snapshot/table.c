@@ -15,12 +15,32 @@ static Xid creator_of(uint64_t stamp)
     return stamp >> 1;
 }
 
+typedef struct {
+    Row *row;
+    unsigned buffer;
+} PinnedRow;
+
+static PinnedRow pin_row(const Table *table, unsigned row)
+{
+    if (!table->pool.buffer_count)
+        return (PinnedRow){.row = &table->rows[row]};
+    unsigned buffer = buffer_pool_pin(&table->pool, row / ROWS_PER_PAGE);
+    return (PinnedRow){&table->pool.frames[buffer].rows[row % ROWS_PER_PAGE], buffer};
+}
+
+/* A reader's hints dirty no page. They can be set again until table_settle_versions() has stored them. */
+static void unpin_row(const Table *table, PinnedRow pinned, bool dirtied)
+{
+    if (table->pool.buffer_count)
+        buffer_pool_unpin(&table->pool, pinned.buffer, dirtied);
+}
+
 void table_load(const Table *table, int64_t value)
 {
     for (unsigned row = 0; row < table->row_count; row++) {
         Version *first = &table->rows[row].versions[0];
         atomic_init(&first->stamp, stamp_of(XID_INITIAL_LOAD) | STAMP_COMMITTED);
-        first->value = value;
+        atomic_init(&first->value, value);
     }
 }
 
@@ -53,8 +73,10 @@ static uint64_t settle(const Table *table, Version *version)
 void table_settle_versions(const Table *table)
 {
     for (unsigned row = 0; row < table->row_count; row++) {
+        PinnedRow pinned = pin_row(table, row);
         for (unsigned i = 0; i < VERSIONS_PER_ROW; i++)
-            settle(table, &table->rows[row].versions[i]);
+            settle(table, &pinned.row->versions[i]);
+        unpin_row(table, pinned, true);
     }
 }
 
@@ -72,7 +94,8 @@ static bool is_visible(const View *view, uint64_t settled_stamp)
 /* Other versions may be reused during the search, but the backend's xmin protects the one that it finds. */
 int64_t table_read(const Table *table, unsigned row, const View *view)
 {
-    Version *versions = table->rows[row].versions;
+    PinnedRow pinned = pin_row(table, row);
+    Version *versions = pinned.row->versions;
     uint64_t newest_stamp = STAMP_UNUSED;
     unsigned newest = 0;
 
@@ -83,7 +106,9 @@ int64_t table_read(const Table *table, unsigned row, const View *view)
             newest = i;
         }
     }
-    return versions[newest].value;
+    int64_t value = atomic_load_explicit(&versions[newest].value, memory_order_acquire);
+    unpin_row(table, pinned, false);
+    return value;
 }
 
 /* A version is dead once every snapshot sees a newer one. An unused version counts as the oldest. */
@@ -102,7 +127,8 @@ static bool find_reusable(const uint64_t stamps[VERSIONS_PER_ROW], Xid horizon, 
     return stamps[oldest] < newest_seen_by_all;
 }
 
-static WriteResult write_locked(const Table *table, Version *versions, const View *view, int64_t value)
+static WriteResult write_locked(const Table *table, Version *versions, const View *view, Xid horizon,
+                                int64_t value)
 {
     uint64_t own_stamp = stamp_of(view->own_xids[view->own_xid_count - 1]);
     uint64_t stamps[VERSIONS_PER_ROW];
@@ -110,7 +136,7 @@ static WriteResult write_locked(const Table *table, Version *versions, const Vie
     for (unsigned i = 0; i < VERSIONS_PER_ROW; i++) {
         stamps[i] = settle(table, &versions[i]);
         if (stamps[i] == own_stamp) {
-            versions[i].value = value;
+            atomic_store_explicit(&versions[i].value, value, memory_order_release);
             return WRITE_DONE;
         }
         if (stamps[i] != STAMP_UNUSED && !is_visible(view, stamps[i]))
@@ -118,19 +144,20 @@ static WriteResult write_locked(const Table *table, Version *versions, const Vie
     }
 
     unsigned target;
-    if (!find_reusable(stamps, view->snapshot->horizon, &target))
+    if (!find_reusable(stamps, horizon, &target))
         return WRITE_NO_ROOM;
-    versions[target].value = value;
+    atomic_store_explicit(&versions[target].value, value, memory_order_release);
     atomic_store_explicit(&versions[target].stamp, own_stamp, memory_order_release);
     return WRITE_DONE;
 }
 
-WriteResult table_write(const Table *table, unsigned row, const View *view, int64_t value)
+WriteResult table_write(const Table *table, unsigned row, const View *view, Xid horizon, int64_t value)
 {
-    Row *target = &table->rows[row];
+    PinnedRow pinned = pin_row(table, row);
 
-    spinlock_acquire(&target->write_lock);
-    WriteResult result = write_locked(table, target->versions, view, value);
-    spinlock_release(&target->write_lock);
+    spinlock_acquire(&pinned.row->write_lock);
+    WriteResult result = write_locked(table, pinned.row->versions, view, horizon, value);
+    spinlock_release(&pinned.row->write_lock);
+    unpin_row(table, pinned, result == WRITE_DONE);
     return result;
 }

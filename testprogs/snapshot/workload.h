@@ -2,9 +2,13 @@
 #pragma once
 
 #include "client.h"
+#include "keys.h"
 
 typedef struct {
-    unsigned write_percent;
+    double write_percent;
+    Keys keys;
+    bool savepoints;       /* a transfer's second write is a subtransaction */
+    bool round_trips;      /* a transfer gives up the CPU between its writes, as if waiting for its client */
     uint64_t transactions; /* commits over all clients; 0 to run until stopped */
     uint64_t seed;
 } Workload;

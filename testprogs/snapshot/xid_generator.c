@@ -4,7 +4,7 @@ bool xid_generator_init(const XidGenerator *generator, Xid latest_completed)
 {
     Xid first = xid_after(latest_completed);
     *generator->range = (XidRange){.next = first, .limit = first + generator->log->size};
-    return rwlock_init(generator->lock);
+    return rwlock_init(generator->lock.shared);
 }
 
 static bool make_room(const XidGenerator *generator, Xid horizon)

@@ -10,7 +10,7 @@ typedef struct {
 } XidRange;
 
 typedef struct {
-    RwLock *lock; /* guards `range` */
+    Lock lock; /* guards `range` */
     XidRange *range;
     const CommitLog *log;
     const ProcArray *procs;

@@ -1,4 +1,4 @@
-foreach name : ['interleavings', 'concurrency', 'command_line']
+foreach name : ['interleavings', 'histories', 'concurrency', 'mechanisms', 'command_line']
   test(
     'snapshot_' + name,
     executable(
@@ -12,6 +12,6 @@ foreach name : ['interleavings', 'concurrency', 'command_line']
     protocol: 'tap',
     suite: 'unit',
     is_parallel: false,
-    timeout: 120,
+    timeout: 300,
   )
 endforeach

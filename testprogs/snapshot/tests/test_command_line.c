@@ -38,7 +38,14 @@ static void assert_run(const char *arguments, int exit_status, const char *out_p
 
 static void test_every_combination_commits_what_was_asked(void)
 {
-    const char *layouts[] = {"--layout packed --counters packed", "--layout line64 --counters padded"};
+    const char *layouts[] = {
+        "--layout packed",
+        "--layout align16 --redundant-clear off --lock spinlock",
+        "--layout line64 --counters padded --old-snapshot on --old-snapshot-ms 1",
+        "--layout line128 --idle 100 --buffers 3 --eviction reclaimer",
+        "--layout merged --backend-size 848 --keys zipfian --xid-lookup sort",
+        "--layout dense --slot-offset 60 --buffers 100 --old-snapshot fast",
+    };
     const char *workloads[] = {"ro", "rw", "mixed"};
 
     for (size_t layout = 0; layout < G_N_ELEMENTS(layouts); layout++) {
@@ -60,6 +67,27 @@ static void test_workloads_differ(void)
     assert_run("--clients 1 --transactions 1000 --workload mixed", 0, " 1(0[7-9]|1[0-2])[0-9] reads", "^$");
 }
 
+static void test_any_share_of_writes(void)
+{
+    assert_run("--clients 1 --transactions 10000 --write-percent 37.5", 0, " 13[6-8][0-9]{2} reads", "^$");
+}
+
+static void test_flags_reach_the_engine(void)
+{
+    assert_run("--clients 1 --transactions 100 --layout dense", 0, " 199 snapshots reused", "^$");
+    assert_run("--clients 1 --transactions 100 --snapshot-reuse on", 0, " 199 snapshots reused", "^$");
+    assert_run("--transactions 100 --layout dense --snapshot-reuse off", 0, " s\ntps", "^$");
+    assert_run("--transactions 1000 --buffers 8", 0, " [1-9][0-9]+ buffers swept", "^$");
+    assert_run("--transactions 100 --xid-lookup sort", 0, " sorts", "^$");
+}
+
+static void test_most_clients(void)
+{
+    assert_run(
+        "--clients 1024 --transactions 4096 --workload rw --savepoints --round-trips --xid-lookup hash", 0,
+        "^4096 commits, .* hash tables", "^$");
+}
+
 static void test_timed_run_ends(void)
 {
     assert_run("--seconds 0.02 --workload rw --clients 32", 0, "\ntps = [0-9]+\n$", "^$");
@@ -74,8 +102,17 @@ static void test_help(void)
 static void test_bad_usage_gets_one_line(void)
 {
     const char *cases[][2] = {
-        {"--layout dense", "--layout dense is not built yet"},
-        {"--layout wide", "--layout takes packed or line64, not 'wide'"},
+        {"--layout wide", "--layout takes packed, align16, line64, line128, merged or dense, not 'wide'"},
+        {"--layout line", "not 'line'"},
+        {"--slot-offset 6", "--slot-offset needs a multiple of 4"},
+        {"--eviction atomic", "--eviction needs --buffers"},
+        {"--buffers 1024", "--buffers takes a whole number from 1 to 1023"},
+        {"--old-snapshot-ms 5", "--old-snapshot-ms needs --old-snapshot on or fast"},
+        {"--zipf-exponent 2", "--zipf-exponent needs --keys zipfian"},
+        {"--savepoints", "--savepoints needs transfers"},
+        {"--round-trips --write-percent 0", "--round-trips needs transfers"},
+        {"--workload rw --write-percent 5", "give --workload or --write-percent, not both"},
+        {"--write-percent 100.5", "--write-percent takes a number from 0 to 100"},
         {"--counters x", "--counters takes packed or padded"},
         {"--workload x", "--workload takes ro, rw or mixed"},
         {"--clients 0", "--clients takes a whole number from 1 to 1024"},
@@ -155,18 +192,31 @@ static void test_threads_are_named(void)
     await_end(engine);
 }
 
+/* Such memory goes with its last user, however that ends. */
+static void assert_shared_memory_is_anonymous(pid_t engine)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", engine);
+    g_autofree char *maps = NULL;
+    g_assert_true(g_file_get_contents(path, &maps, NULL, NULL));
+    assert_matches(maps, " rw-s .* /dev/zero ");
+    g_assert_false(g_regex_match_simple(" rw-s (?!.* /dev/zero )", maps, 0, 0));
+}
+
 static void test_backends_die_with_their_parent(void)
 {
     /* Orphans then become our children, and can be waited for. */
     g_assert_cmpint(prctl(PR_SET_CHILD_SUBREAPER, 1), ==, 0);
-    pid_t engine = start_engine("--processes --seconds 1000", NULL);
+    pid_t engine = start_engine("--processes --seconds 1000 --buffers 8 --eviction reclaimer", NULL);
     pid_t first = await_task("/proc", engine, "backend-0");
     pid_t second = await_task("/proc", engine, "backend-1");
+    pid_t reclaimer = await_task("/proc", engine, "reclaimer");
+    assert_shared_memory_is_anonymous(engine);
 
     kill(engine, SIGKILL);
     await_end(engine);
     g_assert_cmpint(WTERMSIG(await_end(first)), ==, SIGKILL);
     g_assert_cmpint(WTERMSIG(await_end(second)), ==, SIGKILL);
+    g_assert_cmpint(WTERMSIG(await_end(reclaimer)), ==, SIGKILL);
 }
 
 static void test_dead_backend_fails_the_run(const void *arguments)
@@ -191,6 +241,9 @@ int main(int argc, char **argv)
     g_test_add_func("/every-combination-commits-what-was-asked",
                     test_every_combination_commits_what_was_asked);
     g_test_add_func("/workloads-differ", test_workloads_differ);
+    g_test_add_func("/any-share-of-writes", test_any_share_of_writes);
+    g_test_add_func("/flags-reach-the-engine", test_flags_reach_the_engine);
+    g_test_add_func("/most-clients", test_most_clients);
     g_test_add_func("/timed-run-ends", test_timed_run_ends);
     g_test_add_func("/help", test_help);
     g_test_add_func("/bad-usage-gets-one-line", test_bad_usage_gets_one_line);

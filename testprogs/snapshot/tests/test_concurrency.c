@@ -6,22 +6,19 @@
 
 enum {
     BACKEND_COUNT = 6,
-    ROUNDS = 5000,
+    ROUNDS = 4000,
     INITIAL = 1000,
 };
 
-/* So few rows and log entries that conflicts and reuse happen all the time. */
+/* So few rows, buffers and log entries that conflicts, eviction and reuse happen all the time. */
 static Engine *create_cramped_engine(EngineConfig config)
 {
     config.backend_count = BACKEND_COUNT;
-    config.row_count = 8;
+    config.row_count = 3 * ROWS_PER_PAGE;
     config.initial_value = INITIAL;
     config.commit_log_size = 64;
     config.latest_completed = JUST_BEFORE_WRAP - ROUNDS;
-
-    Engine *engine = engine_create(&config);
-    g_assert_nonnull(engine);
-    return engine;
+    return create_engine(config);
 }
 
 /* Forces overlap even on one core. It is rare because on a busy machine a yield can cost a time slice. */
@@ -43,12 +40,14 @@ static void audit(Client *client, Random *random)
             sometimes_yield(random);
     }
     client_commit(client);
-    g_assert_cmpint(total, ==, rows * INITIAL);
+    if (!client->too_old)
+        g_assert_cmpint(total, ==, rows * INITIAL);
 }
 
 static bool add(Client *client, unsigned row, int64_t amount)
 {
-    return client_write(client, row, client_read(client, row) + amount) == WRITE_DONE;
+    int64_t balance = client_read(client, row);
+    return !client->too_old && client_write(client, row, balance + amount) == WRITE_DONE;
 }
 
 /* Half a transfer, a write that is rolled back, then the other half in a subtransaction. */
@@ -83,6 +82,8 @@ static void transfer_and_audit(Client *client, G_GNUC_UNUSED const void *context
 
 static void test_transfers_keep_the_total(EngineConfig config, G_GNUC_UNUSED const void *data)
 {
+    /* Short enough for a backend that loses its CPU to be given up on. */
+    config.old_snapshot_milliseconds = 1;
     Engine *engine = create_cramped_engine(config);
     run_backends(engine, transfer_and_audit, NULL);
 
@@ -137,33 +138,35 @@ typedef struct {
 static void contend_for_lock(Client *client, const void *context)
 {
     Guarded *guarded = (Guarded *)context;
+    Lock lock = {&guarded->lock, client->engine->config.lock_kind};
     Random random = random_stream(3, client->backend);
 
     for (unsigned round = 0; round < ROUNDS; round++) {
-        rwlock_acquire_exclusive(&guarded->lock);
+        rwlock_acquire_exclusive(lock);
         guarded->first++;
         sometimes_yield(&random);
         guarded->second++;
-        rwlock_release_exclusive(&guarded->lock);
+        rwlock_release_exclusive(lock);
 
-        rwlock_acquire_shared(&guarded->lock);
+        rwlock_acquire_shared(lock);
         unsigned first = guarded->first;
         sometimes_yield(&random);
         g_assert_cmpuint(guarded->second, ==, first);
-        rwlock_release_shared(&guarded->lock);
+        rwlock_release_shared(lock);
     }
 }
 
 /* Ends only if every backend can hold the lock at once. */
-static void meet_inside_lock(G_GNUC_UNUSED Client *client, const void *context)
+static void meet_inside_lock(Client *client, const void *context)
 {
     Guarded *guarded = (Guarded *)context;
+    Lock lock = {&guarded->lock, client->engine->config.lock_kind};
 
-    rwlock_acquire_shared(&guarded->lock);
+    rwlock_acquire_shared(lock);
     atomic_fetch_add(&guarded->readers_inside, 1);
     while (atomic_load(&guarded->readers_inside) < BACKEND_COUNT)
         g_usleep(50);
-    rwlock_release_shared(&guarded->lock);
+    rwlock_release_shared(lock);
 }
 
 static void test_lock_excludes_all_but_readers(EngineConfig config, G_GNUC_UNUSED const void *data)

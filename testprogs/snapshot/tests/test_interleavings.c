@@ -233,8 +233,7 @@ static void play_script(const EngineConfig *config, const Script *script)
     while (script->steps[play.step_count].action != END_OF_SCRIPT)
         play.step_count++;
 
-    Engine *engine = engine_create(config);
-    g_assert_nonnull(engine);
+    Engine *engine = create_engine(*config);
     run_backends(engine, play_own_steps, &play);
     g_assert_cmpuint(atomic_load(play.steps_done), ==, play.step_count);
     engine_destroy(engine);

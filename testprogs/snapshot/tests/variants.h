@@ -1,4 +1,4 @@
-/* Runs one test for each layout, with threads and with processes. */
+/* Runs one test on variants of the engine, chosen so that every two choices of its flags meet in one. */
 #pragma once
 
 #include "launch.h"
@@ -12,6 +12,9 @@
 typedef void VariantTest(EngineConfig config, const void *data);
 
 void add_for_each_variant(const char *name, VariantTest *test, const void *data);
+
+/* Fills in the commit log's size and the first xid, where they are 0. */
+Engine *create_engine(EngineConfig config);
 
 /* Fails the test unless every backend succeeds. */
 void run_backends(const Engine *engine, void (*run)(Client *, const void *), const void *context);
