@@ -1,0 +1,29 @@
+#include "commands/result.h"
+
+#include "base/error.h"
+
+void hm_result_flags_init(HmResultFlags *flags)
+{
+    *flags = (HmResultFlags){
+        .entries = {
+            {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->path,
+             "Write the result here, not to standard output", "FILE"},
+            {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags->format, "text or json (default: text)", "NAME"},
+        }};
+}
+
+bool hm_result_flags_check(HmResultFlags *flags, GError **error)
+{
+    flags->wants_json = g_strcmp0(flags->format, "json") == 0;
+    if (flags->format && !flags->wants_json && !g_str_equal(flags->format, "text"))
+        return hm_fail(error, HM_ERROR_INVALID, "--format takes text or json, not '%s'", flags->format);
+    flags->output = hm_output_open(flags->path, 0666, error);
+    return flags->output != NULL;
+}
+
+void hm_result_flags_clear(HmResultFlags *flags)
+{
+    g_free(flags->format);
+    g_free(flags->path);
+    hm_output_free(flags->output);
+}

@@ -1,0 +1,1 @@
+compare_sources = files('comparison.c', 'metric.c', 'runner.c', 'shell.c', 'sweep.c')
