@@ -1,0 +1,237 @@
+#include "diff/diff.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/order.h"
+#include "diff/matching.h"
+#include "stats/proportion.h"
+
+/* 99%, since a diff makes many comparisons. */
+#define CERTAIN_SCORE 2.576
+/* Of the larger share. Two recordings of one program differ by more than their sampling error. */
+#define NOTABLE_CHANGE 0.25
+/* A line with this many samples would have been listed, at least as a suspect. */
+#define SAMPLES_TO_MISS 20
+
+/* One of the two profiles. */
+typedef struct {
+    const HmProfile *profile;
+    bool is_after;
+    double samples; /* that its shares are parts of */
+    double rest;    /* the share of all but the fields whose change might explain another's */
+} Side;
+
+static const HmPresence *presence_on(const Side *side, const HmChange *change)
+{
+    return side->is_after ? &change->after : &change->before;
+}
+
+static HmChange *change_at(const HmDiff *diff, size_t index)
+{
+    return &g_array_index(diff->changes, HmChange, index);
+}
+
+static bool is_confirmed(const HmPresence *presence)
+{
+    return presence->sharing != HM_SHARING_UNCONFIRMED;
+}
+
+static double samples_behind_shares(const HmProfile *profile)
+{
+    return profile->totals.samples;
+}
+
+/* 1 for a certain and notable rise, -1 for such a fall, else 0. */
+static int direction_of(const HmChange *change, const Side *before, const Side *after)
+{
+    if (before->rest <= 0 || after->rest <= 0)
+        return 0;
+    HmEstimate was =
+        hm_estimate_share(change->before.share / before->rest, before->samples * before->rest, CERTAIN_SCORE);
+    HmEstimate is =
+        hm_estimate_share(change->after.share / after->rest, after->samples * after->rest, CERTAIN_SCORE);
+    HmEstimate difference = hm_share_difference(was, is);
+    if (fabs(difference.value) < NOTABLE_CHANGE * MAX(was.value, is.value))
+        return 0;
+    return (difference.low > 0) - (difference.high < 0);
+}
+
+static bool may_share_code(const HmPresence *one, const HmPresence *other)
+{
+    for (size_t i = 0; i < one->functions->len; i++)
+        if (!one->functions->pdata[i] || g_ptr_array_find(other->functions, one->functions->pdata[i], NULL))
+            return true;
+    return g_ptr_array_find(other->functions, NULL, NULL);
+}
+
+/* Whether the other profile may hold the field under another kind of name, as when only one has tables. */
+static bool may_be_renamed(const HmDiff *diff, const HmPresence *field, const Side *own, const Side *other)
+{
+    double gained = 0;
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        const HmPresence *there = presence_on(other, change_at(diff, i));
+        if (there->name && there->by != field->by &&
+            (there->object == field->object ||
+             (there->mapping == field->mapping && may_share_code(there, field))))
+            gained += there->share - presence_on(own, change_at(diff, i))->share;
+    }
+    return gained > 0 && gained >= field->share / 2;
+}
+
+/* The share whose absence the other side shows: the field's, or its object's if all of that is absent. */
+static double share_missed(const HmDiff *diff, const HmPresence *field, const Side *own, const Side *other)
+{
+    double of_object = 0;
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        const HmPresence *here = presence_on(own, change_at(diff, i));
+        if (presence_on(other, change_at(diff, i))->object == field->object)
+            return field->contended_share;
+        of_object += here->object == field->object ? here->contended_share : 0;
+    }
+    return of_object;
+}
+
+/* Why a field that is contended on its own side cannot be called absent from the other; NULL if it can. */
+static const char *doubt_of_absence(const HmDiff *diff, const HmChange *change, const Side *own,
+                                    const Side *other)
+{
+    const HmPresence *field = presence_on(own, change);
+    const HmTotals *totals = &other->profile->totals;
+    if (presence_on(other, change)->name)
+        return other->is_after ? "still a suspect" : "a suspect before";
+    if (share_missed(diff, field, own, other) * MIN(own->samples, other->samples) < SAMPLES_TO_MISS)
+        return "too few samples";
+    if (totals->threads < 2 || totals->cpus < 2)
+        return other->is_after ? "one thread or CPU after" : "one thread or CPU before";
+    if (may_be_renamed(diff, field, own, other))
+        return "may be named differently";
+    return NULL;
+}
+
+static void judge(const HmDiff *diff, HmChange *change, const Side *before, const Side *after)
+{
+    bool was = is_confirmed(&change->before), is = is_confirmed(&change->after);
+    int direction = direction_of(change, before, after);
+    const HmPresence *larger = direction > 0 ? &change->after : &change->before;
+
+    /* A suspect's share is the most that its contention can be, so it can still show a fall to it. */
+    if (change->before.name && change->after.name && direction && is_confirmed(larger)) {
+        change->kind = direction > 0 ? HM_CHANGE_ROSE : HM_CHANGE_FELL;
+        if (direction > 0 ? may_be_renamed(diff, larger, after, before)
+                          : may_be_renamed(diff, larger, before, after))
+            *change =
+                (HmChange){HM_CHANGE_UNCLEAR, change->before, change->after, "may be named differently"};
+    } else if (was && is) {
+        change->kind = HM_CHANGE_STEADY;
+    } else if (!was && !is) {
+        change->kind = HM_CHANGE_UNCLEAR;
+        change->doubt = "only a suspect";
+    } else {
+        change->doubt = doubt_of_absence(diff, change, was ? before : after, was ? after : before);
+        change->kind = change->doubt ? HM_CHANGE_UNCLEAR : was ? HM_CHANGE_GONE : HM_CHANGE_NEW;
+    }
+}
+
+/*
+ * Shares add up to one, so when some fall the others rise. A rise stands only if it is still there once
+ * the fields that fell are left out of both profiles, and a fall likewise.
+ */
+static void discount_displacement(const HmDiff *diff, const Side *before, const Side *after,
+                                  HmChangeKind kind)
+{
+    int direction = kind == HM_CHANGE_ROSE ? 1 : -1;
+    Side rest_before = *before, rest_after = *after;
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        const HmChange *change = change_at(diff, i);
+        if (direction_of(change, before, after) == -direction) {
+            rest_before.rest -= change->before.share;
+            rest_after.rest -= change->after.share;
+        }
+    }
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        HmChange *change = change_at(diff, i);
+        if (change->kind == kind && direction_of(change, &rest_before, &rest_after) != direction)
+            change->kind = HM_CHANGE_RELATIVE;
+    }
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const HmChange *a = left, *b = right;
+    return HM_ASCENDING(a->kind, b->kind)
+               ?: HM_DESCENDING(MAX(a->before.share, a->after.share), MAX(b->before.share, b->after.share))
+               ?: g_strcmp0(a->before.name, b->before.name)
+               ?: g_strcmp0(a->after.name, b->after.name);
+}
+
+static void list_movement(HmDiff *diff)
+{
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        const HmChange *change = change_at(diff, i);
+        if (change->kind == HM_CHANGE_GONE || change->kind == HM_CHANGE_FELL)
+            g_ptr_array_add(diff->moved_from, (char *)change->before.name);
+        else if (change->kind == HM_CHANGE_NEW || change->kind == HM_CHANGE_ROSE)
+            g_ptr_array_add(diff->moved_to, (char *)change->after.name);
+    }
+    if (!diff->moved_from->len || !diff->moved_to->len) {
+        g_ptr_array_set_size(diff->moved_from, 0);
+        g_ptr_array_set_size(diff->moved_to, 0);
+    }
+}
+
+static bool check_comparable(const HmProfile *before, const char *before_name, const HmProfile *after,
+                             const char *after_name, GError **error)
+{
+    if (!g_str_equal(before->source, after->source))
+        return hm_fail(
+            error, HM_ERROR_CONFLICT,
+            "%s is from the %s source and %s from the %s source, whose shares mean different things",
+            before_name, before->source, after_name, after->source);
+    if (before->line_size != after->line_size)
+        return hm_fail(error, HM_ERROR_CONFLICT,
+                       "%s has a line size of %u bytes and %s of %u, so their verdicts mean different things",
+                       before_name, before->line_size, after_name, after->line_size);
+    return true;
+}
+
+HmDiff *hm_diff(const HmProfile *before, const char *before_name, const HmProfile *after,
+                const char *after_name, GError **error)
+{
+    if (!check_comparable(before, before_name, after, after_name, error))
+        return NULL;
+    HmDiff *diff = g_new(HmDiff, 1);
+    *diff = (HmDiff){before, after, g_string_chunk_new(4096), NULL, g_ptr_array_new(), g_ptr_array_new()};
+    diff->changes = hm_match_fields(before, after, diff->strings);
+
+    Side earlier = {before, false, samples_behind_shares(before), 1};
+    Side later = {after, true, samples_behind_shares(after), 1};
+    for (size_t i = 0; i < diff->changes->len; i++)
+        judge(diff, change_at(diff, i), &earlier, &later);
+    discount_displacement(diff, &earlier, &later, HM_CHANGE_ROSE);
+    discount_displacement(diff, &earlier, &later, HM_CHANGE_FELL);
+    g_array_sort(diff->changes, compare_changes);
+    list_movement(diff);
+    return diff;
+}
+
+void hm_diff_free(HmDiff *diff)
+{
+    if (!diff)
+        return;
+    g_string_chunk_free(diff->strings);
+    g_array_unref(diff->changes);
+    g_ptr_array_unref(diff->moved_from);
+    g_ptr_array_unref(diff->moved_to);
+    g_free(diff);
+}
+
+const char *hm_change_kind_name(HmChangeKind kind)
+{
+    static const char *const names[] = {
+        [HM_CHANGE_GONE] = "gone",       [HM_CHANGE_FELL] = "fell",         [HM_CHANGE_NEW] = "new",
+        [HM_CHANGE_ROSE] = "rose",       [HM_CHANGE_RELATIVE] = "relative", [HM_CHANGE_STEADY] = "steady",
+        [HM_CHANGE_UNCLEAR] = "unclear",
+    };
+    return names[kind];
+}

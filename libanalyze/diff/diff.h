@@ -1,0 +1,64 @@
+/* What became of each contended field between two profiles. Addresses play no part. */
+#pragma once
+
+#include "contention/profile.h"
+
+/* In the order of a report. */
+typedef enum {
+    HM_CHANGE_GONE,
+    HM_CHANGE_FELL,
+    HM_CHANGE_NEW,
+    HM_CHANGE_ROSE,
+    HM_CHANGE_RELATIVE, /* its share moved, but no more than the others' changes explain */
+    HM_CHANGE_STEADY,
+    HM_CHANGE_UNCLEAR,
+    HM_CHANGE_COUNT
+} HmChangeKind;
+
+/* A field in one profile, over all elements and threads. */
+typedef struct {
+    const char *name; /* "slots[].xmin"; NULL when no contended or suspect line has it */
+    const char *object, *type, *field, *mapping;
+    HmNamedBy by;
+    HmSharing sharing;      /* of the lines that hold most of it; unconfirmed when all are suspects */
+    double share;           /* on contended and suspect lines */
+    double contended_share; /* on contended lines */
+    GPtrArray *functions;   /* that use it; NULL among them for code without a name */
+} HmPresence;
+
+typedef struct {
+    HmChangeKind kind;
+    HmPresence before, after;
+    const char *doubt; /* why it is unclear; else NULL */
+} HmChange;
+
+typedef struct {
+    const HmProfile *before, *after; /* borrowed */
+    GStringChunk *strings;
+    GArray *changes; /* HmChange, by kind and then by size */
+    /* Names; empty unless some fields lost contention and others gained it. */
+    GPtrArray *moved_from, *moved_to;
+} HmDiff;
+
+/* Fails when the two profiles' shares mean different things. The names are for that message. */
+HmDiff *hm_diff(const HmProfile *before, const char *before_name, const HmProfile *after,
+                const char *after_name, GError **error);
+
+void hm_diff_free(HmDiff *diff);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmDiff, hm_diff_free)
+
+const char *hm_change_kind_name(HmChangeKind kind);
+
+/* Whether it is contended in both, and only one of them has false sharing. */
+static inline bool hm_change_has_new_verdict(const HmChange *change)
+{
+    HmSharing was = change->before.sharing, is = change->after.sharing;
+    return was != HM_SHARING_UNCONFIRMED && is != HM_SHARING_UNCONFIRMED &&
+           (was == HM_SHARING_TRUE) != (is == HM_SHARING_TRUE);
+}
+
+/* The side that names a change: the later one, if the field is there. */
+static inline const HmPresence *hm_change_subject(const HmChange *change)
+{
+    return change->after.name ? &change->after : &change->before;
+}

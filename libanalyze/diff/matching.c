@@ -1,0 +1,151 @@
+#include "diff/matching.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+typedef struct {
+    HmPresence presence;
+    double by_sharing[HM_SHARING_MIXED + 1];
+    const char *root; /* "slots", or "ProcArrayLock" for an element that has a name of its own */
+    bool matched;
+} Field;
+
+/*
+ * Padding moves offsets, and another run uses other elements, so neither is part of a name: slots[3].xmin
+ * becomes slots[].xmin, and without a table only the symbol or the mapping is left.
+ */
+static const char *lasting_name(const HmName *name, GStringChunk *strings)
+{
+    if (name->by < HM_NAMED_BY_GUESS)
+        return hm_keep(strings, name->object);
+    g_autoptr(GString) folded = g_string_new(NULL);
+    for (const char *at = name->path; *at;) {
+        size_t digits = strspn(at + 1, "0123456789");
+        bool is_index = *at == '[' && at[1 + digits] == ']';
+        if (*at == '+' && digits && !at[1 + digits])
+            break;
+        g_string_append_c(folded, *at);
+        at += 1 + (is_index ? digits : 0);
+    }
+    return hm_keep(strings, folded->str);
+}
+
+static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, GStringChunk *strings)
+{
+    const char *name = lasting_name(&use->name, strings);
+    Field *field = hm_map_get(fields, (HmKey){0, (uintptr_t)name});
+    HmPresence *presence = &field->presence;
+    if (!presence->name) {
+        *presence = (HmPresence){.name = name,
+                                 .object = hm_keep(strings, use->name.object),
+                                 .type = hm_keep(strings, use->name.type),
+                                 .field = hm_keep(strings, use->name.field),
+                                 .mapping = hm_keep(strings, line->mapping),
+                                 .by = use->name.by,
+                                 .functions = g_ptr_array_new()};
+        field->root = hm_keep_printf(strings, "%.*s", (int)strcspn(name, ".["), name);
+    }
+    const char *function =
+        use->function && !strstr(use->function, "0x") ? hm_keep(strings, use->function) : NULL;
+    if (!g_ptr_array_find(presence->functions, function, NULL))
+        g_ptr_array_add(presence->functions, (char *)function);
+    presence->share += use->share;
+    if (line->sharing == HM_SHARING_UNCONFIRMED)
+        return;
+    presence->contended_share += use->share;
+    field->by_sharing[line->sharing] += use->share;
+    if (presence->sharing == HM_SHARING_UNCONFIRMED ||
+        field->by_sharing[line->sharing] > field->by_sharing[presence->sharing])
+        presence->sharing = line->sharing;
+}
+
+static HmMap *fields_of(const HmProfile *profile, GStringChunk *strings)
+{
+    HmMap *fields = hm_map_new(sizeof(Field), NULL);
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        for (size_t use = 0; use < line->uses->len; use++)
+            add_use(fields, line, hm_line_use(line, use), strings);
+    }
+    return fields;
+}
+
+/* The only unmatched field of the same object, innermost type and name; else NULL. */
+static Field *sole_kin(const HmMap *fields, const Field *of)
+{
+    Field *found = NULL;
+    for (size_t i = 0; of->presence.field && i < hm_map_size(fields); i++) {
+        Field *field = hm_map_value(fields, i);
+        if (field->matched || field->root != of->root || field->presence.type != of->presence.type ||
+            field->presence.field != of->presence.field)
+            continue;
+        if (found)
+            return NULL;
+        found = field;
+    }
+    return found;
+}
+
+/* Whether one name is the other with members put in, as slots[].slot.xmin is slots[].xmin once wrapped. */
+static bool differ_by_wrappers(const char *one, const char *other)
+{
+    g_auto(GStrv) shorter = g_strsplit_set(strlen(one) < strlen(other) ? one : other, ".[]", -1);
+    g_auto(GStrv) longer = g_strsplit_set(strlen(one) < strlen(other) ? other : one, ".[]", -1);
+    char **wanted = shorter;
+    for (char **part = longer; *part && *wanted; part++)
+        wanted += g_str_equal(*part, *wanted);
+    return !*wanted;
+}
+
+static void add_change(GArray *changes, Field *before, Field *after)
+{
+    HmChange change = {0};
+    if (before) {
+        change.before = before->presence;
+        before->matched = true;
+    }
+    if (after) {
+        change.after = after->presence;
+        after->matched = true;
+    }
+    g_array_append_val(changes, change);
+}
+
+static void clear_change(void *data)
+{
+    HmChange *change = data;
+    g_clear_pointer(&change->before.functions, g_ptr_array_unref);
+    g_clear_pointer(&change->after.functions, g_ptr_array_unref);
+}
+
+GArray *hm_match_fields(const HmProfile *before, const HmProfile *after, GStringChunk *strings)
+{
+    g_autoptr(HmMap) earlier = fields_of(before, strings);
+    g_autoptr(HmMap) later = fields_of(after, strings);
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(HmChange));
+    g_array_set_clear_func(changes, clear_change);
+
+    for (size_t i = 0; i < hm_map_size(earlier); i++) {
+        Field *field = hm_map_value(earlier, i);
+        Field *namesake = hm_map_find(later, (HmKey){0, (uintptr_t)field->presence.name});
+        if (namesake)
+            add_change(changes, field, namesake);
+    }
+    for (size_t i = 0; i < hm_map_size(earlier); i++) {
+        Field *field = hm_map_value(earlier, i);
+        if (field->matched)
+            continue;
+        Field *kin = sole_kin(earlier, field) ? sole_kin(later, field) : NULL;
+        if (kin && differ_by_wrappers(field->presence.name, kin->presence.name))
+            add_change(changes, field, kin);
+    }
+    for (size_t i = 0; i < hm_map_size(earlier); i++)
+        if (!((Field *)hm_map_value(earlier, i))->matched)
+            add_change(changes, hm_map_value(earlier, i), NULL);
+    for (size_t i = 0; i < hm_map_size(later); i++)
+        if (!((Field *)hm_map_value(later, i))->matched)
+            add_change(changes, NULL, hm_map_value(later, i));
+    return changes;
+}

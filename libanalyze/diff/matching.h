@@ -1,0 +1,7 @@
+/* Finds the same field in two profiles. */
+#pragma once
+
+#include "diff/diff.h"
+
+/* One HmChange, not yet judged, for each field on a contended or suspect line of either profile. */
+GArray *hm_match_fields(const HmProfile *before, const HmProfile *after, GStringChunk *strings);

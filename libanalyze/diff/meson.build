@@ -1,0 +1,2 @@
+diff_sources = files('diff.c', 'matching.c')
+diff_unit_tests = ['diff']

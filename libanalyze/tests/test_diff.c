@@ -1,0 +1,163 @@
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "diff/diff.h"
+#include "tests/facts.h"
+
+/* A line with one use. A path with a dot is named by a table, and one without by a symbol. */
+typedef struct {
+    const char *path;
+    HmSharing sharing;
+    double share;
+} Entry;
+
+#define PROFILE(...) profile_of((const Entry[]){__VA_ARGS__, {0}})
+
+static HmProfile *profile_of(const Entry *entries)
+{
+    static uint64_t address = 0x1000;
+    HmProfile *profile = hm_profile_new();
+    profile->line_size = 64;
+    profile->totals = (HmTotals){.samples = 10000, .threads = 2, .cpus = 2};
+    for (const Entry *entry = entries; entry->path; entry++) {
+        const char *dot = strrchr(entry->path, '.');
+        HmUse use = {.function = "work", .share = entry->share};
+        use.name = (HmName){
+            .by = dot ? HM_NAMED_BY_TABLE : HM_NAMED_BY_SYMBOL,
+            .object = hm_keep_printf(profile->strings, "%.*s", (int)strcspn(entry->path, ".[+"), entry->path),
+            .path = entry->path,
+            .type = dot ? "Slot" : NULL,
+            .field = dot ? dot + 1 : NULL};
+        HmLine *line = hm_line_new();
+        line->address = address += 64;
+        line->mapping = "[heap]";
+        line->sharing = entry->sharing;
+        g_array_append_val(line->uses, use);
+        g_ptr_array_add(profile->lines, line);
+    }
+    return profile;
+}
+
+/* Frees the profiles. */
+static void assert_diff(HmProfile *before, HmProfile *after, const char *expected)
+{
+    HmDiff *diff = hm_diff(before, "before", after, "after", NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        const HmChange *change = &g_array_index(diff->changes, HmChange, i);
+        g_string_append_printf(text, "%s%s %s", i ? ", " : "", hm_change_kind_name(change->kind),
+                               hm_change_subject(change)->name);
+        if (change->doubt || hm_change_has_new_verdict(change))
+            g_string_append_printf(text, " (%s)", change->doubt ?: hm_sharing_name(change->after.sharing));
+    }
+    for (size_t i = 0; i < diff->moved_to->len; i++)
+        g_string_append_printf(text, "; moved to %s", (const char *)diff->moved_to->pdata[i]);
+    g_assert_cmpstr(text->str, ==, expected);
+    hm_diff_free(diff);
+    hm_profile_free(before);
+    hm_profile_free(after);
+}
+
+static void addresses_elements_and_offsets_play_no_part(void)
+{
+    assert_diff(PROFILE({"slots[0].xmin", HM_SHARING_FALSE, 0.1}, {"slots[9].xmin", HM_SHARING_FALSE, 0.2},
+                        {"counts+8", HM_SHARING_TRUE, 0.1}),
+                PROFILE({"counts+64", HM_SHARING_TRUE, 0.1}, {"slots[17].xmin", HM_SHARING_FALSE, 0.3}),
+                "steady slots[].xmin, steady counts");
+}
+
+static void a_field_is_followed_into_its_padded_wrapper(void)
+{
+    assert_diff(PROFILE({"slots[0].xmin", HM_SHARING_MIXED, 0.2}),
+                PROFILE({"slots[0].slot.xmin", HM_SHARING_TRUE, 0.2}), "steady slots[].slot.xmin (true)");
+}
+
+static void namesakes_in_other_objects_or_members_are_other_fields(void)
+{
+    assert_diff(PROFILE({"one.state", HM_SHARING_TRUE, 0.2}), PROFILE({"two.state", HM_SHARING_TRUE, 0.2}),
+                "gone one.state, new two.state; moved to two.state");
+    assert_diff(PROFILE({"q.head.state", HM_SHARING_TRUE, 0.2}),
+                PROFILE({"q.tail.state", HM_SHARING_TRUE, 0.2}),
+                "gone q.head.state, new q.tail.state; moved to q.tail.state");
+}
+
+static void a_share_that_only_fills_the_gap_has_not_moved(void)
+{
+    assert_diff(PROFILE({"clock.lock", HM_SHARING_TRUE, 0.5}, {"procs.lock", HM_SHARING_TRUE, 0.1}),
+                PROFILE({"procs.lock", HM_SHARING_TRUE, 0.2}), "gone clock.lock, relative procs.lock");
+    assert_diff(PROFILE({"clock.lock", HM_SHARING_TRUE, 0.5}, {"procs.lock", HM_SHARING_TRUE, 0.1}),
+                PROFILE({"procs.lock", HM_SHARING_TRUE, 0.6}),
+                "gone clock.lock, rose procs.lock; moved to procs.lock");
+}
+
+static void a_share_that_is_only_crowded_out_has_not_fallen(void)
+{
+    assert_diff(PROFILE({"procs.lock", HM_SHARING_TRUE, 0.2}),
+                PROFILE({"clock.lock", HM_SHARING_TRUE, 0.5}, {"procs.lock", HM_SHARING_TRUE, 0.1}),
+                "new clock.lock, relative procs.lock");
+}
+
+static void a_change_must_be_certain_and_notable(void)
+{
+    assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.4}), PROFILE({"a.x", HM_SHARING_TRUE, 0.2}), "fell a.x");
+    assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.4}), PROFILE({"a.x", HM_SHARING_TRUE, 0.35}),
+                "steady a.x");
+    assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.001}), PROFILE({"a.x", HM_SHARING_TRUE, 0.0005}),
+                "steady a.x");
+}
+
+static void nothing_is_gone_that_could_have_been_missed(void)
+{
+    const Entry fight = {"a.x", HM_SHARING_FALSE, 0.2};
+    assert_diff(PROFILE(fight), PROFILE({0}), "gone a.x");
+    assert_diff(PROFILE(fight), PROFILE({"a.x", HM_SHARING_UNCONFIRMED, 0.2}),
+                "unclear a.x (still a suspect)");
+
+    HmProfile *brief = PROFILE({0}), *on_one_cpu = PROFILE({0});
+    brief->totals.samples = 30;
+    on_one_cpu->totals.cpus = 1;
+    assert_diff(PROFILE(fight), brief, "unclear a.x (too few samples)");
+    assert_diff(PROFILE(fight), on_one_cpu, "unclear a.x (one thread or CPU after)");
+}
+
+static void losing_the_tables_is_no_change_in_contention(void)
+{
+    assert_diff(PROFILE({"slots[0].xmin", HM_SHARING_FALSE, 0.3}),
+                PROFILE({"arena+4", HM_SHARING_FALSE, 0.29}),
+                "unclear slots[].xmin (may be named differently), unclear arena (may be named differently)");
+}
+
+static void assert_refused(const HmProfile *before, const HmProfile *after, const char *pattern)
+{
+    g_autoptr(GError) error = NULL;
+    g_assert_null(hm_diff(before, "one.data", after, "two.data", &error));
+    g_assert_error(error, HM_ERROR, HM_ERROR_CONFLICT);
+    g_assert_true(g_pattern_match_simple(pattern, error->message));
+}
+
+static void shares_that_mean_different_things_are_refused(void)
+{
+    g_autoptr(HmProfile) plain = PROFILE({0});
+    g_autoptr(HmProfile) modelled = PROFILE({0});
+    g_autoptr(HmProfile) wide = PROFILE({0});
+    modelled->source = "model";
+    wide->line_size = 128;
+    assert_refused(plain, modelled, "one.data *watch*two.data *model*");
+    assert_refused(plain, wide, "one.data *64*two.data *128*");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    ADD_TEST(addresses_elements_and_offsets_play_no_part);
+    ADD_TEST(a_field_is_followed_into_its_padded_wrapper);
+    ADD_TEST(namesakes_in_other_objects_or_members_are_other_fields);
+    ADD_TEST(a_share_that_only_fills_the_gap_has_not_moved);
+    ADD_TEST(a_share_that_is_only_crowded_out_has_not_fallen);
+    ADD_TEST(a_change_must_be_certain_and_notable);
+    ADD_TEST(nothing_is_gone_that_could_have_been_missed);
+    ADD_TEST(losing_the_tables_is_no_change_in_contention);
+    ADD_TEST(shares_that_mean_different_things_are_refused);
+    return g_test_run();
+}

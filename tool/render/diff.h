@@ -1,0 +1,8 @@
+/* A diff in each output format. */
+#pragma once
+
+#include "diff/diff.h"
+#include "render/render.h"
+
+void hm_render_diff_text(const HmDiff *diff, const HmRenderOptions *options, GString *out);
+void hm_render_diff_json(const HmDiff *diff, GString *out);

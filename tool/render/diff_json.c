@@ -1,0 +1,49 @@
+/* docs/diff.md lists the keys, which are kept from release to release. */
+#include "render/diff.h"
+#include "render/json_values.h"
+
+enum {
+    SCHEMA = 1
+};
+
+// clang-format off
+static json_object *describe_presence(const HmPresence *presence)
+{
+    if (!presence->name)
+        return NULL;
+    return HM_JSON_OBJECT(
+        {"name", hm_json_text(presence->name)},
+        {"verdict", hm_json_text(hm_sharing_name(presence->sharing))},
+        {"share", hm_json_fraction(presence->share)},
+        {"contended_share", hm_json_fraction(presence->contended_share)},
+    );
+}
+
+static json_object *describe_change(const void *element)
+{
+    const HmChange *change = element;
+    const HmPresence *subject = hm_change_subject(change);
+    return HM_JSON_OBJECT(
+        {"change", hm_json_text(hm_change_kind_name(change->kind))},
+        {"name", hm_json_text(subject->name)},
+        {"object", hm_json_text(subject->object)},
+        {"type", hm_json_text(subject->type)},
+        {"field", hm_json_text(subject->field)},
+        {"doubt", hm_json_text(change->doubt)},
+        {"before", describe_presence(&change->before)},
+        {"after", describe_presence(&change->after)},
+    );
+}
+
+void hm_render_diff_json(const HmDiff *diff, GString *out)
+{
+    hm_json_print(HM_JSON_OBJECT(
+        {"schema", hm_json_count(SCHEMA)},
+        {"changes", hm_json_list(diff->changes, describe_change)},
+        {"moved_from", hm_json_texts(diff->moved_from)},
+        {"moved_to", hm_json_texts(diff->moved_to)},
+        {"before", hm_profile_to_json(diff->before)},
+        {"after", hm_profile_to_json(diff->after)},
+    ), out);
+}
+// clang-format on

@@ -1,0 +1,67 @@
+"""`hitmap diff` on recordings of the snapshot engine, whose variants each have their own names."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from build_tree import ENGINE
+from support import assert_refused, hitmap, json_report, patiently, require_watchpoints
+
+PADDED = "--counters padded"
+
+
+def record(path, flags, seconds):
+    done = hitmap("record", "--source", "watch", "-o", path, "--", ENGINE, *flags.split(), "--seconds", seconds)
+    assert done.returncode == 0, done.stderr
+
+
+def diff_showing(before, after, kind, name):
+    """The diff of two variants, once it shows that change."""
+    def attempt(seconds):
+        record("before.data", before, seconds)
+        record("after.data", after, seconds)
+        diff = json.loads(hitmap("diff", "--format", "json", "before.data", "after.data").stdout)
+        return diff if name in names_of(diff, kind) else None
+    require_watchpoints()
+    return patiently(attempt)
+
+
+def names_of(diff, *kinds):
+    return [change["name"] for change in diff["changes"] if change["change"] in kinds]
+
+
+def test_padding_ends_the_counters_fight_and_removing_it_brings_it_back():
+    diff = diff_showing("", PADDED, "gone", "counters[].snapshots")
+    assert (diff["before"], diff["after"]) == (json_report("before.data"), json_report("after.data"))
+    assert "ProcArrayLock.state" not in names_of(diff, "gone", "new")
+    assert "counters[].snapshots" in hitmap("diff", "before.data", "after.data").stdout.split("Gone: ")[1]
+    assert "counters[].snapshots" in hitmap("diff", "after.data", "before.data").stdout.split("\n\n")[0]
+
+    itself = json.loads(hitmap("diff", "--format", "json", "before.data", "before.data").stdout)
+    assert names_of(itself, "steady") and not names_of(itself, "gone", "fell", "new", "rose", "relative")
+
+
+@pytest.mark.parametrize("flags, name", [
+    ("--old-snapshot on", "old_snapshot.mutex_current"),
+    ("--buffers 64 --processes", "strategy.lock"),
+])
+def test_a_variant_brings_contention_under_its_own_name(flags, name):
+    diff = diff_showing(PADDED, f"{PADDED} {flags}", "new", name)
+    assert all(change["type"] for change in diff["changes"] if change["change"] == "new")
+
+
+def test_bad_input_is_named_and_no_recording_is_overwritten():
+    require_watchpoints()
+    record("good.data", "", 0.05)
+    recorded = Path("good.data").read_bytes()
+    Path("notes.txt").write_text("These are not the samples.\n")
+    assert_refused(hitmap("diff", "good.data"), "two recordings")
+    assert_refused(hitmap("diff", "good.data", "missing.data"), "missing.data")
+    assert_refused(hitmap("diff", "notes.txt", "good.data"), "notes.txt")
+    assert_refused(hitmap("diff", "-o", "./good.data", "good.data", "good.data"), "overwrite")
+    assert Path("good.data").read_bytes() == recorded
+
+    Path("short.data").write_bytes(recorded[:-5])
+    done = hitmap("diff", "good.data", "short.data")
+    assert done.returncode == 0 and "short.data was cut short" in done.stderr
