@@ -1,4 +1,4 @@
-"""A private PostgreSQL 15 server, run by an ordinary user and reached only through its own socket."""
+"""A private PostgreSQL server, run by an ordinary user and reached only through its own socket."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 
 from build_tree import HITMAP, SOURCE, Report, Words, words
 
@@ -19,6 +19,29 @@ HEADERS = Path("/usr/include/postgresql/15/server")
 EXAMPLES = SOURCE / "docs" / "examples"
 SELECT_ONLY = ("-S", "-M", "prepared")
 SERVER_LOOP = ("-f", "snapshots.sql")
+TRANSACTION_LOOP = ("-f", "transactions.sql")
+
+
+class Installation(NamedTuple):
+    version: int
+    programs: Path
+    headers: Path
+
+
+DEBIAN = Installation(15, PROGRAMS, HEADERS)
+
+
+@contextlib.contextmanager
+def from_conda_forge(version: int) -> Iterator[Installation]:
+    """Needs micromamba. The copy is temporary, and lies where an ordinary user can run it."""
+    with tempfile.TemporaryDirectory(prefix="hitmap-") as name:
+        os.chmod(name, 0o755)
+        prefix = Path(name) / "postgresql"
+        finish(subprocess.Popen(words("micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
+                                      "--override-channels", "--channel", "conda-forge",
+                                      f"postgresql={version}"),
+                                text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, umask=0o022))
+        yield Installation(version, prefix / "bin", prefix / "include" / "server")
 
 
 def is_installed() -> bool:
@@ -43,12 +66,13 @@ def ordinary_users_folder() -> Iterator[Path]:
 
 
 class Server:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, programs: Path = PROGRAMS) -> None:
         self.folder = folder
+        self.programs = programs
 
     def spawn(self, *command: str | Path | int | float) -> subprocess.Popen[str]:
-        environment = {"PATH": f"{PROGRAMS}:/usr/bin:/bin", "PGHOST": str(self.folder), "PGDATABASE": "postgres",
-                       "PGDATA": str(self.folder / "data"), "LC_ALL": "C"}
+        environment = {"PATH": f"{self.programs}:/usr/bin:/bin", "PGHOST": str(self.folder),
+                       "PGDATABASE": "postgres", "PGDATA": str(self.folder / "data"), "LC_ALL": "C"}
         return subprocess.Popen(words(*command), cwd=self.folder, env=environment, text=True,
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **as_ordinary_user())
 
@@ -101,14 +125,15 @@ def transactions_per_second(load: subprocess.Popen[str]) -> float:
 
 
 @contextlib.contextmanager
-def server() -> Iterator[Server]:
+def server(installation: Installation = DEBIAN) -> Iterator[Server]:
     with ordinary_users_folder() as folder:
-        subprocess.run(words("cc", "-c", "-I", SOURCE / "libanalyze" / "include", "-I", HEADERS,
-                             EXAMPLES / "postgresql-15.c", "-o", folder / "tables.o"), check=True)
-        shutil.copy(EXAMPLES / "snapshots.sql", folder)
-        for name in ("tables.o", "snapshots.sql"):
-            (folder / name).chmod(0o644)
-        running = Server(folder)
+        subprocess.run(words("cc", "-c", "-I", SOURCE / "libanalyze" / "include", "-I", installation.headers,
+                             EXAMPLES / f"postgresql-{installation.version}.c", "-o", folder / "tables.o"),
+                       check=True)
+        (folder / "tables.o").chmod(0o644)
+        for script in EXAMPLES.glob("*.sql"):
+            os.chmod(shutil.copy(script, folder), 0o644)
+        running = Server(folder, installation.programs)
         running.run("initdb", "--no-sync", "--auth=trust")
         try:
             running.start()

@@ -1,0 +1,202 @@
+"""Writes the case study: each experiment measured and profiled, then PostgreSQL 13 against 14."""
+
+import argparse
+import functools
+import os
+import platform
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import postgres
+from build_tree import BUILD, ENGINE, SOURCE, Report, findings, words
+from experiments import STUDIES, Experiment, Study
+from verbs import hitmap, result_of
+
+PAGE = SOURCE / "docs" / "case-study.md"
+PAIRS = 20
+RUN_SECONDS = 0.3
+PROFILE_SECONDS = 3
+SERVER_SECONDS = 10
+# The statistics' false sharing is the engine's own, and no part of any experiment.
+COMMON = "--counters padded"
+MOST_BLAMED = 3
+SKIPPED = "Skipped: micromamba is not installed.\n"
+# The lookup's functions, in case the compiler does not inline them all.
+LOOKUP_CODE = re.compile(r"snapshot_lists_as_running|search_(linearly|sorted|hashed)|bucket_for|compare_xids")
+
+INTRODUCTION = """# Case study: PostgreSQL's snapshot experiments
+
+`./dev bench case-study` writes this page in about ten minutes. This copy is from {machine}.
+`--only PART` runs one of {parts}, and the page is written once
+all have run. With `--runs N`, or without micromamba, it goes to the build folder instead.
+
+Each experiment runs the [snapshot engine](snapshot-engine.md) with `{common}` and the flags under A, then
+with those under B as well. There are two clients unless the flags say otherwise.
+
+- **Measured** is B's throughput over A's with its 95% interval, from [`hitmap compare`](compare.md): {pairs} pairs
+  of {seconds} s runs. Where there is no difference, about one row in twenty will still call one.
+- **Published** is what the pgsql-hackers thread reported for PostgreSQL itself, mostly on far larger machines.
+  The engine does little but take snapshots, so the two columns need not agree. Nothing was tuned to make them.
+- **Blamed** lists the dearest contended fields with their shares of CPU time, as observed by the `watch` source
+  in one recording of {profile} s. **Diff** is what [`hitmap diff`](diff.md) makes of A's and B's recordings.
+"""
+
+
+class Recorder:
+    """Records each set of flags once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.paths: dict[str, Path] = {}
+
+    def recording(self, flags: str) -> Path:
+        if flags not in self.paths:
+            self.paths[flags] = self.folder / f"{len(self.paths)}.data"
+            hitmap("record", "--source", "watch", "-o", self.paths[flags], "--", *engine(flags, PROFILE_SECONDS))
+        return self.paths[flags]
+
+
+def engine(flags: str, seconds: float) -> list[str]:
+    return words(ENGINE, *COMMON.split(), *flags.split(), "--seconds", seconds)
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (f"{len(os.sched_getaffinity(0))} CPUs ({model[1] if model else platform.machine()}) "
+            f"under Linux {'.'.join(platform.release().split('.')[:2])}")
+
+
+def table(headings: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])
+
+
+def code(text: str) -> str:
+    return f"`{text}`" if text else ""
+
+
+def blamed(diff: Report, side: str) -> str:
+    fields = [change[side] for change in diff["changes"] if change[side] and change[side]["contended_share"]]
+    fields.sort(key=lambda field: (-field["contended_share"], field["name"]))
+    return ", ".join(f"`{field['name']}` {field['contended_share']:.1%} {field['verdict']}"
+                     for field in fields[:MOST_BLAMED]) or "nothing confirmed"
+
+
+def changes(diff: Report) -> str:
+    parts = []
+    for kind in ("gone", "fell", "new", "rose"):
+        names = [code(change["name"]) for change in diff["changes"] if change["change"] == kind]
+        if names:
+            more = f" and {len(names) - MOST_BLAMED} more" if len(names) > MOST_BLAMED else ""
+            parts.append(f"{kind}: {', '.join(names[:MOST_BLAMED])}{more}")
+    return "; ".join(parts) or "no clear change"
+
+
+def measure_ratio(experiment: Experiment, pairs: int) -> list[str]:
+    commands = [shlex.join(engine(flags, RUN_SECONDS)) + ' --seed "$HITMAP_RUN"'
+                for flags in (experiment.a, f"{experiment.a} {experiment.b}")]
+    result = result_of("compare", "--runs", pairs, "--metric", r"tps = (\d+)", *commands)
+    low, high = result["interval"]
+    measured = f"{result['ratio']:.2f} ({low:.2f} to {high:.2f})"
+    print(f"  {experiment.name:34} {measured} {result['verdict']}", flush=True)
+    return [experiment.name, code(experiment.a), code(experiment.b), measured, result["verdict"],
+            experiment.published]
+
+
+def absence_of_lookup(reports: list[Report]) -> tuple[str, bool]:
+    functions = [access["function"] or "" for report in reports for line in report["lines"]
+                 for access in line["accesses"]]
+    by_lookup = sum(bool(LOOKUP_CODE.search(function)) for function in functions)
+    print(f"  accesses by the xid lookup in these reports: {by_lookup} of {len(functions)}")
+    return ("\nThe lookup searches private memory, so it belongs in no contention report. Its functions make\n"
+            f"{by_lookup} of the {len(functions):,} accesses that these reports list on contended and suspect lines.\n",
+            bool(functions) and by_lookup == 0)
+
+
+def study_engine(study: Study, pairs: int, recorder: Recorder) -> tuple[str, bool]:
+    ratios, blame = [], []
+    reports = {}
+    for experiment in study.experiments:
+        ratios.append(measure_ratio(experiment, pairs))
+        before, after = recorder.recording(experiment.a), recorder.recording(f"{experiment.a} {experiment.b}")
+        diff = result_of("diff", before, after)
+        reports.update({before: diff["before"], after: diff["after"]})
+        blame.append([experiment.name, blamed(diff, "before"), blamed(diff, "after"), changes(diff)])
+    remark, met = absence_of_lookup(list(reports.values())) if study.part == "lookup" else ("", True)
+    return (f"\n## {study.title}\n\n"
+            f"{table(['Experiment', 'A', 'B', 'Measured', 'Verdict', 'Published'], ratios)}\n"
+            f"{table(['Experiment', 'Blamed in A', 'Blamed in B', 'Diff'], blame)}{remark}"), met
+
+
+def record_server(version: int, folder: Path) -> tuple[Path, str]:
+    with postgres.from_conda_forge(version) as installation, postgres.server(installation) as server:
+        server.profile(postgres.TRANSACTION_LOOP, SERVER_SECONDS)
+        release = server.run("postgres", "--version").split()[-1]
+        return Path(shutil.copy(server.folder / "hitmap.data", folder / f"{version}.data")), release
+
+
+def fate_of_xmin(diff: Report) -> tuple[str, bool]:
+    fields = {access["field"] for line in findings(diff["before"]) for access in line["accesses"]}
+    named = sorted(field for field in fields if re.search(r"allPgXact\[\d+\]\.xmin$", field))
+    if not named:
+        return "In 13, this recording confirmed no contention on `allPgXact[i].xmin`.", False
+    change = next(change for change in diff["changes"] if change["name"].endswith("allPgXact[].xmin"))
+    moved = [later["after"] for later in diff["changes"] if later["name"].endswith("allProcs[].xmin")]
+    after = f"with the verdict `{moved[0]['verdict']}`" if moved else "on no contended or suspect line"
+    return (f"In 13, hitmap names {' and '.join(map(code, named))}, with the verdict "
+            f"`{change['before']['verdict']}`.\nThe diff calls that field `{change['change']}`. Version 14 keeps "
+            f"`xmin` in `allProcs[i]`, where it is {after}."), True
+
+
+def study_servers(folder: Path) -> tuple[str, bool]:
+    page = "\n## PostgreSQL 13 and 14\n\n"
+    if not shutil.which("micromamba"):
+        print("  skipped PostgreSQL 13 and 14: micromamba is not installed")
+        return page + SKIPPED, True
+    (before, old), (after, new) = record_server(13, folder), record_server(14, folder)
+    fate, named = fate_of_xmin(result_of("diff", before, after))
+    print("  " + fate.replace("\n", "\n  "))
+    return page + f"""\
+Versions {old} and {new} from conda-forge, unmodified, each recorded for {SERVER_SECONDS} s with the tables in
+[examples/postgresql-13.c](examples/postgresql-13.c) and [examples/postgresql-14.c](examples/postgresql-14.c).
+Two clients run [examples/transactions.sql](examples/transactions.sql).
+
+{fate}
+
+```
+$ hitmap diff 13.data 14.data
+{hitmap("diff", before, after)}```
+""", named
+
+
+def measure(options: argparse.Namespace, folder: Path) -> bool:
+    """PostgreSQL's snapshot experiments on the engine, and versions 13 and 14 themselves"""
+    pairs = max(options.runs or PAIRS, 2)
+    recorder = Recorder(folder)
+    parts = {study.part: functools.partial(study_engine, study, pairs, recorder) for study in STUDIES}
+    parts["servers"] = functools.partial(study_servers, folder)
+    chosen = [name for name in parts if options.only in name]
+    if not chosen:
+        print(f"  skipped: --only names none of {', '.join(parts)}")
+        return True
+
+    kept = BUILD / f"case-study-{pairs}-pairs"
+    kept.mkdir(exist_ok=True)
+    met = True
+    for name in chosen:
+        text, part_met = parts[name]()
+        (kept / name).write_text(text)
+        met &= part_met
+    missing = [name for name in parts if not (kept / name).exists()]
+    if missing:
+        print(f"  the page still needs: {', '.join(missing)}")
+        return met
+
+    text = INTRODUCTION.format(machine=machine(), parts=", ".join(map(code, parts)), common=COMMON, pairs=pairs,
+                               seconds=RUN_SECONDS, profile=PROFILE_SECONDS)
+    text += "".join((kept / name).read_text() for name in parts)
+    page = PAGE if pairs == PAIRS and SKIPPED not in text else BUILD / PAGE.name
+    page.write_text(text)
+    print(f"  wrote {page}")
+    return met
