@@ -2,7 +2,9 @@ public_headers = declare_dependency(include_directories: 'include')
 
 install_headers('include/hitmap/layout.h', subdir: 'hitmap')
 
+subdir('diff')
 subdir('layout')
+subdir('stats')
 
 libanalyze_sources = layout_sources + files(
   'base/error.c',
@@ -34,6 +36,7 @@ libanalyze_sources = layout_sources + files(
   'recording/writer.c',
 )
 libanalyze_sources += files(libdw.found() ? 'elf/source_lines.c' : 'elf/source_lines_none.c')
+libanalyze_sources += diff_sources + stats_sources
 libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zstd, zydis]
 
 libanalyze = declare_dependency(

@@ -12,6 +12,8 @@ static const struct {
     {"run", hm_command_run, "record a program, then report"},
     {"record", hm_command_record, "record a command, or running processes with -p"},
     {"report", hm_command_report, "report on a recording"},
+    {"diff", hm_command_diff, "say what became of the contention between two recordings"},
+    {"compare", hm_command_compare, "measure whether one command does better than another"},
 };
 
 static void print_usage(FILE *out)

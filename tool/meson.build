@@ -1,4 +1,6 @@
-tool_sources = files(
+subdir('compare')
+
+tool_sources = compare_sources + files(
   'capture/aim.c',
   'capture/attach.c',
   'capture/binaries.c',
@@ -21,10 +23,17 @@ tool_sources = files(
   'capture/tracker.c',
   'capture/watch.c',
   'capture/window.c',
+  'commands/compare.c',
+  'commands/diff.c',
   'commands/flags.c',
   'commands/record.c',
   'commands/report.c',
+  'commands/result.c',
   'commands/run.c',
+  'render/comparison_json.c',
+  'render/comparison_text.c',
+  'render/diff_json.c',
+  'render/diff_text.c',
   'render/json.c',
   'render/json_values.c',
   'render/messages.c',

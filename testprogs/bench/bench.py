@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Callable
 
 import accuracy
+import case_study
+import error_rates
 import overhead
 import real_server
 
@@ -19,6 +21,8 @@ SECTIONS: dict[str, Section] = {
     "overhead": overhead.measure,
     "postgres": real_server.measure_findings,
     "pgbench": real_server.measure_overhead,
+    "compare": error_rates.measure,
+    "case-study": case_study.measure,
 }
 
 
@@ -28,7 +32,7 @@ def main() -> int:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION")
     parser.add_argument("--runs", type=int, help="runs or pairs of runs, in place of each section's own number")
-    parser.add_argument("--only", default="", metavar="TEXT", help="accuracy: only programs so named")
+    parser.add_argument("--only", default="", metavar="TEXT", help="only the programs, rows or parts so named")
     options = parser.parse_args()
     for name in options.sections:
         if name not in SECTIONS:

@@ -14,6 +14,8 @@ enum {
 int hm_command_run(char **arguments);
 int hm_command_record(char **arguments);
 int hm_command_report(char **arguments);
+int hm_command_diff(char **arguments);
+int hm_command_compare(char **arguments);
 
 /* Prints the error and returns `status`. */
 int hm_exit_with(int status, const GError *error);
