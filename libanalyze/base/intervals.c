@@ -86,6 +86,11 @@ void hm_intervals_set(HmIntervals *intervals, uint64_t start, uint64_t end, void
     }
 }
 
+size_t hm_intervals_count(const HmIntervals *intervals)
+{
+    return g_tree_nnodes(intervals->by_end);
+}
+
 void *hm_intervals_at(const HmIntervals *intervals, uint64_t address)
 {
     const HmInterval *interval = first_ending_after(intervals, address);

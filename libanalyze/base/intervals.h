@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmIntervals, hm_intervals_free)
 /* Takes a reference of its own to `value`. NULL leaves a gap. */
 void hm_intervals_set(HmIntervals *intervals, uint64_t start, uint64_t end, void *value);
 
+size_t hm_intervals_count(const HmIntervals *intervals);
+
 /* The value at `address`, or NULL. */
 void *hm_intervals_at(const HmIntervals *intervals, uint64_t address);
 

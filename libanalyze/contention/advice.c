@@ -158,13 +158,9 @@ static void explain_doubt(const Advice *advice)
                     "A longer recording may settle it.");
 }
 
-void hm_advise(HmLine *line, const HmProfile *profile)
+void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
 {
     const Advice advice = {line, profile, profile->line_size};
-    if (line->sharing == HM_SHARING_UNCONFIRMED) {
-        explain_doubt(&advice);
-        return;
-    }
     HmScan scan;
     bool scanned = hm_find_scan(line, profile->line_size, &scan);
     if (line->sharing != HM_SHARING_TRUE)
@@ -173,5 +169,15 @@ void hm_advise(HmLine *line, const HmProfile *profile)
         advise_on_true_sharing(&advice, heaviest_pair(line, HM_SHARING_TRUE), scanned);
     if (scanned)
         price_scan(&advice, &scan);
+}
+
+void hm_advise(HmLine *line, const HmProfile *profile)
+{
+    const Advice advice = {line, profile, profile->line_size};
+    if (line->sharing == HM_SHARING_UNCONFIRMED) {
+        explain_doubt(&advice);
+        return;
+    }
+    hm_advise_on_verdict(line, profile);
     qualify_cost(&advice);
 }

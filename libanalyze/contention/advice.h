@@ -3,5 +3,8 @@
 
 #include "contention/profile.h"
 
-/* Fills the advice of a line that has its uses, verdict and pairs. */
+/* For any source: what the verdict of a line means, and what to try. The line has its uses and pairs. */
+void hm_advise_on_verdict(HmLine *line, const HmProfile *profile);
+
+/* For the watch source: that, with where the time lands; or why there is no verdict. */
 void hm_advise(HmLine *line, const HmProfile *profile);

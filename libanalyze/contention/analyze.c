@@ -1,148 +1,119 @@
-/*
- * Two passes over a recording, neither of which keeps its events. The first finds which lines are contended.
- * The second deals out the samples' time, which depends on that: a fence's time goes to a contended store.
- */
 #include "base/error.h"
 #include "base/text.h"
-#include "contention/findings.h"
-#include "contention/probes.h"
+#include "contention/analysis.h"
 
 enum {
-    USUAL_LINE_SIZE = 64
+    USUAL_LINE_SIZE = 64,
+    MOST_INHERITED_MAPPINGS = 4 << 20,
+};
+
+static const struct {
+    const HmSource *source;
+    HmAnalyzer *analyze;
+} analyzers[] = {
+    {&hm_source_watch, hm_analyze_watch},
+    {&hm_source_pmu, hm_analyze_pmu},
 };
 
 typedef struct {
-    const HmAnalysisOptions *options;
-    const char *name;
-    HmProfile *profile;
-    HmProgram *program;
-    HmProbes *probes;
-    HmEvidence *evidence; /* NULL until the start event */
-    HmUsage *usage;
-    HmMap *threads, *cpus; /* sets of those sampled */
-    double total_weight;
-    uint32_t last_window;
-} Analysis;
+    HmAnalysis *analysis;
+    HmPassHandler *handler;
+    void *context;
+    uint64_t latest;
+} Pass;
 
-static void clear_analysis(Analysis *analysis)
+static bool take_event(const HmEvent *event, void *context, GError **error)
 {
-    hm_profile_free(analysis->profile);
-    hm_program_free(analysis->program);
-    hm_probes_free(analysis->probes);
-    hm_evidence_free(analysis->evidence);
-    hm_usage_free(analysis->usage);
-    hm_map_free(analysis->threads);
-    hm_map_free(analysis->cpus);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Analysis, clear_analysis)
-
-static void add_note(HmProfile *profile, const char *text)
-{
-    char *note = (char *)hm_keep(profile->strings, text);
-    if (!g_ptr_array_find(profile->notes, note, NULL))
-        g_ptr_array_add(profile->notes, note);
-}
-
-static bool start(Analysis *analysis, const HmEvent *event, GError **error)
-{
-    HmProfile *profile = analysis->profile;
-    if (event->kind != HM_EVENT_START || !hm_line_size_is_valid(event->start.line_size))
-        return hm_fail(error, HM_ERROR_INVALID, "%s is damaged: it does not begin with a sound start event",
-                       analysis->name);
-    if (!g_str_equal(event->start.source, "watch"))
-        return hm_fail(error, HM_ERROR_UNSUPPORTED,
-                       "%s comes from the source %s, which this version does not know", analysis->name,
-                       event->start.source);
-    profile->command = hm_keep(profile->strings, event->start.command);
-    profile->line_size = analysis->options->line_size ?: event->start.line_size;
-    if (profile->line_size > event->start.line_size)
-        add_note(profile,
-                 hm_keep_printf(profile->strings,
-                                "The watchpoints were set for lines of %u bytes, so a fight that spans two "
-                                "of those stays unconfirmed. Record with --line-size %u to settle it.",
-                                event->start.line_size, profile->line_size));
-    analysis->evidence = hm_evidence_new(profile->line_size, event->start.period);
-    return true;
-}
-
-static void count(Analysis *analysis, const HmEvent *event)
-{
-    HmProfile *profile = analysis->profile;
-    profile->seconds = MAX(profile->seconds, event->time / 1e9);
-    if (event->kind == HM_EVENT_END) {
+    Pass *pass = context;
+    HmProfile *profile = pass->analysis->profile;
+    HmProgram *program = pass->analysis->program;
+    HmProcess *process = NULL;
+    pass->latest = MAX(pass->latest, event->time);
+    switch (event->kind) {
+    case HM_EVENT_SAMPLE:
+    case HM_EVENT_MEMORY_SAMPLE:
+    case HM_EVENT_WATCH:
+    case HM_EVENT_TRAP:
+        process = hm_program_thread(program, event->pid, event->tid)->process;
+        break;
+    case HM_EVENT_END:
         profile->complete = true;
-    } else if (event->kind == HM_EVENT_NOTE) {
-        add_note(profile, event->text);
-    } else if (event->kind == HM_EVENT_LOST) {
+        break;
+    case HM_EVENT_NOTE:
+        hm_profile_note(profile, "%s", event->text);
+        break;
+    case HM_EVENT_LOST:
         profile->totals.lost += event->lost;
-    } else if (event->kind == HM_EVENT_TRAP) {
-        profile->totals.traps++;
-    } else if (event->kind == HM_EVENT_WATCH) {
-        profile->totals.windows += event->watch.window != analysis->last_window;
-        analysis->last_window = event->watch.window;
-    } else if (event->kind == HM_EVENT_SAMPLE) {
-        profile->totals.samples++;
-        analysis->total_weight += event->sample.weight;
-        hm_map_get(analysis->cpus, (HmKey){0, event->sample.cpu});
-        hm_map_get(analysis->threads, (HmKey){event->pid, event->tid});
+        break;
+    default:
+        if (!hm_program_apply(program, event, error))
+            return false;
+        if (hm_program_inherited_mappings(program) > MOST_INHERITED_MAPPINGS)
+            return hm_fail(
+                error, HM_ERROR_UNSUPPORTED,
+                "%s has processes with more than %d mappings among them, which is past hitmap's limit",
+                hm_reader_name(pass->analysis->recording), MOST_INHERITED_MAPPINGS);
     }
-}
-
-/* Both passes must meet threads and processes in the same order, or they would number them differently. */
-static bool advance_program(Analysis *analysis, const HmEvent *event, GError **error)
-{
-    if (event->kind == HM_EVENT_SAMPLE || event->kind == HM_EVENT_WATCH || event->kind == HM_EVENT_TRAP)
-        hm_program_thread(analysis->program, event->pid, event->tid);
-    else if (event->kind == HM_EVENT_PROBE)
-        hm_probes_add(analysis->probes, event);
-    return hm_program_apply(analysis->program, event, error);
-}
-
-static bool gather_evidence(const HmEvent *event, void *context, GError **error)
-{
-    Analysis *analysis = context;
-    if (!analysis->evidence)
-        return start(analysis, event, error);
-    if (!advance_program(analysis, event, error))
-        return false;
-    count(analysis, event);
-    HmEvent placed = *event;
-    if (event->kind == HM_EVENT_SAMPLE)
-        hm_probes_place(analysis->probes, &placed);
-    hm_evidence_add(analysis->evidence, analysis->program, &placed);
+    pass->handler(event, process, pass->context);
     return true;
 }
 
-static bool is_unresolved(const HmSampleEvent *sample)
+bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *handler, void *context,
+                      GError **error)
 {
-    const HmAccess *first = &sample->accesses.items[0];
-    return sample->flags & HM_SAMPLE_UNDECODED ||
-           (sample->accesses.count && first->role == HM_ROLE_STALLED && first->flags & HM_UNPLACED);
-}
-
-static bool deal_out_time(const HmEvent *event, void *context, GError **error)
-{
-    Analysis *analysis = context;
-    if (!advance_program(analysis, event, error))
-        return false;
-    if (event->kind == HM_EVENT_TRAP) {
-        hm_usage_add_trap(analysis->usage, analysis->program, event);
-    } else if (event->kind == HM_EVENT_SAMPLE) {
-        HmEvent placed = *event;
-        uint32_t probed = hm_probes_place(analysis->probes, &placed);
-        analysis->profile->totals.unresolved += is_unresolved(&placed.sample);
-        hm_usage_add_sample(analysis->usage, analysis->program, &placed, probed);
-    }
-    return true;
-}
-
-static bool replay(Analysis *analysis, HmReader *recording, HmEventHandler *handler, GError **error)
-{
+    const HmAnalysisOptions *options = analysis->options;
     hm_program_free(analysis->program);
     analysis->program = hm_program_new();
-    const HmLayout *tables = analysis->options->tables;
-    return (!tables || hm_catalog_add_tables(hm_program_catalog(analysis->program), tables, error)) &&
-           hm_reader_replay(recording, handler, analysis, error);
+    hm_program_place(analysis->program, options->placements);
+    if (options->tables &&
+        !hm_catalog_add_tables(hm_program_catalog(analysis->program), options->tables, error))
+        return false;
+    analysis->profile->totals.lost = 0;
+    Pass pass = {analysis, handler, context, 0};
+    HmReplayOptions replay = {options->symfs, depth == HM_PASS_LINES};
+    bool done = hm_reader_replay_with(analysis->recording, &replay, take_event, &pass, error);
+    analysis->profile->seconds = pass.latest / 1e9;
+    return done;
+}
+
+typedef struct {
+    HmAnalysis *analysis;
+    HmAnalyzer *analyze;
+} Start;
+
+/* Always stops the replay, and sets `error` only if the event is no sound start. */
+static bool take_start(const HmEvent *event, void *context, GError **error)
+{
+    Start *start = context;
+    HmAnalysis *analysis = start->analysis;
+    const char *name = hm_reader_name(analysis->recording);
+    if (event->kind != HM_EVENT_START || !hm_line_size_is_valid(event->start.line_size))
+        return hm_fail(error, HM_ERROR_INVALID, "%s is damaged: it does not begin with a sound start event",
+                       name);
+    analysis->profile->command = hm_keep(analysis->profile->strings, event->start.command);
+    analysis->recorded_line_size = event->start.line_size;
+    analysis->period = event->start.period;
+    for (size_t i = 0; i < G_N_ELEMENTS(analyzers); i++)
+        if (g_str_equal(event->start.source, analyzers[i].source->name)) {
+            analysis->profile->traits = analyzers[i].source;
+            analysis->profile->source = analyzers[i].source->name;
+            start->analyze = analyzers[i].analyze;
+            return false;
+        }
+    return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                   "%s comes from the source %s, which this version does not know", name,
+                   event->start.source);
+}
+
+/* A recording that was cut short before its first event reads as an empty one of the first source. */
+static HmAnalyzer *choose_analyzer(HmAnalysis *analysis, GError **error)
+{
+    Start start = {analysis, analyzers[0].analyze};
+    GError *failure = NULL;
+    hm_reader_replay(analysis->recording, take_start, &start, &failure);
+    if (failure)
+        g_propagate_error(error, failure);
+    return failure ? NULL : start.analyze;
 }
 
 static bool has_pointers(const HmLayout *tables)
@@ -153,58 +124,61 @@ static bool has_pointers(const HmLayout *tables)
     return false;
 }
 
-static void note_limits(const Analysis *analysis)
+static void note_limits(const HmAnalysis *analysis)
 {
-    enum {
-        FEW_SAMPLES = 100
-    };
     HmProfile *profile = analysis->profile;
-    const HmTotals *totals = &profile->totals;
+    const HmCatalog *catalog = hm_program_catalog(analysis->program);
     if (!profile->complete)
-        add_note(profile, "The recording was cut short. This is what it holds.");
-    if (totals->samples < FEW_SAMPLES)
-        add_note(profile, "There are too few samples to rule anything out. Record a longer or busier run.");
-    else if (totals->threads == 1)
-        add_note(profile, "Only one thread was seen running, and it takes two to contend.");
-    else if (totals->cpus == 1)
-        add_note(profile, "Every sample is from one CPU. Threads contend only when they run on several.");
+        hm_profile_note(profile, "The recording was cut short. This is what it holds.");
     profile->ignored_pointers = analysis->options->tables && has_pointers(analysis->options->tables);
     if (profile->ignored_pointers)
-        add_note(profile,
-                 "Pointers are read while recording, so report --layout adds types and globals but cannot "
-                 "add pointers. Give the file to record --layout for those.");
-    const GPtrArray *problems = hm_catalog_problems(hm_program_catalog(analysis->program));
+        hm_profile_note(
+            profile,
+            "Pointers are read while recording, so report --layout adds types and globals but cannot "
+            "add pointers. Give the file to record --layout for those, or place their objects with --bind.");
+    const GPtrArray *problems = hm_catalog_problems(catalog);
     for (size_t i = 0; i < problems->len; i++)
-        add_note(profile, problems->pdata[i]);
+        hm_profile_note(profile, "%s", (const char *)problems->pdata[i]);
 }
+
+static void clear_analysis(HmAnalysis *analysis)
+{
+    hm_profile_free(analysis->profile);
+    hm_program_free(analysis->program);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmAnalysis, clear_analysis)
 
 HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GError **error)
 {
-    g_auto(Analysis) analysis = {.options = options,
-                                 .name = hm_reader_name(recording),
-                                 .profile = hm_profile_new(),
-                                 .probes = hm_probes_new(),
-                                 .threads = hm_map_new(1, NULL),
-                                 .cpus = hm_map_new(1, NULL)};
+    g_auto(HmAnalysis) analysis = {.options = options,
+                                   .recording = recording,
+                                   .profile = hm_profile_new(),
+                                   .recorded_line_size = USUAL_LINE_SIZE};
+    HmAnalyzer *analyze = choose_analyzer(&analysis, error);
+    if (!analyze)
+        return NULL;
     HmProfile *profile = analysis.profile;
-    if (!replay(&analysis, recording, gather_evidence, error))
+    profile->line_size = options->line_size ?: analysis.recorded_line_size;
+    profile->sort = options->sort;
+    profile->grouping = options->grouping;
+    if (options->sort != HM_SORT_TOTAL && profile->traits != &hm_source_pmu) {
+        hm_fail(
+            error, HM_ERROR_INVALID,
+            "only hardware samples tell local from remote, and %s is from the %s source: leave out --sort",
+            hm_reader_name(recording), profile->source);
         return NULL;
-    if (!analysis.evidence) {
-        profile->line_size = options->line_size ?: USUAL_LINE_SIZE;
-        analysis.evidence = hm_evidence_new(profile->line_size, 0);
     }
-    if (options->tables &&
-        !hm_catalog_check_tables(hm_program_catalog(analysis.program), options->tables, error))
+    if (!analyze(&analysis, error) ||
+        (options->tables &&
+         !hm_catalog_check_tables(hm_program_catalog(analysis.program), options->tables, error)) ||
+        !hm_program_check_placements(analysis.program, error))
         return NULL;
-    profile->totals.threads = hm_map_size(analysis.threads);
-    profile->totals.cpus = hm_map_size(analysis.cpus);
-
-    hm_probes_rewind(analysis.probes);
-    analysis.usage =
-        hm_usage_new(analysis.evidence, profile->line_size, analysis.total_weight, profile->strings);
-    if (!replay(&analysis, recording, deal_out_time, error))
-        return NULL;
-    hm_collect_findings(profile, analysis.program, analysis.evidence, analysis.usage);
     note_limits(&analysis);
     return g_steal_pointer(&analysis.profile);
+}
+
+HmProfile *hm_profile_open(const char *path, const HmAnalysisOptions *options, GError **error)
+{
+    g_autoptr(HmReader) recording = hm_reader_open(path, error);
+    return recording ? hm_analyze(recording, options, error) : NULL;
 }

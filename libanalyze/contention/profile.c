@@ -25,11 +25,19 @@ static void free_line(void *data)
     g_free(line);
 }
 
+static void free_memory(void *memory)
+{
+    hm_memory_clear(memory);
+    g_free(memory);
+}
+
 HmProfile *hm_profile_new(void)
 {
     HmProfile *profile = g_new0(HmProfile, 1);
     profile->strings = g_string_chunk_new(4096);
-    profile->source = "watch";
+    profile->traits = &hm_source_watch;
+    profile->source = profile->traits->name;
+    profile->memories = g_ptr_array_new_with_free_func(free_memory);
     profile->command = "";
     profile->lines = g_ptr_array_new_with_free_func(free_line);
     profile->fields = g_array_new(FALSE, FALSE, sizeof(HmFieldTotal));
@@ -47,5 +55,32 @@ void hm_profile_free(HmProfile *profile)
     g_array_unref(profile->fields);
     g_array_unref(profile->types);
     g_ptr_array_unref(profile->notes);
+    g_ptr_array_unref(profile->memories);
     g_free(profile);
+}
+
+void hm_profile_note(HmProfile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *note = g_string_chunk_insert_const(profile->strings, text);
+    if (!g_ptr_array_find(profile->notes, note, NULL))
+        g_ptr_array_add(profile->notes, note);
+}
+
+void hm_profile_keep_worst(HmProfile *profile, uint32_t most)
+{
+    if (!most || most >= profile->lines->len)
+        return;
+    profile->unlisted_lines += profile->lines->len - most;
+    g_ptr_array_set_size(profile->lines, most);
+}
+
+HmMemory *hm_profile_new_memory(HmProfile *profile)
+{
+    HmMemory *memory = g_new0(HmMemory, 1);
+    g_ptr_array_add(profile->memories, memory);
+    return memory;
 }

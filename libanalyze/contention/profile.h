@@ -1,6 +1,8 @@
 /* The result of an analysis. Renderers print it and compute nothing of their own. Shares are parts of 1. */
 #pragma once
 
+#include "contention/memory.h"
+#include "contention/source.h"
 #include "contention/verdict.h"
 #include "program/names.h"
 #include "recording/reader.h"
@@ -18,9 +20,11 @@ typedef struct {
     const char *function, *binary, *file; /* NULL when unknown */
     uint64_t code_address;
     uint32_t source_line;
-    uint64_t reads, writes; /* traps */
+    uint64_t reads, writes; /* in the source's count_unit */
     uint64_t samples;
     double share;
+    uint64_t hitm;
+    HmMemory *memory; /* the profile's; NULL without hardware samples */
 } HmUse;
 
 typedef struct {
@@ -52,6 +56,9 @@ typedef struct {
     GArray *uses;      /* HmUse, by offset, thread and code */
     GArray *pairs;     /* HmFieldPair, heaviest first */
     GPtrArray *advice; /* sentences */
+    uint64_t hitm, transfers_false, transfers_true;
+    uint64_t sorted_by; /* the count that ranks it before its share does */
+    HmMemory *memory;   /* the profile's; NULL without hardware samples */
 } HmLine;
 
 typedef struct {
@@ -77,7 +84,24 @@ typedef struct {
     uint32_t cleared_lines;  /* watched, and found uncontended */
     uint32_t lines_in_turns; /* of those, shared and written at different times */
     double contended_share;
+    uint64_t loads, stores, hitm;
 } HmTotals;
+
+typedef enum {
+    HM_SORT_TOTAL, /* by share */
+    HM_SORT_LOCAL,
+    HM_SORT_REMOTE,
+    HM_SORT_PEER,
+} HmSort;
+
+/* What keeps the uses of one offset in separate rows. */
+enum {
+    HM_BY_OFFSET = 1 << 0,
+    HM_BY_PROCESS = 1 << 1,
+    HM_BY_THREAD = 1 << 2,
+    HM_BY_CODE = 1 << 3,
+    HM_BY_OBJECT = 1 << 4, /* the binary that holds the code */
+};
 
 typedef struct {
     GStringChunk *strings;
@@ -87,24 +111,45 @@ typedef struct {
     bool ignored_pointers; /* the tables given to the analysis bind pointers, which it cannot read */
     double seconds;
     HmTotals totals;
-    GPtrArray *lines; /* HmLine, by share */
-    GArray *fields;   /* HmFieldTotal, by share */
-    GArray *types;    /* HmTypeTotal, by share */
-    GPtrArray *notes; /* sentences on what limits the evidence */
+    GPtrArray *lines;        /* HmLine, by share */
+    GArray *fields;          /* HmFieldTotal, by share */
+    GArray *types;           /* HmTypeTotal, by share */
+    GPtrArray *notes;        /* sentences on what limits the evidence */
+    const HmSource *traits;  /* of `source` */
+    uint64_t unlisted_lines; /* contended or suspect, but past the options' most_lines */
+    HmSort sort;
+    uint32_t grouping;
+    HmMemory *memory;    /* of all samples; NULL without hardware samples */
+    GPtrArray *memories; /* owns every HmMemory */
 } HmProfile;
 
 typedef struct {
-    uint32_t line_size;     /* 0 for the recording's; else as hm_line_size_is_valid allows */
-    const HmLayout *tables; /* more tables, or NULL */
+    uint32_t line_size;       /* 0 for the recording's; else as hm_line_size_is_valid allows */
+    const HmLayout *tables;   /* more tables, or NULL */
+    const GArray *placements; /* HmPlacement, or NULL */
+    const char *symfs;        /* a folder to search for a perf.data's binaries, or NULL */
+    uint32_t most_lines;      /* 0 for all */
+    HmSort sort;
+    uint32_t grouping; /* HM_BY_OFFSET and so on; 0 leaves it to the renderer */
 } HmAnalysisOptions;
 
 bool hm_line_size_is_valid(uint64_t size);
 
+/* Takes a recording or a perf.data, as hm_reader_open does. */
+HmProfile *hm_profile_open(const char *path, const HmAnalysisOptions *options, GError **error);
 HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GError **error);
 
 HmProfile *hm_profile_new(void);
 void hm_profile_free(HmProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmProfile, hm_profile_free)
+
+/* Adds a sentence to the notes, unless it is there. */
+void hm_profile_note(HmProfile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Drops all but the first `most` lines. 0 keeps all. */
+void hm_profile_keep_worst(HmProfile *profile, uint32_t most);
+
+HmMemory *hm_profile_new_memory(HmProfile *profile);
 
 HmLine *hm_line_new(void);
 

@@ -2,8 +2,15 @@
 
 enum {
     NOBODY = UINT32_MAX,
-    SEVERAL = UINT32_MAX - 1
+    SEVERAL = UINT32_MAX - 1,
+    MOST_TRIES = 256, /* each looks at all of the line's uses */
 };
+
+/* A sampled load may be part of an update. */
+static bool is_write(const HmUse *use)
+{
+    return use->writes || (use->reads && use->flags & HM_WRITE);
+}
 
 /* For each byte, the one thread that writes it. */
 static void find_owners(const HmLine *line, uint32_t *owners)
@@ -12,7 +19,7 @@ static void find_owners(const HmLine *line, uint32_t *owners)
         owners[i] = NOBODY;
     for (size_t i = 0; i < line->uses->len; i++) {
         const HmUse *use = hm_line_use(line, i);
-        for (uint32_t at = 0; use->writes && !use->approximate && at < use->span.size; at++) {
+        for (uint32_t at = 0; is_write(use) && !use->approximate && at < use->span.size; at++) {
             uint32_t *owner = &owners[use->span.offset + at];
             *owner = *owner == NOBODY || *owner == use->thread ? use->thread : SEVERAL;
         }
@@ -21,7 +28,7 @@ static void find_owners(const HmLine *line, uint32_t *owners)
 
 static bool is_read_by(const HmUse *use, uint32_t thread)
 {
-    return use->thread == thread && use->reads && !use->writes && !use->approximate;
+    return use->thread == thread && use->reads && !is_write(use) && !use->approximate;
 }
 
 static void count_array(const HmName *name, uint32_t line_size, HmScan *scan)
@@ -74,11 +81,12 @@ bool hm_find_scan(const HmLine *line, uint32_t line_size, HmScan *scan)
 {
     uint32_t owners[HM_MAX_LINE_SIZE];
     find_owners(line, owners);
-    for (size_t i = 0; i < line->uses->len; i++) {
+    for (size_t i = 0, tries = 0; i < line->uses->len && tries < MOST_TRIES; i++) {
         const HmUse *use = hm_line_use(line, i);
         uint32_t owner = owners[use->span.offset];
         if (!is_read_by(use, use->thread) || owner >= SEVERAL || owner == use->thread)
             continue;
+        tries++;
         bool in_array = use->name.array && use->name.stride < line_size;
         if (in_array ? find_scan_of_array(line, use, line_size, scan)
                      : find_scan_of_bytes(line, use, owners, scan))

@@ -1,6 +1,55 @@
 #include "contention/totals.h"
 
 #include "base/order.h"
+#include "base/text.h"
+
+struct HmFieldShares {
+    GStringChunk *strings;
+    HmMap *shares; /* a type's and a field's pooled names to a double */
+    HmMap *kinds;  /* a layout and a type to a uint32_t that stands for both */
+    HmMap *fields; /* a kind, with a size and an offset in its element, to a key of `shares` */
+};
+
+HmFieldShares *hm_field_shares_new(GStringChunk *strings)
+{
+    HmFieldShares *shares = g_new(HmFieldShares, 1);
+    *shares = (HmFieldShares){strings, hm_map_new(sizeof(double), NULL), hm_map_new(sizeof(uint32_t), NULL),
+                              hm_map_new(sizeof(HmKey), NULL)};
+    return shares;
+}
+
+void hm_field_shares_free(HmFieldShares *shares)
+{
+    if (!shares)
+        return;
+    hm_map_free(shares->shares);
+    hm_map_free(shares->kinds);
+    hm_map_free(shares->fields);
+    g_free(shares);
+}
+
+static HmKey field_key(const char *type, const char *field)
+{
+    return (HmKey){(uintptr_t)type, (uintptr_t)field};
+}
+
+void hm_field_shares_add(HmFieldShares *shares, const HmLayout *layout, const HmObject *object,
+                         const HmAccess *access, double share)
+{
+    uint32_t *kind = hm_map_get(shares->kinds, (HmKey){(uintptr_t)layout, (uintptr_t)object->type});
+    *kind = *kind ?: hm_map_size(shares->kinds);
+    uint64_t offset = access->address - object->address;
+    HmKey *field = hm_map_get(
+        shares->fields,
+        (HmKey){(uint64_t)*kind << 32 | access->size,
+                object->count > 1 && object->element_size ? offset % object->element_size : offset});
+    if (!field->high) {
+        g_auto(HmFieldPath) path = {0};
+        hm_layout_describe(layout, object, offset, access->size, &path);
+        *field = field_key(hm_keep(shares->strings, path.type), hm_keep(shares->strings, path.field));
+    }
+    *(double *)hm_map_get(shares->shares, *field) += share;
+}
 
 typedef struct {
     HmFieldTotal total;
@@ -25,7 +74,7 @@ static void add_line(HmMap *fields, const HmLine *line)
         const HmUse *use = hm_line_use(line, i);
         if (use->name.by != HM_NAMED_BY_TABLE)
             continue;
-        FieldSum *sum = hm_map_get(fields, (HmKey){(uintptr_t)use->name.type, (uintptr_t)use->name.field});
+        FieldSum *sum = hm_map_get(fields, field_key(use->name.type, use->name.field));
         sum->total.type = use->name.type;
         sum->total.field = use->name.field;
         if (line->sharing == HM_SHARING_UNCONFIRMED)
@@ -36,9 +85,14 @@ static void add_line(HmMap *fields, const HmLine *line)
     }
 }
 
-void hm_total_fields(HmProfile *profile, const HmUsage *usage)
+void hm_total_fields(HmProfile *profile, const HmFieldShares *shares, bool every_field)
 {
     g_autoptr(HmMap) fields = hm_map_new(sizeof(FieldSum), NULL);
+    for (size_t i = 0; every_field && i < hm_map_size(shares->shares); i++) {
+        HmKey key = hm_map_key(shares->shares, i);
+        ((FieldSum *)hm_map_get(fields, key))->total = (HmFieldTotal){
+            .type = (const char *)(uintptr_t)key.high, .field = (const char *)(uintptr_t)key.low};
+    }
     for (size_t i = 0; i < profile->lines->len; i++)
         add_line(fields, profile->lines->pdata[i]);
 
@@ -46,7 +100,8 @@ void hm_total_fields(HmProfile *profile, const HmUsage *usage)
     for (size_t i = 0; i < hm_map_size(fields); i++) {
         HmFieldTotal field = ((const FieldSum *)hm_map_value(fields, i))->total;
         /* The running sum misses samples that came before a pointer was read; the lines' uses have them. */
-        field.share = MAX(hm_usage_field_share(usage, field.type, field.field), field.contended_share);
+        const double *share = hm_map_find(shares->shares, field_key(field.type, field.field));
+        field.share = MAX(share ? *share : 0, field.contended_share);
         g_array_append_val(profile->fields, field);
         HmTypeTotal *type = hm_map_get(types, (HmKey){0, (uintptr_t)field.type});
         *type = (HmTypeTotal){field.type, type->share + field.share,

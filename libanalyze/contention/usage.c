@@ -1,6 +1,6 @@
 #include "contention/usage.h"
 
-#include "program/scope.h"
+#include "contention/lines.h"
 
 /* The code is that of a running majority vote. */
 typedef struct {
@@ -12,10 +12,10 @@ struct HmUsage {
     const HmMap *evidence;
     uint32_t line_size;
     double total_weight;
-    GStringChunk *strings;
+    HmProfile *profile;
     HmMap *lines;
-    HmMap *atomics;      /* thread to Atomics */
-    HmMap *field_shares; /* a type's and a field's pooled names to a double */
+    HmMap *atomics; /* thread to Atomics */
+    HmFieldShares *fields;
 };
 
 static void clear_line(void *data)
@@ -25,17 +25,16 @@ static void clear_line(void *data)
     hm_map_free(line->cpus);
 }
 
-HmUsage *hm_usage_new(const HmEvidence *evidence, uint32_t line_size, double total_weight,
-                      GStringChunk *strings)
+HmUsage *hm_usage_new(const HmEvidence *evidence, double total_weight, HmProfile *profile)
 {
     HmUsage *usage = g_new(HmUsage, 1);
     *usage = (HmUsage){hm_evidence_lines(evidence),
-                       line_size,
+                       profile->line_size,
                        MAX(total_weight, 1),
-                       strings,
+                       profile,
                        hm_map_new(sizeof(HmLineUsage), clear_line),
                        hm_map_new(sizeof(Atomics), NULL),
-                       hm_map_new(sizeof(double), NULL)};
+                       hm_field_shares_new(profile->strings)};
     return usage;
 }
 
@@ -45,7 +44,7 @@ void hm_usage_free(HmUsage *usage)
         return;
     hm_map_free(usage->lines);
     hm_map_free(usage->atomics);
-    hm_map_free(usage->field_shares);
+    hm_field_shares_free(usage->fields);
     g_free(usage);
 }
 
@@ -54,15 +53,9 @@ const HmMap *hm_usage_lines(const HmUsage *usage)
     return usage->lines;
 }
 
-static HmKey field_key(const char *type, const char *field)
+const HmFieldShares *hm_usage_fields(const HmUsage *usage)
 {
-    return (HmKey){(uintptr_t)type, (uintptr_t)field};
-}
-
-double hm_usage_field_share(const HmUsage *usage, const char *type, const char *field)
-{
-    const double *share = hm_map_find(usage->field_shares, field_key(type, field));
-    return share ? *share : 0;
+    return usage->fields;
 }
 
 double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, uint32_t *code)
@@ -120,7 +113,8 @@ static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Tou
         *line = (HmLineUsage){.key = touch->key,
                               .pid = process->pid,
                               .address = address,
-                              .mapping = hm_name_mapping(process, touch->access->address, usage->strings),
+                              .mapping =
+                                  hm_name_mapping(process, touch->access->address, usage->profile->strings),
                               .shared_mapping = hm_line_place(touch->key).memory != process->memory,
                               .uses = hm_map_new(sizeof(HmUse), NULL),
                               .cpus = hm_map_new(1, NULL)};
@@ -132,42 +126,8 @@ static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Tou
 static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, HmLineUsage *line,
                       const HmAccess *access)
 {
-    uint32_t offset = access->address % usage->line_size;
-    uint32_t size = MIN(access->size, usage->line_size - offset);
-    uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
-    bool approximate = access->flags & HM_UNPLACED;
-    HmUse *use = hm_map_get(
-        line->uses, (HmKey){(uint64_t)thread << 32 | access->code, offset << 16 | size << 1 | approximate});
-    if (!use->span.size)
-        *use = (HmUse){.span = {offset, MAX(size, 1)},
-                       .size_known = size > 0,
-                       .approximate = approximate,
-                       .thread = thread,
-                       .code = access->code};
-    use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED);
-
-    /* A pointer is read some time after it is set, so a later try may find a better name. */
-    if (use->name.by != HM_NAMED_BY_TABLE) {
-        HmName name = hm_name_data(program, hm_program_process(program, event->pid), access->address, size,
-                                   usage->strings);
-        if (!use->name.path || name.by > use->name.by)
-            use->name = name;
-    }
-    return use;
-}
-
-static void add_to_field(HmUsage *usage, const HmProgram *program, HmProcess *process, const HmAccess *access,
-                         double share)
-{
-    HmObject object;
-    if (!hm_scope_object_at(program, process, access->address, &object))
-        return;
-    g_auto(HmFieldPath) path = {0};
-    hm_layout_describe(hm_scope_layout(program, process), &object, access->address - object.address,
-                       access->size, &path);
-    HmKey key = field_key(g_string_chunk_insert_const(usage->strings, path.type),
-                          path.field ? g_string_chunk_insert_const(usage->strings, path.field) : NULL);
-    *(double *)hm_map_get(usage->field_shares, key) += share;
+    return hm_use_for(line->uses, program, hm_program_thread(program, event->pid, event->tid), access,
+                      usage->profile);
 }
 
 void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed)
@@ -197,7 +157,9 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
                                blamed.access->code, share);
     if (blamed.cleared)
         return;
-    add_to_field(usage, program, process, blamed.access, share);
+    HmObject object;
+    if (hm_scope_object_at(program, process, blamed.access->address, &object))
+        hm_field_shares_add(usage->fields, hm_scope_layout(program, process), &object, blamed.access, share);
     if (blamed.standing < HM_STANDING_SUSPECT)
         return;
     HmLineUsage *line = line_for(usage, process, &blamed, event->sample.cpu);

@@ -1,7 +1,7 @@
 /* Deals out the samples' time: to the uses of each line that will be reported, and to types and fields. */
 #pragma once
 
-#include "contention/profile.h"
+#include "contention/totals.h"
 
 /* All that was seen on one line. Its uses have their names but not yet their threads' or functions'. */
 typedef struct {
@@ -18,8 +18,7 @@ typedef struct {
 typedef struct HmUsage HmUsage;
 
 /* `evidence` has seen the whole recording, whose samples weigh `total_weight` together. */
-HmUsage *hm_usage_new(const HmEvidence *evidence, uint32_t line_size, double total_weight,
-                      GStringChunk *strings);
+HmUsage *hm_usage_new(const HmEvidence *evidence, double total_weight, HmProfile *profile);
 void hm_usage_free(HmUsage *usage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmUsage, hm_usage_free)
 
@@ -34,5 +33,5 @@ const HmMap *hm_usage_lines(const HmUsage *usage);
  */
 double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, uint32_t *code);
 
-/* The time on a field, on every line that was not cleared. Takes strings of the pool. */
-double hm_usage_field_share(const HmUsage *usage, const char *type, const char *field);
+/* The time on each field, on every line that was not cleared. */
+const HmFieldShares *hm_usage_fields(const HmUsage *usage);

@@ -195,3 +195,15 @@ bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, G
     }
     return true;
 }
+
+static gboolean has_type(G_GNUC_UNUSED void *id, void *binary, void *name)
+{
+    const HmLayout *tables = ((const HmBinary *)binary)->tables;
+    return tables && hm_layout_find_type(tables, name);
+}
+
+bool hm_catalog_has_type(const HmCatalog *catalog, const char *name)
+{
+    return hm_layout_find_type(catalog->given_tables, name) ||
+           g_hash_table_find(catalog->binaries, has_type, (char *)name);
+}

@@ -49,3 +49,6 @@ const GPtrArray *hm_catalog_problems(const HmCatalog *catalog);
 
 /* Fails unless `tables` agree with every binary's own, and some binary has each symbol that they bind. */
 bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, GError **error);
+
+/* Whether the given tables or any binary's describe the type. */
+bool hm_catalog_has_type(const HmCatalog *catalog, const char *name);

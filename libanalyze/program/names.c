@@ -1,7 +1,6 @@
 #include "program/names.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "program/scope.h"
@@ -66,10 +65,7 @@ HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t addre
     } else {
         const HmMapping *mapping = hm_intervals_at(process->mappings, address);
         name = (HmName){.by = HM_NAMED_BY_MAPPING, .object = hm_name_mapping(process, address, strings)};
-        /* Offsets in a shared object or a file mean the same in every process. */
-        if (mapping)
-            name.object_address =
-                mapping->start - (mapping->memory || *mapping->path == '/' ? mapping->offset : 0);
+        name.object_address = mapping && !hm_is_kernel_address(address) ? hm_mapping_origin(mapping) : 0;
         name.path = hm_keep_printf(strings, "%s+0x%" PRIx64, name.object, address - name.object_address);
     }
     return name;
@@ -78,15 +74,10 @@ HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t addre
 const char *hm_name_mapping(const HmProcess *process, uint64_t address, GStringChunk *strings)
 {
     const HmMapping *mapping = hm_intervals_at(process->mappings, address);
-    if (!mapping)
-        return "[unknown]";
-    const char *path = mapping->path;
-    if (!*path || g_str_has_prefix(path, "/dev/zero") || g_str_has_prefix(path, "/anon_hugepage"))
-        return mapping->memory ? "[shared]" : "[anon]";
-    g_autofree char *base = g_path_get_basename(path);
-    if (g_str_has_suffix(base, " (deleted)"))
-        *strrchr(base, ' ') = '\0';
-    return hm_keep(strings, base);
+    if (hm_is_kernel_address(address) || !mapping)
+        return hm_is_kernel_address(address) ? "[kernel]" : "[unknown]";
+    g_autofree char *name = hm_mapping_name(mapping);
+    return hm_keep(strings, name);
 }
 
 const char *hm_name_function(const HmCode *code, GStringChunk *strings)

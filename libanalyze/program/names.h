@@ -30,7 +30,7 @@ typedef struct {
 HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t address, uint32_t size,
                     GStringChunk *strings);
 
-/* "[heap]", "[stack]", "[anon]", "[shared]" for anonymous shared memory, or a file's base name. */
+/* As hm_mapping_name; else "[kernel]" or "[unknown]". */
 const char *hm_name_mapping(const HmProcess *process, uint64_t address, GStringChunk *strings);
 
 /* The demangled function; for one without a symbol, "postgres+0x3a1230", where it begins. */

@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+#include "base/error.h"
+
+#define KERNEL_MEMORY UINT32_MAX
+
+typedef struct {
+    bool found;
+    uint64_t rivals[2]; /* two addresses that fit it in one process */
+} PlacementState;
+
 struct HmProgram {
     HmCatalog *catalog;
     GHashTable *processes;    /* pid to HmProcess */
@@ -10,6 +19,9 @@ struct HmProgram {
     HmMap *shared_memories;   /* device and inode to the memory's number */
     GHashTable *regions;      /* memory to HmIntervals */
     uint32_t memory_count, region_count;
+    size_t inherited_mappings;
+    const GArray *placements;
+    PlacementState *placement_states;
 };
 
 static void free_process(void *data)
@@ -19,6 +31,7 @@ static void free_process(void *data)
     hm_intervals_free(process->objects);
     g_array_unref(process->loads);
     g_array_unref(process->pointees);
+    g_array_unref(process->placed);
     g_ptr_array_unref(process->threads);
     g_free(process);
 }
@@ -47,7 +60,13 @@ void hm_program_free(HmProgram *program)
     hm_map_free(program->shared_memories);
     g_hash_table_unref(program->regions);
     hm_catalog_free(program->catalog);
+    g_free(program->placement_states);
     g_free(program);
+}
+
+size_t hm_program_inherited_mappings(const HmProgram *program)
+{
+    return program->inherited_mappings;
 }
 
 HmCatalog *hm_program_catalog(const HmProgram *program)
@@ -98,6 +117,7 @@ static void end_process(HmProgram *program, uint32_t pid)
     for (size_t i = 0; i < process->threads->len; i++)
         g_hash_table_remove(program->live_threads,
                             GUINT_TO_POINTER(((HmThread *)process->threads->pdata[i])->tid));
+    program->inherited_mappings -= process->inherited_mappings;
     g_hash_table_remove(program->regions, GUINT_TO_POINTER(process->memory));
     g_hash_table_remove(program->processes, GUINT_TO_POINTER(pid));
 }
@@ -113,9 +133,13 @@ static HmProcess *start_process(HmProgram *program, uint32_t pid, const HmProces
         .mappings = parent ? hm_intervals_copy(parent->mappings) : hm_intervals_new(NULL),
         .loads = parent ? g_array_copy(parent->loads) : g_array_new(FALSE, FALSE, sizeof(HmLoad)),
         .pointees = parent ? g_array_copy(parent->pointees) : g_array_new(FALSE, FALSE, sizeof(HmPointee)),
+        .placed = parent ? g_array_copy(parent->placed) : g_array_new(FALSE, FALSE, sizeof(HmPlaced)),
         .threads = g_ptr_array_new(),
     };
     const HmIntervals *regions = parent ? regions_of(program, parent->memory) : NULL;
+    process->inherited_mappings = hm_intervals_count(process->mappings) + process->loads->len +
+                                  (regions ? hm_intervals_count(regions) : 0);
+    program->inherited_mappings += process->inherited_mappings;
     if (regions)
         g_hash_table_insert(program->regions, GUINT_TO_POINTER(process->memory), hm_intervals_copy(regions));
     g_hash_table_insert(program->processes, GUINT_TO_POINTER(pid), process);
@@ -133,16 +157,16 @@ static void end_thread(HmProgram *program, uint32_t tid)
     if (!thread)
         return;
     g_hash_table_remove(program->live_threads, GUINT_TO_POINTER(tid));
-    g_ptr_array_remove_fast(hm_program_process(program, thread->pid)->threads, thread);
+    g_ptr_array_remove_fast(thread->process->threads, thread);
 }
 
 static HmThread *start_thread(HmProgram *program, uint32_t pid, uint32_t tid, const char *name)
 {
     end_thread(program, tid);
     HmThread *thread = g_new(HmThread, 1);
-    *thread = (HmThread){program->threads->len, pid, tid, name};
+    *thread = (HmThread){program->threads->len, pid, tid, name, hm_program_process(program, pid)};
     g_ptr_array_add(program->threads, thread);
-    g_ptr_array_add(hm_program_process(program, pid)->threads, thread);
+    g_ptr_array_add(thread->process->threads, thread);
     g_hash_table_insert(program->live_threads, GUINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -184,8 +208,26 @@ static void forget_scope(HmProcess *process)
     g_clear_pointer(&process->objects, hm_intervals_free);
 }
 
+char *hm_mapping_name(const HmMapping *mapping)
+{
+    const char *path = mapping->path;
+    if (!*path || g_str_has_prefix(path, "/dev/zero") || g_str_has_prefix(path, "/anon_hugepage"))
+        return g_strdup(mapping->memory ? "[shared]" : "[anon]");
+    char *base = g_path_get_basename(path);
+    if (g_str_has_suffix(base, " (deleted)"))
+        *strrchr(base, ' ') = '\0';
+    return base;
+}
+
+uint64_t hm_mapping_origin(const HmMapping *mapping)
+{
+    return mapping->start - (mapping->memory || *mapping->path == '/' ? mapping->offset : 0);
+}
+
 HmPlace hm_process_place(const HmProcess *process, uint64_t address)
 {
+    if (hm_is_kernel_address(address))
+        return (HmPlace){KERNEL_MEMORY, address};
     const HmMapping *mapping = hm_intervals_at(process->mappings, address);
     if (mapping && mapping->memory)
         return (HmPlace){mapping->memory, address - mapping->start + mapping->offset};
@@ -281,6 +323,69 @@ static void update_loads(HmProcess *process, const HmMapping *mapping, uint64_t 
     }
 }
 
+void hm_program_place(HmProgram *program, const GArray *placements)
+{
+    program->placements = placements;
+    program->placement_states = g_new0(PlacementState, placements ? placements->len : 0);
+}
+
+static void place(HmProcess *process, const HmPlacement *placement, uint64_t address, PlacementState *state)
+{
+    state->found = true;
+    HmPlace here = hm_process_place(process, address);
+    for (size_t i = 0; i < process->placed->len; i++) {
+        const HmPlaced *known = &g_array_index(process->placed, HmPlaced, i);
+        if (known->placement != placement)
+            continue;
+        if (known->address == address)
+            return;
+        /* A file may be mapped twice. Two mappings that merely have one name are different memory. */
+        const HmMapping *old = hm_intervals_at(process->mappings, known->address);
+        if (hm_process_place(process, known->address).memory != here.memory || !old ||
+            (!old->memory && *old->path != '/')) {
+            *state = (PlacementState){true, {known->address, address}};
+            return;
+        }
+    }
+    g_array_append_vals(process->placed, &(HmPlaced){placement, address}, 1);
+    forget_scope(process);
+}
+
+static void find_placements(HmProgram *program, HmProcess *process, const HmMapping *mapping, uint64_t end)
+{
+    for (size_t i = 0; program->placements && i < program->placements->len; i++) {
+        const HmPlacement *placement = &g_array_index(program->placements, HmPlacement, i);
+        g_autofree char *name = hm_mapping_name(mapping);
+        uint64_t address = placement->offset + (*placement->mapping ? hm_mapping_origin(mapping) : 0);
+        if (address >= mapping->start && address < end &&
+            (!*placement->mapping || g_str_equal(placement->mapping, name) ||
+             g_str_equal(placement->mapping, mapping->path)))
+            place(process, placement, address, &program->placement_states[i]);
+    }
+}
+
+bool hm_program_check_placements(const HmProgram *program, GError **error)
+{
+    for (size_t i = 0; program->placements && i < program->placements->len; i++) {
+        const HmPlacement *placement = &g_array_index(program->placements, HmPlacement, i);
+        const PlacementState *state = &program->placement_states[i];
+        if (!hm_catalog_has_type(program->catalog, placement->type))
+            return hm_fail(error, HM_ERROR_NOT_FOUND,
+                           "--bind %s: no table describes %s. Give one with --layout", placement->text,
+                           placement->type);
+        if (!state->found)
+            return hm_fail(error, HM_ERROR_NOT_FOUND,
+                           "--bind %s: no recorded mapping holds that place. Spell it as the report does",
+                           placement->text);
+        if (state->rivals[0] != state->rivals[1])
+            return hm_fail(error, HM_ERROR_CONFLICT,
+                           "--bind %s fits several mappings, at 0x%" G_GINT64_MODIFIER
+                           "x and 0x%" G_GINT64_MODIFIER "x. Give the address after the @",
+                           placement->text, state->rivals[0], state->rivals[1]);
+    }
+    return true;
+}
+
 static void add_mapping(HmProgram *program, HmProcess *process, const HmMappingEvent *event)
 {
     HmMapping *mapping = g_rc_box_new(HmMapping);
@@ -297,6 +402,7 @@ static void add_mapping(HmProgram *program, HmProcess *process, const HmMappingE
     end_remapped_regions(program, process, mapping, end);
     update_loads(process, mapping, end);
     hm_intervals_set(process->mappings, event->start, end, mapping);
+    find_placements(program, process, mapping, end);
     g_rc_box_release(mapping);
 }
 

@@ -7,7 +7,9 @@
 #include "base/intervals.h"
 #include "base/map.h"
 #include "program/catalog.h"
+#include "program/placement.h"
 #include "program/regions.h"
+#include "recording/sink.h"
 
 typedef struct {
     uint64_t start, offset; /* as it was mapped; later mappings may have cut into it */
@@ -24,10 +26,13 @@ typedef struct {
     uint64_t code_address; /* the binary is loaded while its code is still mapped here */
 } HmLoad;
 
+typedef struct HmProcess HmProcess;
+
 typedef struct {
     uint32_t index; /* unlike a tid, never reused */
     uint32_t pid, tid;
     const char *name;
+    HmProcess *process; /* only while the thread is alive */
 } HmThread;
 
 typedef struct {
@@ -36,16 +41,23 @@ typedef struct {
 } HmPointee;
 
 typedef struct {
+    const HmPlacement *placement;
+    uint64_t address;
+} HmPlaced;
+
+struct HmProcess {
     uint32_t pid;
     uint32_t memory;       /* its private memory; a fork or an exec makes a new one */
     HmIntervals *mappings; /* HmMapping */
     GArray *loads;         /* HmLoad, in order of loading */
     GArray *pointees;      /* HmPointee: where its bound pointers lead */
-    GPtrArray *threads;    /* HmThread, those alive */
+    GArray *placed;        /* HmPlaced */
+    size_t inherited_mappings;
+    GPtrArray *threads; /* HmThread, those alive */
     /* Caches of program/scope.c; NULL when they are out of date. */
     const HmLayout *layout;
     HmIntervals *objects;
-} HmProcess;
+};
 
 /* A byte's identity. It is the same in every process that shares the byte, and in no other. */
 typedef struct {
@@ -60,6 +72,15 @@ void hm_program_free(HmProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmProgram, hm_program_free)
 
 bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error);
+
+/* Borrows the HmPlacements, which may be NULL. Call it before the first event. */
+void hm_program_place(HmProgram *program, const GArray *placements);
+
+/* After the last event: fails for one whose type or mapping was never met, or that fits several mappings. */
+bool hm_program_check_placements(const HmProgram *program, GError **error);
+
+/* How many mappings the live processes have copied from their parents. */
+size_t hm_program_inherited_mappings(const HmProgram *program);
 
 HmCatalog *hm_program_catalog(const HmProgram *program);
 
@@ -78,6 +99,18 @@ GList *hm_program_processes(const HmProgram *program);
 
 /* NULL when the memory has none. */
 const HmIntervals *hm_program_regions(const HmProgram *program, uint32_t memory);
+
+static inline bool hm_is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
+
+/* "[heap]", "[stack]", "[anon]", "[shared]" for anonymous shared memory, or a file's base name. Allocated. */
+char *hm_mapping_name(const HmMapping *mapping);
+
+/* The address that its offsets count from. In a shared object or a file they mean the same in every process.
+ */
+uint64_t hm_mapping_origin(const HmMapping *mapping);
 
 HmPlace hm_process_place(const HmProcess *process, uint64_t address);
 

@@ -80,6 +80,16 @@ const HmIntervals *hm_scope_objects(const HmProgram *program, HmProcess *process
             g_array_append_val(all, global);
         }
     }
+    for (size_t i = 0; i < process->placed->len; i++) {
+        const HmPlaced *placed = &g_array_index(process->placed, HmPlaced, i);
+        const HmType *type = hm_layout_find_type(layout, placed->placement->type);
+        if (!type)
+            continue;
+        HmPointee given = {.object = {placed->placement->name, type->name, placed->address, type->size,
+                                      placed->placement->count}};
+        given.size = hm_layout_object_size(layout, &given.object);
+        g_array_append_val(all, given);
+    }
     g_array_sort(all, compare_pointees);
     process->objects = hm_intervals_new(NULL);
     for (size_t i = 0; i < all->len; i++)

@@ -59,6 +59,8 @@ static const Field event_fields[][MAX_FIELDS + 1] = {
                         F(watch.budget)},
     [HM_EVENT_TRAP] = {F(trap.cpu), F(trap.window), F(trap.slot), F(trap.access)},
     [HM_EVENT_PROBE] = {F(trap.cpu), F(trap.window), F(trap.slot), F(trap.access)},
+    [HM_EVENT_MEMORY_SAMPLE] = {F(memory.cpu), F(memory.data_source), F(memory.latency), F(memory.access)},
+    [HM_EVENT_CPU] = {F(cpu.number), F(cpu.node)},
 };
 
 static const Field *fields_of(uint32_t kind)

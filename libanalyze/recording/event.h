@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -28,6 +29,8 @@ typedef enum {
     HM_EVENT_WATCH = 18,
     HM_EVENT_TRAP = 19,
     HM_EVENT_PROBE = 20,
+    HM_EVENT_MEMORY_SAMPLE = 21,
+    HM_EVENT_CPU = 22,
 } HmEventKind;
 
 enum {
@@ -89,7 +92,7 @@ enum {
 };
 
 typedef struct {
-    const char *source;  /* "watch" */
+    const char *source;  /* "watch" or "pmu" */
     const char *command; /* for people to read, not to run */
     uint32_t machine;    /* ELF's e_machine */
     uint32_t line_size;
@@ -154,6 +157,19 @@ typedef struct {
     HmAccess access;
 } HmTrapEvent;
 
+#define HM_NO_CPU UINT32_MAX
+
+/* What the hardware sampled. It may be neither load nor store, and then has only its CPU. */
+typedef struct {
+    uint32_t cpu;         /* or HM_NO_CPU */
+    uint64_t data_source; /* the kernel's perf_mem_data_src */
+    uint32_t latency;     /* cycles; 0 when unknown */
+    HmAccess access;
+    /* Not recorded. From a perf.data the access comes without its code, and hm_reader_explain takes these. */
+    uint64_t instruction;
+    bool after_instruction;
+} HmMemorySampleEvent;
+
 /* Strings and stacks are borrowed for the call that passes the event. */
 typedef struct {
     uint32_t kind; /* HmEventKind */
@@ -182,5 +198,9 @@ typedef struct {
         HmSampleEvent sample;
         HmWatchEvent watch;
         HmTrapEvent trap;
+        HmMemorySampleEvent memory;
+        struct {
+            uint32_t number, node;
+        } cpu;
     };
 } HmEvent;

@@ -8,13 +8,16 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "perf/import.h"
 #include "recording/codec.h"
 #include "recording/format.h"
+#include "recording/spool.h"
 
 struct HmReader {
     int fd;
     char *name;
-    uint64_t size; /* when it was opened */
+    uint64_t size;    /* when it was opened */
+    HmImport *import; /* for a perf.data */
 };
 
 static bool read_at(const HmReader *reader, uint64_t offset, void *buffer, size_t size, GError **error)
@@ -31,8 +34,10 @@ static bool check_header(HmReader *reader, GError **error)
     struct stat status;
     if (reader->fd < 0 || fstat(reader->fd, &status) < 0)
         return hm_fail_errno(error, "cannot open %s", reader->name);
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        return hm_spool(&reader->fd, reader->name, error) && check_header(reader, error);
     if (!S_ISREG(status.st_mode))
-        return hm_fail(error, HM_ERROR_INVALID, "%s is not a regular file, as a recording must be",
+        return hm_fail(error, HM_ERROR_INVALID, "%s is not a regular file or a pipe, as a recording must be",
                        reader->name);
     reader->size = status.st_size;
     if (!reader->size)
@@ -41,11 +46,10 @@ static bool check_header(HmReader *reader, GError **error)
     HmFileHeader header = {0};
     if (!read_at(reader, 0, &header, MIN(sizeof header, reader->size), error))
         return false;
-    if (memcmp(header.magic, "PERFILE2", sizeof header.magic) == 0)
-        return hm_fail(error, HM_ERROR_UNSUPPORTED, "%s is a perf.data file, which this version cannot read",
-                       reader->name);
+    if (hm_is_perf_magic(header.magic))
+        return (reader->import = hm_import_open(reader->fd, reader->name, reader->size, error)) != NULL;
     if (memcmp(header.magic, HM_RECORDING_MAGIC, MIN(sizeof header.magic, reader->size)) != 0)
-        return hm_fail(error, HM_ERROR_INVALID, "%s is not a hitmap recording", reader->name);
+        return hm_fail(error, HM_ERROR_INVALID, "%s is not a hitmap recording or a perf.data", reader->name);
     if (reader->size >= sizeof header && GUINT32_FROM_LE(header.version) != HM_RECORDING_VERSION)
         return hm_fail(error, HM_ERROR_UNSUPPORTED,
                        "%s has format version %u, and this hitmap reads version %d", reader->name,
@@ -62,6 +66,8 @@ static HmReader *adopt(int fd, const char *name, GError **error)
 
 HmReader *hm_reader_open(const char *path, GError **error)
 {
+    if (g_str_equal(path, "-"))
+        return hm_reader_open_fd(STDIN_FILENO, "standard input", error);
     return adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path, error);
 }
 
@@ -76,6 +82,7 @@ void hm_reader_free(HmReader *reader)
         return;
     if (reader->fd >= 0)
         close(reader->fd);
+    hm_import_free(reader->import);
     g_free(reader->name);
     g_free(reader);
 }
@@ -121,6 +128,19 @@ static bool replay_frame(const HmReader *reader, uint64_t frame, uint32_t size, 
 
 bool hm_reader_replay(HmReader *reader, HmEventHandler *handler, void *context, GError **error)
 {
+    return hm_reader_replay_with(reader, &(HmReplayOptions){0}, handler, context, error);
+}
+
+HmAccess hm_reader_explain(HmReader *reader, const HmProcess *process, const HmMemorySampleEvent *sample)
+{
+    return reader->import ? hm_import_explain(reader->import, process, sample) : sample->access;
+}
+
+bool hm_reader_replay_with(HmReader *reader, const HmReplayOptions *options, HmEventHandler *handler,
+                           void *context, GError **error)
+{
+    if (reader->import)
+        return hm_import_replay(reader->import, options, handler, context, error);
     HmFrameHeader header;
     for (uint64_t frame = sizeof(HmFileHeader); frame + sizeof header <= reader->size;) {
         if (!read_at(reader, frame, &header, sizeof header, error))

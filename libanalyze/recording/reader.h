@@ -1,13 +1,14 @@
-/* Streams the events of a recording, one frame in memory at a time. */
+/* Streams the events of a recording, one frame in memory at a time. A perf.data reads as a recording too. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-#include "recording/event.h"
+#include "program/program.h"
 
 typedef struct HmReader HmReader;
 
+/* "-" is standard input. What comes through a pipe is kept in a temporary file, to be read again. */
 HmReader *hm_reader_open(const char *path, GError **error);
 
 /* Reads through a copy of `fd`, whose position does not matter. */
@@ -26,3 +27,18 @@ typedef bool HmEventHandler(const HmEvent *event, void *context, GError **error)
  * grows. A file that was cut short is no error: its whole frames are replayed, and it lacks HM_EVENT_END.
  */
 bool hm_reader_replay(HmReader *reader, HmEventHandler *handler, void *context, GError **error);
+
+/* Both are for a perf.data, which lacks the symbols and tables that a recording holds. */
+typedef struct {
+    const char *symfs; /* a folder to search for binaries, or NULL */
+    bool skip_binaries;
+} HmReplayOptions;
+
+bool hm_reader_replay_with(HmReader *reader, const HmReplayOptions *options, HmEventHandler *handler,
+                           void *context, GError **error);
+
+/*
+ * For a handler: a memory sample's access, with its code and width. A perf.data's instructions are decoded
+ * only when asked for, which may pass the handler an HM_EVENT_CODE. `process` has seen this replay's events.
+ */
+HmAccess hm_reader_explain(HmReader *reader, const HmProcess *process, const HmMemorySampleEvent *sample);

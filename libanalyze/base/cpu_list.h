@@ -1,0 +1,30 @@
+/* Sets of CPUs, from the kernel's lists such as "0-3,8". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    HM_MAX_CPUS = 8192 /* the most that Linux can be built for */
+};
+
+typedef struct {
+    uint64_t bits[HM_MAX_CPUS / 64];
+} HmCpuSet;
+
+/* Reads as far as the text is such a list. */
+HmCpuSet hm_cpu_list_parse(const char *list);
+
+/* The first member that is at least `cpu`, or HM_MAX_CPUS. */
+uint32_t hm_cpu_set_next(const HmCpuSet *set, uint32_t cpu);
+
+static inline void hm_cpu_set_add(HmCpuSet *set, uint32_t cpu)
+{
+    if (cpu < HM_MAX_CPUS)
+        set->bits[cpu / 64] |= 1ULL << cpu % 64;
+}
+
+static inline bool hm_cpu_set_has(const HmCpuSet *set, uint32_t cpu)
+{
+    return cpu < HM_MAX_CPUS && set->bits[cpu / 64] >> cpu % 64 & 1;
+}

@@ -1,0 +1,210 @@
+#include "contention/lines.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/order.h"
+#include "base/text.h"
+#include "program/scope.h"
+
+void hm_line_locate(HmLine *line, const HmProcess *process, uint64_t address, HmProfile *profile)
+{
+    line->pid = process->pid;
+    line->address = address & ~(uint64_t)(profile->line_size - 1);
+    line->mapping = hm_name_mapping(process, address, profile->strings);
+    line->shared_mapping = hm_process_place(process, address).memory != process->memory;
+}
+
+HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread, const HmAccess *access,
+                  HmProfile *profile)
+{
+    uint32_t offset = access->address % profile->line_size;
+    uint32_t size = MIN(access->size, profile->line_size - offset);
+    bool approximate = access->flags & HM_UNPLACED;
+    HmUse *use = hm_map_get(
+        uses, (HmKey){(uint64_t)thread->index << 32 | access->code, offset << 16 | size << 1 | approximate});
+    if (!use->span.size)
+        *use = (HmUse){.span = {offset, MAX(size, 1)},
+                       .size_known = size > 0,
+                       .approximate = approximate,
+                       .thread = thread->index,
+                       .code = access->code};
+    use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED);
+
+    /* A pointer is read some time after it is set, so a later try may find a better name. */
+    HmObject object;
+    if (!use->name.path ||
+        (use->name.by != HM_NAMED_BY_TABLE &&
+         hm_scope_object_at(program, thread->process, access->address, &object)) ||
+        (use->name.by == HM_NAMED_BY_MAPPING &&
+         hm_scope_open_object_below(program, thread->process, access->address, &object))) {
+        HmName name = hm_name_data(program, thread->process, access->address, size, profile->strings);
+        if (!use->name.path || name.by > use->name.by)
+            use->name = name;
+    }
+    return use;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const HmUse *a = left, *b = right;
+    return HM_ASCENDING(a->span.offset, b->span.offset)
+               ?: HM_ASCENDING(a->thread, b->thread)
+               ?: HM_DESCENDING(a->share, b->share)
+               ?: HM_ASCENDING(a->code, b->code)
+               ?: HM_ASCENDING(a->span.size, b->span.size)
+               ?: HM_ASCENDING(a->approximate, b->approximate);
+}
+
+static void name_thread_and_code(HmUse *use, const HmProgram *program, GStringChunk *strings)
+{
+    const HmThread *thread = hm_program_thread_by_index(program, use->thread);
+    use->pid = thread->pid;
+    use->tid = thread->tid;
+    use->thread_name = hm_keep(strings, thread->name);
+    const HmCode *code = hm_catalog_code(hm_program_catalog(program), use->code);
+    if (!code)
+        return;
+    use->function = hm_name_function(code, strings);
+    use->binary = code->binary ? hm_keep(strings, code->binary->path) : NULL;
+    use->code_address = code->address;
+    use->file = hm_keep(strings, code->file);
+    use->source_line = code->line;
+}
+
+/* The narrowest name that covers all that is used on the line. */
+static const char *make_title(const HmLine *line, GStringChunk *strings)
+{
+    const HmName *first = &hm_line_use(line, 0)->name, *last = &hm_line_use(line, line->uses->len - 1)->name;
+    if (line->objects->len > 1) {
+        g_autoptr(GString) names = g_string_new(NULL);
+        for (size_t i = 0; i < line->objects->len; i++)
+            g_string_append_printf(names, "%s%s", i ? ", " : "", (const char *)line->objects->pdata[i]);
+        return hm_keep(strings, names->str);
+    }
+    if (first->path == last->path || first->by == HM_NAMED_BY_MAPPING)
+        return first->path;
+    if (first->by == HM_NAMED_BY_SYMBOL)
+        return first->object_size <= HM_MAX_LINE_SIZE ? first->object : first->path;
+    if (first->array && first->array == last->array && first->index != last->index)
+        return hm_keep_printf(strings, "%s[%" PRIu64 "..%" PRIu64 "]", first->array, first->index,
+                              last->index);
+    return first->element == last->element ? first->element : first->object;
+}
+
+void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *strings)
+{
+    g_array_sort(line->uses, compare_uses);
+    g_autoptr(HmMap) threads = hm_map_new(1, NULL);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        name_thread_and_code(use, program, strings);
+        hm_map_get(threads, (HmKey){0, use->thread});
+        line->share += use->share;
+        line->samples += use->samples;
+        line->hitm += use->hitm;
+        if (!g_ptr_array_find(line->objects, use->name.object, NULL))
+            g_ptr_array_add(line->objects, (char *)use->name.object);
+    }
+    line->threads = hm_map_size(threads);
+    line->title = make_title(line, strings);
+}
+
+static void clear_party(void *data)
+{
+    g_array_unref(((HmParty *)data)->holdings);
+}
+
+GArray *hm_parties_new(void)
+{
+    GArray *parties = g_array_new(FALSE, FALSE, sizeof(HmParty));
+    g_array_set_clear_func(parties, clear_party);
+    return parties;
+}
+
+HmParty *hm_parties_add(GArray *parties, const HmLine *line, uint32_t thread, double total_cost)
+{
+    HmParty party = {.thread = thread, .holdings = g_array_new(FALSE, FALSE, sizeof(HmHolding))};
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        if (use->thread != thread || use->approximate)
+            continue;
+        party.masks |= (use->flags & HM_MASKED) != 0;
+        HmHolding *holdings = (HmHolding *)party.holdings->data;
+        size_t at = 0;
+        while (at < party.holdings->len && memcmp(&holdings[at].span, &use->span, sizeof use->span) != 0)
+            at++;
+        if (at == party.holdings->len)
+            g_array_append_vals(party.holdings, &(HmHolding){use->span, 0}, 1);
+        g_array_index(party.holdings, HmHolding, at).cost += use->share * total_cost;
+    }
+    g_array_append_val(parties, party);
+    return &g_array_index(parties, HmParty, parties->len - 1);
+}
+
+static const HmUse *example_of(const HmLine *line, const HmPairSide *side)
+{
+    const HmUse *use = hm_line_use(line, 0);
+    while (use->approximate || use->thread != side->thread ||
+           memcmp(&use->span, &side->span, sizeof side->span) != 0)
+        use++;
+    return use;
+}
+
+/* Pairs of spans that have the same names, such as two words of one mutex, are one pair of fields. */
+static void add_field_pair(HmLine *line, const HmPair *pair)
+{
+    HmFieldPair named = {example_of(line, &pair->first), example_of(line, &pair->second),
+                         pair->second.written, pair->sharing, pair->weight};
+    for (size_t i = 0; i < line->pairs->len; i++) {
+        HmFieldPair *known = &g_array_index(line->pairs, HmFieldPair, i);
+        if (known->first->name.path == named.first->name.path && known->sharing == named.sharing &&
+            known->second->name.path == named.second->name.path &&
+            known->second_written == named.second_written) {
+            known->weight += named.weight;
+            return;
+        }
+    }
+    g_array_append_val(line->pairs, named);
+}
+
+static int compare_field_pairs(const void *left, const void *right)
+{
+    const HmFieldPair *a = left, *b = right;
+    return HM_DESCENDING(a->weight, b->weight) ?: HM_ASCENDING(a->first, b->first) ?: HM_ASCENDING(a->second, b->second);
+}
+
+void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
+    line->sharing = hm_judge(parties, bytes_in_turns, pairs);
+    for (size_t i = 0; i < pairs->len; i++)
+        add_field_pair(line, &g_array_index(pairs, HmPair, i));
+    g_array_sort(line->pairs, compare_field_pairs);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const HmLine *a = *(void *const *)left, *b = *(void *const *)right;
+    return HM_DESCENDING(a->sorted_by, b->sorted_by) ?: HM_DESCENDING(a->share, b->share) ?: HM_ASCENDING(a->sharing == HM_SHARING_UNCONFIRMED, b->sharing == HM_SHARING_UNCONFIRMED)
+               ?: HM_ASCENDING(a->pid, b->pid)
+               ?: HM_ASCENDING(a->address, b->address)
+               ?: strcmp(a->title, b->title);
+}
+
+void hm_profile_rank(HmProfile *profile)
+{
+    g_ptr_array_sort(profile->lines, compare_lines);
+
+    HmTotals *totals = &profile->totals;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        HmLine *line = profile->lines->pdata[i];
+        line->id = i + 1;
+        if (line->sharing == HM_SHARING_UNCONFIRMED) {
+            totals->suspect_lines++;
+        } else {
+            totals->contended_lines++;
+            totals->contended_share += line->share;
+        }
+    }
+}

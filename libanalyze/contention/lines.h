@@ -1,0 +1,35 @@
+/* Making a profile's lines, in the steps that every source takes. */
+#pragma once
+
+#include "contention/profile.h"
+
+/* Judging is quadratic in the threads, so the busiest stand for the rest. */
+enum {
+    HM_MAX_PARTIES = 32
+};
+
+/* Says where the line that holds `address` lies. */
+void hm_line_locate(HmLine *line, const HmProcess *process, uint64_t address, HmProfile *profile);
+
+/* Finds or adds, in a map of HmUse, the one for a thread's access. It gets the access's flags, and its name.
+ */
+HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread, const HmAccess *access,
+                  HmProfile *profile);
+
+/*
+ * For a line that has all its uses, at least one. Names their threads and code and sorts them, and gives the
+ * line its share, samples, HITMs, threads, objects and title.
+ */
+void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *strings);
+
+/* An array for HmParty. */
+GArray *hm_parties_new(void);
+
+/* Adds a thread with its holdings, which cost their shares of `total_cost`. The caller fills in its uses. */
+HmParty *hm_parties_add(GArray *parties, const HmLine *line, uint32_t thread, double total_cost);
+
+/* Gives the line its verdict and pairs. */
+void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns);
+
+/* Sorts and numbers the lines, and counts the contended and the suspect. */
+void hm_profile_rank(HmProfile *profile);

@@ -1,0 +1,241 @@
+/*
+ * The pmu source's analysis. The first pass counts each line's HITMs and peer hits, in a few bytes a line.
+ * The second looks closely at the lines that will be reported, and at no others.
+ */
+#include "base/cpu_list.h"
+#include "base/order.h"
+#include "contention/analysis.h"
+#include "contention/lines.h"
+#include "contention/sampled.h"
+#include "contention/totals.h"
+
+const HmSource hm_source_pmu = {.name = "pmu",
+                                .evidence = "measured",
+                                .share_of = "hitm",
+                                .whole = "the sampled HITMs",
+                                .count_unit = "samples",
+                                .knows_hitm = true};
+
+/* A transfer, here, is a sample that is a HITM or a peer hit. */
+typedef struct {
+    uint64_t transfers;
+    uint64_t sorted_by; /* those of them that the sort asks for */
+    uint32_t order;     /* of the line's first transfer */
+} Candidate;
+
+typedef struct {
+    HmLine *line; /* the profile's; NULL until its first sample */
+    HmMap *uses;
+    Candidate counts;
+} Chosen;
+
+typedef struct {
+    HmAnalysis *analysis;
+    HmProfile *profile;
+    HmMap *candidates, *chosen; /* by line */
+    HmMap *threads;             /* a set of those sampled */
+    HmFieldShares *fields;
+    uint64_t transfers;
+    HmCpuSet sampled_cpus;
+    uint16_t nodes[HM_MAX_CPUS];
+} Pmu;
+
+static void clear_chosen(void *data)
+{
+    hm_map_free(((Chosen *)data)->uses);
+}
+
+static void clear_pmu(Pmu *pmu)
+{
+    hm_map_free(pmu->candidates);
+    hm_map_free(pmu->chosen);
+    hm_map_free(pmu->threads);
+    hm_field_shares_free(pmu->fields);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pmu, clear_pmu)
+
+static HmKey line_of(const Pmu *pmu, const HmProcess *process, const HmAccess *access)
+{
+    return hm_program_line(pmu->analysis->program, process, access->address, pmu->profile->line_size);
+}
+
+static bool is_sorted_by(HmSort sort, const HmAccessResult *result)
+{
+    if (sort == HM_SORT_PEER)
+        return result->peer;
+    return sort == HM_SORT_TOTAL || (result->hitm && result->remote == (sort == HM_SORT_REMOTE));
+}
+
+static void count(const HmEvent *event, HmProcess *process, void *context)
+{
+    Pmu *pmu = context;
+    if (event->kind == HM_EVENT_CPU && event->cpu.number < HM_MAX_CPUS)
+        pmu->nodes[event->cpu.number] = MIN(event->cpu.node, HM_NO_NODE);
+    if (event->kind != HM_EVENT_MEMORY_SAMPLE)
+        return;
+    const HmMemorySampleEvent *sample = &event->memory;
+    pmu->profile->totals.samples++;
+    hm_map_get(pmu->threads, (HmKey){event->pid, event->tid});
+    hm_cpu_set_add(&pmu->sampled_cpus, sample->cpu);
+    HmAccessResult result = hm_access_result_of(sample->data_source);
+    if (!result.load && !result.store)
+        return;
+    hm_memory_add(pmu->profile->memory, &result, sample->latency);
+    pmu->transfers += result.hitm || result.peer;
+    if (sample->access.flags & HM_UNPLACED) {
+        pmu->profile->totals.unresolved++;
+    } else if (result.hitm || result.peer) {
+        Candidate *line = hm_map_get(pmu->candidates, line_of(pmu, process, &sample->access));
+        line->order = line->order ?: hm_map_size(pmu->candidates);
+        line->transfers++;
+        line->sorted_by += is_sorted_by(pmu->profile->sort, &result);
+    }
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    return HM_DESCENDING(a->sorted_by, b->sorted_by) ?: HM_DESCENDING(a->transfers, b->transfers) ?: HM_ASCENDING(a->order, b->order);
+}
+
+static void choose_lines(Pmu *pmu)
+{
+    size_t count = hm_map_size(pmu->candidates),
+           most = MIN(count, pmu->analysis->options->most_lines ?: SIZE_MAX);
+    g_autoptr(GArray) ranked = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    g_array_sort(g_array_append_vals(ranked, hm_map_value(pmu->candidates, 0), count), compare_candidates);
+    for (size_t i = 0; i < most; i++) {
+        const Candidate *line = &g_array_index(ranked, Candidate, i);
+        ((Chosen *)hm_map_get(pmu->chosen, hm_map_key(pmu->candidates, line->order - 1)))->counts = *line;
+    }
+    pmu->profile->unlisted_lines = count - most;
+    g_clear_pointer(&pmu->candidates, hm_map_free);
+}
+
+static void add_cpu(const Pmu *pmu, HmMemory *memory, uint32_t cpu)
+{
+    if (cpu < HM_MAX_CPUS)
+        hm_memory_add_cpu(memory, (HmCpu){pmu->nodes[cpu], cpu});
+}
+
+static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const HmAccessResult *result)
+{
+    HmProgram *program = pmu->analysis->program;
+    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
+    HmAccess access = hm_reader_explain(pmu->analysis->recording, thread->process, &event->memory);
+    if (!chosen->line) {
+        chosen->line = hm_line_new();
+        chosen->uses = hm_map_new(sizeof(HmUse), NULL);
+        g_ptr_array_add(pmu->profile->lines, chosen->line);
+        hm_line_locate(chosen->line, thread->process, access.address, pmu->profile);
+    }
+    HmUse *use = hm_use_for(chosen->uses, program, thread, &access, pmu->profile);
+    use->memory = use->memory ?: hm_profile_new_memory(pmu->profile);
+    hm_memory_add(use->memory, result, event->memory.latency);
+    add_cpu(pmu, use->memory, event->memory.cpu);
+    use->samples++;
+    use->reads += result->load;
+    use->writes += result->store;
+    use->hitm += result->hitm;
+}
+
+static void look_closely(const HmEvent *event, HmProcess *process, void *context)
+{
+    Pmu *pmu = context;
+    const HmMemorySampleEvent *sample = &event->memory;
+    if (event->kind != HM_EVENT_MEMORY_SAMPLE || sample->access.flags & HM_UNPLACED)
+        return;
+    HmAccessResult result = hm_access_result_of(sample->data_source);
+    if (!result.load && !result.store)
+        return;
+    Chosen *chosen = hm_map_find(pmu->chosen, line_of(pmu, process, &sample->access));
+    if (chosen)
+        add_to_line(pmu, chosen, event, &result);
+
+    const HmProgram *program = pmu->analysis->program;
+    HmObject object;
+    if ((result.hitm || result.peer) &&
+        hm_scope_object_at(program, process, sample->access.address, &object)) {
+        HmAccess access = hm_reader_explain(pmu->analysis->recording, process, sample);
+        hm_field_shares_add(pmu->fields, hm_scope_layout(program, process), &object, &access,
+                            1.0 / pmu->transfers);
+    }
+}
+
+static void complete_line(Pmu *pmu, Chosen *chosen)
+{
+    HmLine *line = chosen->line;
+    line->memory = hm_profile_new_memory(pmu->profile);
+    g_array_append_vals(line->uses, hm_map_value(chosen->uses, 0), hm_map_size(chosen->uses));
+    g_clear_pointer(&chosen->uses, hm_map_free);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        use->share = (double)(use->hitm + hm_memory_peer(use->memory)) / pmu->transfers;
+        hm_memory_merge(line->memory, use->memory);
+    }
+    hm_line_complete(line, pmu->analysis->program, pmu->profile->strings);
+    /* Not the sum of the uses' shares, whose rounding would decide between equal lines. */
+    line->share = (double)chosen->counts.transfers / pmu->transfers;
+    line->sorted_by = chosen->counts.sorted_by;
+    line->cpus = line->memory->cpu_count;
+    line->moved = true;
+    hm_judge_sampled_line(line, pmu->profile, pmu->transfers);
+}
+
+static void sum_up(Pmu *pmu)
+{
+    enum {
+        FEW_LOADS = 1000
+    };
+    HmProfile *profile = pmu->profile;
+    HmTotals *totals = &profile->totals;
+    for (uint32_t cpu = 0; cpu < HM_MAX_CPUS; cpu++)
+        if (hm_cpu_set_has(&pmu->sampled_cpus, cpu))
+            add_cpu(pmu, profile->memory, cpu);
+    totals->threads = hm_map_size(pmu->threads);
+    totals->cpus = profile->memory->cpu_count;
+    totals->loads = profile->memory->counts[HM_COUNT_LOADS];
+    totals->stores = profile->memory->counts[HM_COUNT_STORES];
+    totals->hitm = hm_memory_hitm(profile->memory);
+    if (!pmu->transfers && totals->loads < FEW_LOADS)
+        hm_profile_note(
+            profile, "There are too few sampled loads to rule anything out. Record a longer or busier run.");
+    if (totals->loads && profile->memory->levels[HM_LEVEL_UNKNOWN] == totals->loads)
+        hm_profile_note(profile,
+                        "No sampled load says where its data came from, so this event cannot show a HITM.");
+    if (hm_memory_peer(profile->memory))
+        hm_profile_note(
+            profile,
+            "Shares count peer hits with the HITMs. A peer hit does not say whether the line was modified.");
+    if (pmu->transfers && !totals->stores)
+        hm_profile_note(
+            profile, "No store was sampled, so a write is known only where a sampled load is part of one.");
+}
+
+bool hm_analyze_pmu(HmAnalysis *analysis, GError **error)
+{
+    HmProfile *profile = analysis->profile;
+    profile->memory = hm_profile_new_memory(profile);
+    g_auto(Pmu) pmu = {.analysis = analysis,
+                       .profile = profile,
+                       .candidates = hm_map_new(sizeof(Candidate), NULL),
+                       .chosen = hm_map_new(sizeof(Chosen), clear_chosen),
+                       .threads = hm_map_new(1, NULL),
+                       .fields = hm_field_shares_new(profile->strings)};
+    for (size_t cpu = 0; cpu < HM_MAX_CPUS; cpu++)
+        pmu.nodes[cpu] = HM_NO_NODE;
+    if (!hm_analysis_pass(analysis, HM_PASS_LINES, count, &pmu, error))
+        return false;
+    sum_up(&pmu);
+    choose_lines(&pmu);
+    if (!hm_analysis_pass(analysis, HM_PASS_NAMES, look_closely, &pmu, error))
+        return false;
+    for (size_t i = 0; i < hm_map_size(pmu.chosen); i++) {
+        Chosen *chosen = hm_map_value(pmu.chosen, i);
+        if (chosen->line)
+            complete_line(&pmu, chosen);
+    }
+    hm_profile_rank(profile);
+    hm_total_fields(profile, pmu.fields, true);
+    return true;
+}

@@ -1,0 +1,159 @@
+#include "contention/sampled.h"
+
+#include <string.h>
+
+#include "base/order.h"
+#include "contention/advice.h"
+#include "contention/lines.h"
+
+enum {
+    TRANSFERS_TO_JUDGE = 4,
+    /* Bytes that take half of a thread's accesses escape so many samples once in 64 times. */
+    SAMPLES_TO_RULE_OUT = 6,
+    /* Bytes are in usual use if they draw a twentieth of the samples of the busiest. */
+    USUAL_RATIO = 20,
+};
+
+/* Loads and stores are sampled at different rates, so each is compared only with its own kind. */
+typedef enum {
+    LOADS,
+    STORES,
+    UPDATES, /* loads that are part of a write */
+    KINDS
+} Kind;
+
+typedef struct {
+    uint32_t thread;
+    uint64_t samples;
+    double share;
+} Member;
+
+typedef struct {
+    uint64_t counts[KINDS][HM_MAX_LINE_SIZE];
+    uint64_t busiest[KINDS];
+} Tally;
+
+static void tally_use(Tally *tally, const HmUse *use)
+{
+    const uint64_t counts[KINDS] = {use->reads, use->writes, use->flags & HM_WRITE ? use->reads : 0};
+    for (Kind kind = 0; kind < KINDS; kind++)
+        for (uint32_t at = use->span.offset; at < use->span.offset + use->span.size; at++) {
+            tally->counts[kind][at] += counts[kind];
+            tally->busiest[kind] = MAX(tally->busiest[kind], tally->counts[kind][at]);
+        }
+}
+
+static bool is_usual(uint64_t count, uint64_t busiest)
+{
+    return count && count * USUAL_RATIO >= busiest;
+}
+
+/*
+ * With neither a width nor a field to go by, an access may reach as far as its alignment allows, and a read
+ * may lie inside a wider write.
+ */
+static void blur(HmParty *party, const HmUse *use)
+{
+    uint32_t offset = use->span.offset, in_word = offset % HM_WORD;
+    uint32_t reach = in_word ? in_word & -in_word : HM_WORD;
+    for (uint32_t at = party->uses[offset] == HM_BYTE_READ ? offset - in_word : offset; at < offset + reach;
+         at++)
+        party->uses[at] = MAX(party->uses[at], HM_BYTE_MAYBE);
+}
+
+static void find_byte_uses(HmParty *party, const HmLine *line, uint64_t samples, uint32_t line_size)
+{
+    Tally tally = {0};
+    for (size_t i = 0; i < line->uses->len; i++)
+        if (hm_line_use(line, i)->thread == party->thread)
+            tally_use(&tally, hm_line_use(line, i));
+    for (uint32_t at = 0; at < line_size; at++)
+        if (is_usual(tally.counts[STORES][at], tally.busiest[STORES]) ||
+            is_usual(tally.counts[UPDATES][at], tally.busiest[LOADS]))
+            party->uses[at] = HM_BYTE_WRITTEN;
+        else if (is_usual(tally.counts[LOADS][at], tally.busiest[LOADS]))
+            party->uses[at] = HM_BYTE_READ;
+        else
+            party->uses[at] = samples >= SAMPLES_TO_RULE_OUT ? HM_BYTE_UNUSED : HM_BYTE_UNKNOWN;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        if (use->thread == party->thread && !use->size_known && use->name.by != HM_NAMED_BY_TABLE &&
+            party->uses[use->span.offset] >= HM_BYTE_READ)
+            blur(party, use);
+    }
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const Member *a = left, *b = right;
+    return HM_DESCENDING(a->samples, b->samples) ?: HM_ASCENDING(a->thread, b->thread);
+}
+
+/* A thread that took no HITM and hardly writes, such as the one that set the line up, is no party. */
+static GArray *list_members(const HmLine *line)
+{
+    g_autoptr(HmMap) threads = hm_map_new(sizeof(Member), NULL);
+    g_autoptr(HmMap) stores = hm_map_new(sizeof(uint64_t), NULL);
+    uint64_t most_stores = 0;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        Member *member = hm_map_get(threads, (HmKey){0, use->thread});
+        *member = (Member){use->thread, member->samples + use->samples, member->share + use->share};
+        uint64_t *written = hm_map_get(stores, (HmKey){0, use->thread});
+        *written += use->flags & HM_WRITE ? use->samples : 0;
+        most_stores = MAX(most_stores, *written);
+    }
+    GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
+    for (size_t i = 0; i < hm_map_size(threads); i++) {
+        const Member *member = hm_map_value(threads, i);
+        if (member->share > 0 || is_usual(*(const uint64_t *)hm_map_value(stores, i), most_stores))
+            g_array_append_vals(members, member, 1);
+    }
+    g_array_sort(members, compare_members);
+    return members;
+}
+
+static void judge(HmLine *line, uint32_t line_size, uint64_t total)
+{
+    g_autoptr(GArray) members = list_members(line);
+    g_autoptr(GArray) parties = hm_parties_new();
+    for (size_t i = 0; i < MIN(members->len, HM_MAX_PARTIES); i++) {
+        const Member *member = &g_array_index(members, Member, i);
+        find_byte_uses(hm_parties_add(parties, line, member->thread, total), line, member->samples,
+                       line_size);
+    }
+    hm_line_judge(line, parties, false);
+}
+
+static const char *explain_doubt(const HmLine *line, bool enough)
+{
+    bool written = false, widths_known = true;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        written |= (hm_line_use(line, i)->flags & HM_WRITE) != 0;
+        widths_known &= hm_line_use(line, i)->size_known;
+    }
+    if (!enough)
+        return "The line moved between cores, but too few samples show it for a verdict. A longer recording "
+               "may settle it.";
+    if (line->threads < 2)
+        return "Only one thread was sampled here. It may have moved between CPUs, or the writer was not "
+               "recorded.";
+    if (!written)
+        return "The line moves between cores, but no store to it was sampled, so the bytes that are written "
+               "are unknown.";
+    return widths_known ? "The line moves between cores, but the samples are too few to say which bytes are "
+                          "shared. A longer recording may settle it."
+                        : "The line moves between cores, but the samples do not say which bytes are shared. "
+                          "The binary would give each access's width, and a longer recording more samples.";
+}
+
+void hm_judge_sampled_line(HmLine *line, const HmProfile *profile, uint64_t total)
+{
+    bool enough = line->hitm + hm_memory_peer(line->memory) >= TRANSFERS_TO_JUDGE;
+    if (enough && line->threads >= 2)
+        judge(line, profile->line_size, total);
+    if (line->sharing == HM_SHARING_UNCONFIRMED)
+        g_ptr_array_add(line->advice, (char *)explain_doubt(line, enough));
+    else
+        hm_advise_on_verdict(line, profile);
+}

@@ -1,0 +1,123 @@
+/*
+ * The watch source's analysis: two passes, neither of which keeps its events. The first finds which lines are
+ * contended. The second deals out the samples' time, which depends on that: a fence's time goes to a
+ * contended store.
+ */
+#include "contention/analysis.h"
+#include "contention/findings.h"
+#include "contention/probes.h"
+
+const HmSource hm_source_watch = {.name = "watch",
+                                  .evidence = "observed",
+                                  .share_of = "cpu_time",
+                                  .whole = "user CPU time",
+                                  .count_unit = "traps",
+                                  .knows_time = true};
+
+typedef struct {
+    HmAnalysis *analysis;
+    HmTotals *totals;
+    HmProbes *probes;
+    HmEvidence *evidence;
+    HmUsage *usage;
+    HmMap *threads, *cpus; /* sets of those sampled */
+    double total_weight;
+    uint32_t last_window;
+} Watch;
+
+static void clear_watch(Watch *watch)
+{
+    hm_probes_free(watch->probes);
+    hm_evidence_free(watch->evidence);
+    hm_usage_free(watch->usage);
+    hm_map_free(watch->threads);
+    hm_map_free(watch->cpus);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Watch, clear_watch)
+
+static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
+{
+    Watch *watch = context;
+    HmEvent placed = *event;
+    if (event->kind == HM_EVENT_PROBE) {
+        hm_probes_add(watch->probes, event);
+    } else if (event->kind == HM_EVENT_TRAP) {
+        watch->totals->traps++;
+    } else if (event->kind == HM_EVENT_WATCH) {
+        watch->totals->windows += event->watch.window != watch->last_window;
+        watch->last_window = event->watch.window;
+    } else if (event->kind == HM_EVENT_SAMPLE) {
+        watch->totals->samples++;
+        watch->total_weight += event->sample.weight;
+        hm_map_get(watch->cpus, (HmKey){0, event->sample.cpu});
+        hm_map_get(watch->threads, (HmKey){event->pid, event->tid});
+        hm_probes_place(watch->probes, &placed);
+    }
+    hm_evidence_add(watch->evidence, watch->analysis->program, &placed);
+}
+
+static bool is_unresolved(const HmSampleEvent *sample)
+{
+    const HmAccess *first = &sample->accesses.items[0];
+    return sample->flags & HM_SAMPLE_UNDECODED ||
+           (sample->accesses.count && first->role == HM_ROLE_STALLED && first->flags & HM_UNPLACED);
+}
+
+static void deal_out_time(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
+{
+    Watch *watch = context;
+    if (event->kind == HM_EVENT_PROBE) {
+        hm_probes_add(watch->probes, event);
+    } else if (event->kind == HM_EVENT_TRAP) {
+        hm_usage_add_trap(watch->usage, watch->analysis->program, event);
+    } else if (event->kind == HM_EVENT_SAMPLE) {
+        HmEvent placed = *event;
+        uint32_t probed = hm_probes_place(watch->probes, &placed);
+        watch->totals->unresolved += is_unresolved(&placed.sample);
+        hm_usage_add_sample(watch->usage, watch->analysis->program, &placed, probed);
+    }
+}
+
+static void note_limits(HmProfile *profile)
+{
+    enum {
+        FEW_SAMPLES = 100
+    };
+    if (profile->totals.samples < FEW_SAMPLES)
+        hm_profile_note(profile,
+                        "There are too few samples to rule anything out. Record a longer or busier run.");
+    else if (profile->totals.threads == 1)
+        hm_profile_note(profile, "Only one thread was seen running, and it takes two to contend.");
+    else if (profile->totals.cpus == 1)
+        hm_profile_note(profile,
+                        "Every sample is from one CPU. Threads contend only when they run on several.");
+}
+
+bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
+{
+    HmProfile *profile = analysis->profile;
+    g_auto(Watch) watch = {.analysis = analysis,
+                           .totals = &profile->totals,
+                           .probes = hm_probes_new(),
+                           .evidence = hm_evidence_new(profile->line_size, analysis->period),
+                           .threads = hm_map_new(1, NULL),
+                           .cpus = hm_map_new(1, NULL)};
+    if (profile->line_size > analysis->recorded_line_size)
+        hm_profile_note(profile,
+                        "The watchpoints were set for lines of %u bytes, so a fight that spans two "
+                        "of those stays unconfirmed. Record with --line-size %u to settle it.",
+                        analysis->recorded_line_size, profile->line_size);
+    if (!hm_analysis_pass(analysis, HM_PASS_LINES, gather_evidence, &watch, error))
+        return false;
+    profile->totals.threads = hm_map_size(watch.threads);
+    profile->totals.cpus = hm_map_size(watch.cpus);
+
+    hm_probes_rewind(watch.probes);
+    watch.usage = hm_usage_new(watch.evidence, watch.total_weight, profile);
+    if (!hm_analysis_pass(analysis, HM_PASS_NAMES, deal_out_time, &watch, error))
+        return false;
+    hm_collect_findings(profile, analysis->program, watch.evidence, watch.usage);
+    hm_profile_keep_worst(profile, analysis->options->most_lines);
+    note_limits(profile);
+    return true;
+}

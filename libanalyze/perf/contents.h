@@ -1,0 +1,9 @@
+/* What a perf.data is good for, by its header. */
+#pragma once
+
+#include "perf/header.h"
+
+/* For a file that has been read to its end: says what it holds, and what to record instead. Returns false. */
+bool hm_perf_refuse_contents(const HmPerfHeader *header, GError **error);
+
+bool hm_perf_cpu_hides_hitm(const HmPerfHeader *header);

@@ -1,0 +1,51 @@
+/*
+ * The files behind a program's code, turned into events: their symbols and tables, and each instruction that
+ * a sample names. The recorder and the perf.data reader differ only in how they find the files.
+ */
+#pragma once
+
+#include "elf/image.h"
+#include "isa/isa.h"
+#include "program/program.h"
+
+typedef struct HmImages HmImages;
+
+HmImages *hm_images_new(HmEventSink sink);
+void hm_images_free(HmImages *images);
+
+/* Takes `image`, and returns the binary's id. `problem` is set if its tables had to be left out. */
+uint32_t hm_images_add(HmImages *images, HmImage *image, GError **problem);
+
+/* A binary whose file is not at hand. Its code is known by offset in the file. */
+uint32_t hm_images_add_absent(HmImages *images, const char *path);
+
+/* NULL for an absent binary, and for the id 0. */
+HmImage *hm_images_get(const HmImages *images, uint32_t binary);
+
+/* Sets the binary and bias of an executable mapping of that binary's file. */
+void hm_images_place(const HmImages *images, uint32_t binary, HmMappingEvent *mapping);
+
+/* An instruction's address, and the code that it is in. */
+typedef struct {
+    const HmMapping *mapping; /* NULL when none is known */
+    HmImage *image;           /* NULL when no file at hand holds it */
+    uint32_t binary;
+    uint64_t address; /* link-time, with a binary */
+} HmLocation;
+
+HmLocation hm_images_locate(const HmImages *images, const HmProcess *process, uint64_t address);
+
+/* The id of the instruction `distance` bytes from a location. */
+uint32_t hm_images_code(HmImages *images, const HmLocation *near, int32_t distance);
+
+/* False when the location has no image, or its code cannot be decoded. */
+bool hm_location_decode(const HmLocation *at, HmStop stop, HmSite *site);
+
+/*
+ * Gives an access that the hardware sampled its code, and what the instruction adds: its width, and whether
+ * a load is part of an update. With `after`, the location is that of the next instruction.
+ */
+void hm_images_explain_access(HmImages *images, const HmLocation *at, bool after, HmAccess *access);
+
+/* For the instructions named since the last call. Reading DWARF is slow. */
+void hm_images_add_source_lines(HmImages *images);
