@@ -7,8 +7,8 @@
 
 /*
  * A thread that starts before its parent is followed inherits nothing, so look again. One that did inherit
- * then has two clocks, and the sampler drops the second's samples. A program that never stops forking needs a
- * bound.
+ * then has two of each event, and the sampler drops the second's samples. A program that never stops forking
+ * needs a bound.
  */
 enum {
     MAX_ROUNDS = 3
@@ -41,7 +41,8 @@ static const char *explain(int cause)
     case EPERM:
         return "it is another user's, or has changed its privileges. Run hitmap as that user or as root";
     case EMFILE:
-        return "out of file descriptors. Attaching takes two for each thread and CPU: raise ulimit -Hn, or "
+        return "out of file descriptors. Attaching takes several for each thread and CPU: raise ulimit -Hn, "
+               "or "
                "launch "
                "the program under hitmap";
     default:

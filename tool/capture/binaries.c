@@ -14,33 +14,21 @@ typedef struct {
 
 struct HmBinaries {
     HmJournal *journal;
-    GPtrArray *images; /* by id, less one */
+    HmImages *images;
     HmMap *files; /* device and inode to KnownFile. The image keeps it open, so the inode is not reused. */
 };
 
-HmBinaries *hm_binaries_new(HmJournal *journal)
+HmBinaries *hm_binaries_new(HmJournal *journal, HmImages *images)
 {
     HmBinaries *binaries = g_new(HmBinaries, 1);
-    *binaries = (HmBinaries){journal, g_ptr_array_new_with_free_func((GDestroyNotify)hm_image_free),
-                             hm_map_new(sizeof(KnownFile), NULL)};
+    *binaries = (HmBinaries){journal, images, hm_map_new(sizeof(KnownFile), NULL)};
     return binaries;
 }
 
 void hm_binaries_free(HmBinaries *binaries)
 {
-    g_ptr_array_unref(binaries->images);
     hm_map_free(binaries->files);
     g_free(binaries);
-}
-
-uint32_t hm_binaries_count(const HmBinaries *binaries)
-{
-    return binaries->images->len;
-}
-
-HmImage *hm_binaries_image(const HmBinaries *binaries, uint32_t id)
-{
-    return binaries->images->pdata[id - 1];
 }
 
 static bool holds_mapped_code(int fd, uint32_t pid, const HmMappingEvent *mapping)
@@ -79,27 +67,6 @@ static HmElfFile *open_mapped_file(uint32_t pid, const HmMappingEvent *mapping)
     return file;
 }
 
-static void record_binary(HmJournal *journal, uint32_t id, const HmImage *image)
-{
-    hm_journal_add(journal,
-                   &(HmEvent){.kind = HM_EVENT_BINARY,
-                              .binary = {id, image->file->name, image->build_id, image->start, image->end}});
-    for (size_t i = 0; i < hm_symbols_count(image->objects); i++) {
-        const HmSymbol *symbol = hm_symbols_get(image->objects, i);
-        hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_SYMBOL,
-                                           .symbol = {id, symbol->name, symbol->address, symbol->size}});
-    }
-
-    g_autoptr(GError) error = NULL;
-    g_autoptr(HmLayout) tables = hm_layout_read(image->file, &error);
-    if (!tables) {
-        hm_journal_note(journal, "Some tables were left out: %s.", error->message);
-    } else if (!hm_layout_is_empty(tables)) {
-        g_autofree char *json = hm_layout_to_json(tables);
-        hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_TABLES, .tables = {id, json}});
-    }
-}
-
 static struct timespec modification_time(const HmImage *image)
 {
     struct stat status = {0};
@@ -109,7 +76,7 @@ static struct timespec modification_time(const HmImage *image)
 
 static bool was_rewritten(const HmBinaries *binaries, const KnownFile *known)
 {
-    struct timespec now = modification_time(hm_binaries_image(binaries, known->id));
+    struct timespec now = modification_time(hm_images_get(binaries->images, known->id));
     return now.tv_sec != known->modified.tv_sec || now.tv_nsec != known->modified.tv_nsec;
 }
 
@@ -123,15 +90,10 @@ void hm_binaries_identify(HmBinaries *binaries, uint32_t pid, HmMappingEvent *ma
         if (!file)
             return;
         HmImage *image = hm_image_new(file);
-        g_ptr_array_add(binaries->images, image);
-        *known = (KnownFile){binaries->images->len, modification_time(image)};
-        record_binary(binaries->journal, known->id, image);
+        g_autoptr(GError) problem = NULL;
+        *known = (KnownFile){hm_images_add(binaries->images, image, &problem), modification_time(image)};
+        if (problem)
+            hm_journal_note(binaries->journal, "Some tables were left out: %s.", problem->message);
     }
-
-    uint64_t linked;
-    if (hm_image_mapped_address(hm_binaries_image(binaries, known->id), mapping->offset, mapping->size,
-                                &linked)) {
-        mapping->binary = known->id;
-        mapping->bias = mapping->start - linked;
-    }
+    hm_images_place(binaries->images, known->id, mapping);
 }

@@ -2,17 +2,14 @@
 #pragma once
 
 #include "capture/journal.h"
-#include "elf/image.h"
+#include "program/images.h"
 
 typedef struct HmBinaries HmBinaries;
 
-HmBinaries *hm_binaries_new(HmJournal *journal);
+/* Borrows `images`, which gets the files. */
+HmBinaries *hm_binaries_new(HmJournal *journal, HmImages *images);
 void hm_binaries_free(HmBinaries *binaries);
 
 /* Sets the binary and bias of an executable mapping, if the very file that the process mapped can be opened.
  */
 void hm_binaries_identify(HmBinaries *binaries, uint32_t pid, HmMappingEvent *mapping);
-
-/* Ids run from 1 to the count. */
-uint32_t hm_binaries_count(const HmBinaries *binaries);
-HmImage *hm_binaries_image(const HmBinaries *binaries, uint32_t id);

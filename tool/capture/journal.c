@@ -40,6 +40,16 @@ void hm_journal_add(HmJournal *journal, HmEvent *event)
         hm_journal_note(journal, "Some tables were left out: %s.", error->message);
 }
 
+static void add_from_sink(void *journal, HmEvent *event)
+{
+    hm_journal_add(journal, event);
+}
+
+HmEventSink hm_journal_sink(HmJournal *journal)
+{
+    return (HmEventSink){add_from_sink, journal};
+}
+
 void hm_journal_note(HmJournal *journal, const char *format, ...)
 {
     va_list arguments;

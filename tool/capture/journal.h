@@ -21,5 +21,7 @@ void hm_journal_advance(HmJournal *journal, uint64_t time);
 /* Sets the event's time. */
 void hm_journal_add(HmJournal *journal, HmEvent *event);
 
+HmEventSink hm_journal_sink(HmJournal *journal);
+
 /* A sentence on something that limits the evidence. It is printed as a warning, and kept for the report. */
 void hm_journal_note(HmJournal *journal, const char *format, ...) G_GNUC_PRINTF(2, 3);

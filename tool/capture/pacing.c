@@ -106,7 +106,10 @@ void hm_pacing_turn(HmPacing *pacing, HmSampler *sampler, const HmRunners *runne
         pacing->clock = pacing->duty == 1 ? HM_CLOCK_STEADY : HM_CLOCK_NONE;
     }
     uint64_t before = hm_own_cpu_time();
-    hm_sampler_run_clock(sampler, pacing->clock);
+    HmClock clock = pacing->clock == HM_CLOCK_FAST && !hm_sampler_has_event(sampler, HM_CLOCK_FAST)
+                        ? HM_CLOCK_STEADY
+                        : pacing->clock;
+    hm_sampler_run(sampler, clock == HM_CLOCK_NONE ? 0 : 1U << clock);
 
     if (pacing->clock == HM_CLOCK_STEADY) {
         pacing->next_turn = now + STEADY_GAUGE_PAUSE;

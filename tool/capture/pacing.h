@@ -9,8 +9,16 @@
 #include "capture/sampler.h"
 
 enum {
-    HM_PACED_THREADS = 3
+    HM_PACED_THREADS = 3,
+    HM_FAST_CLOCK_FACTOR = 4,
 };
+
+/* The first two are the sampler's events. */
+typedef enum {
+    HM_CLOCK_STEADY,
+    HM_CLOCK_FAST, /* for bursts; an inherited event's period cannot be changed, so it is a second event */
+    HM_CLOCK_NONE,
+} HmClock;
 
 typedef struct {
     double allowance;     /* nanoseconds of the program's time that windows may still take */

@@ -62,7 +62,7 @@ void hm_ring_unmap(HmRing *ring)
     ring->page = NULL;
 }
 
-void hm_ring_drain(HmRing *ring, HmRingVisitor *visit, void *context)
+void hm_ring_drain(HmRing *ring, const HmRecordFormat *format, HmRecordQueue *records)
 {
     const char *data = (const char *)ring->page + getpagesize();
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
@@ -75,7 +75,11 @@ void hm_ring_drain(HmRing *ring, HmRingVisitor *visit, void *context)
             memcpy(joined, record, room);
             memcpy(joined + room, data, record->size - room);
         }
-        visit(joined ? (const void *)joined : record, context);
+        const void *bytes = joined ? (const void *)joined : record;
+        HmRecord decoded;
+        /* One without a time is of a kind that hitmap has no use for. */
+        if (hm_record_decode(format, bytes, record->size, &decoded) && decoded.time)
+            hm_record_queue_add(records, format, bytes, record->size, decoded.time);
         tail += record->size;
     }
     __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);

@@ -2,10 +2,19 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <elf.h>
+
+#include "perf/queue.h"
+
+#if defined(__x86_64__)
+#define HM_THIS_MACHINE EM_X86_64
+#elif defined(__aarch64__)
+#define HM_THIS_MACHINE EM_AARCH64
+#elif defined(__powerpc64__)
+#define HM_THIS_MACHINE EM_PPC64
+#else
+#define HM_THIS_MACHINE EM_NONE
+#endif
 
 #define HM_MILLISECOND 1000000ULL
 #define HM_SECOND (1000 * HM_MILLISECOND)
@@ -16,7 +25,7 @@ uint64_t hm_now(void);
 /* The nanoseconds that this thread has run. */
 uint64_t hm_own_cpu_time(void);
 
-/* A disabled event whose records hm_record_parse can read. */
+/* A disabled event. All such events end their records alike, so they can share a ring. */
 struct perf_event_attr hm_perf_attributes(uint32_t type, uint64_t config, uint64_t register_mask);
 
 /* A descriptor, or -1 with errno set. */
@@ -31,5 +40,5 @@ typedef struct {
 bool hm_ring_map(HmRing *ring, int fd, size_t size);
 void hm_ring_unmap(HmRing *ring);
 
-typedef void HmRingVisitor(const struct perf_event_header *record, void *context);
-void hm_ring_drain(HmRing *ring, HmRingVisitor *visit, void *context);
+/* `format` is that of the events that sample into the ring, and must last while the records are queued. */
+void hm_ring_drain(HmRing *ring, const HmRecordFormat *format, HmRecordQueue *records);

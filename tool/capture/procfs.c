@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static G_GNUC_PRINTF(2, 3) char *read_file(size_t *length, const char *format, ...)
+char *hm_proc_file(size_t *length, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -16,9 +16,15 @@ static G_GNUC_PRINTF(2, 3) char *read_file(size_t *length, const char *format, .
     return g_file_get_contents(path, &text, length, NULL) ? text : g_strdup("");
 }
 
+long hm_proc_setting(const char *name, long if_absent)
+{
+    g_autofree char *text = hm_proc_file(NULL, "/proc/sys/kernel/%s", name);
+    return *text ? strtol(text, NULL, 10) : if_absent;
+}
+
 long hm_proc_status(uint32_t pid, const char *key)
 {
-    g_autofree char *status = read_file(NULL, "/proc/%u/status", pid);
+    g_autofree char *status = hm_proc_file(NULL, "/proc/%u/status", pid);
     g_autofree char *label = g_strdup_printf("\n%s:", key);
     const char *line = strstr(status, label);
     return line ? strtol(line + strlen(label), NULL, 10) : -1;
@@ -65,13 +71,13 @@ GArray *hm_proc_family(const GArray *pids)
 
 char *hm_proc_thread_name(uint32_t pid, uint32_t tid)
 {
-    return g_strchomp(read_file(NULL, "/proc/%u/task/%u/comm", pid, tid));
+    return g_strchomp(hm_proc_file(NULL, "/proc/%u/task/%u/comm", pid, tid));
 }
 
 char *hm_proc_command(uint32_t pid)
 {
     size_t length = 0;
-    char *command = read_file(&length, "/proc/%u/cmdline", pid);
+    char *command = hm_proc_file(&length, "/proc/%u/cmdline", pid);
     for (size_t i = 0; i < length; i++)
         if (!command[i])
             command[i] = ' ';
@@ -95,7 +101,7 @@ static void parse_mapping(char *line, HmMappingEvent *mapping)
 
 void hm_proc_mappings(uint32_t pid, HmMappingVisitor *visit, void *context)
 {
-    g_autofree char *maps = read_file(NULL, "/proc/%u/maps", pid);
+    g_autofree char *maps = hm_proc_file(NULL, "/proc/%u/maps", pid);
     char *rest;
     for (char *line = strtok_r(maps, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         HmMappingEvent mapping;
@@ -107,7 +113,7 @@ void hm_proc_mappings(uint32_t pid, HmMappingVisitor *visit, void *context)
 bool hm_proc_schedule(uint32_t pid, uint32_t tid, HmSchedule *schedule)
 {
     /* "running waiting switches" */
-    g_autofree char *text = read_file(NULL, "/proc/%u/task/%u/schedstat", pid, tid);
+    g_autofree char *text = hm_proc_file(NULL, "/proc/%u/task/%u/schedstat", pid, tid);
     const char *last = strrchr(text, ' ');
     if (last)
         *schedule = (HmSchedule){strtoull(text, NULL, 10), strtoull(last, NULL, 10)};

@@ -6,6 +6,12 @@
 
 #include "recording/event.h"
 
+/* The text of a small file, or "" if it cannot be read. The caller frees it. `length` may be NULL. */
+char *hm_proc_file(size_t *length, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The number in a file of /proc/sys/kernel. */
+long hm_proc_setting(const char *name, long if_absent);
+
 /* The number on a line of /proc/PID/status, or -1. */
 long hm_proc_status(uint32_t pid, const char *key);
 

@@ -18,12 +18,21 @@ typedef struct {
     HmChild child;
     HmSignals signals;
     HmJournal *journal;
-    HmWatch *watch;
+    const HmCaptureSource *source;
+    char *passed_over;
+    HmCapture *capture;
 } Recorder;
+
+static void release_capture(Recorder *recorder)
+{
+    if (recorder->capture)
+        recorder->source->release(g_steal_pointer(&recorder->capture));
+}
 
 static void clear_recorder(Recorder *recorder)
 {
-    hm_watch_free(recorder->watch);
+    release_capture(recorder);
+    g_free(recorder->passed_over);
     hm_journal_free(recorder->journal);
     hm_child_clear(&recorder->child);
     hm_signals_release(&recorder->signals);
@@ -33,7 +42,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recorder, clear_recorder)
 static bool start(Recorder *recorder, HmOutput *output, GError **error)
 {
     const HmRecordOptions *options = recorder->options;
-    if (!hm_watch_check_available(error) || !hm_tables_check_before_start(options, error) ||
+    recorder->source = hm_capture_source_choose(options, &recorder->passed_over, error);
+    if (!recorder->source || !hm_tables_check_before_start(options, error) ||
         (options->command && !hm_child_fork(&recorder->child, options->command, error)) ||
         !hm_signals_catch(&recorder->signals, error))
         return false;
@@ -41,8 +51,8 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command)
                                                 : hm_proc_command(g_array_index(options->pids, uint32_t, 0));
     recorder->journal = hm_journal_new(output->fd, output->name);
-    recorder->watch = hm_watch_new(recorder->journal, &options->watch, command, error);
-    if (!recorder->watch)
+    recorder->capture = recorder->source->begin(recorder->journal, options, command, error);
+    if (!recorder->capture)
         return false;
     if (options->tables) {
         g_autofree char *json = hm_layout_to_json(options->tables);
@@ -50,9 +60,9 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     }
 
     if (options->command)
-        return hm_watch_launch(recorder->watch, recorder->child.pid, error) &&
+        return recorder->source->launch(recorder->capture, recorder->child.pid, error) &&
                hm_writer_flush(recorder->journal->writer, error) && hm_child_release(&recorder->child, error);
-    return hm_watch_attach(recorder->watch, options->pids, error) &&
+    return recorder->source->attach(recorder->capture, options->pids, error) &&
            hm_tables_check_symbols(options, recorder->journal, error) &&
            hm_writer_flush(recorder->journal->writer, error);
 }
@@ -63,8 +73,8 @@ static bool handle_signals(Recorder *recorder)
     bool end = false;
     for (HmSignal signal; (signal = hm_signals_next(&recorder->signals)).kind != HM_SIGNAL_NONE;) {
         if (signal.kind == HM_SIGNAL_SUSPEND) {
-            if (recorder->watch)
-                hm_watch_stand_down(recorder->watch);
+            if (recorder->capture && recorder->source->stand_down)
+                recorder->source->stand_down(recorder->capture);
             hm_signals_suspend();
         } else if (signal.kind == HM_SIGNAL_END) {
             if (recorder->child.pid && !signal.from_terminal && !recorder->child.exited)
@@ -85,7 +95,7 @@ static bool follow(Recorder *recorder, GError **error)
 {
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_array_append_vals(fds, &(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1);
-    hm_watch_add_poll_fds(recorder->watch, fds);
+    recorder->source->add_poll_fds(recorder->capture, fds);
 
     double limit = recorder->options->seconds;
     uint64_t began = hm_now(), next_flush = began + FLUSH_PAUSE, next_step = began;
@@ -97,24 +107,26 @@ static bool follow(Recorder *recorder, GError **error)
         if ((signalled && handle_signals(recorder)) || hm_now() >= deadline)
             return true;
         if (recorder->child.pid ? signalled && hm_child_has_exited(&recorder->child)
-                                : !hm_watch_has_tasks(recorder->watch))
+                                : !recorder->source->has_tasks(recorder->capture))
             return true;
 
-        if (hm_now() >= next_flush && !hm_watch_window_is_open(recorder->watch)) {
+        bool may_block =
+            !recorder->source->is_intruding || !recorder->source->is_intruding(recorder->capture);
+        if (hm_now() >= next_flush && may_block) {
             if (!hm_writer_flush(recorder->journal->writer, error))
                 return false;
             hm_tables_note_problems(recorder->journal);
             hm_progress_show(&progress, (double)(hm_now() - began) / HM_SECOND, limit,
-                             hm_watch_sample_count(recorder->watch), !recorder->child.pid);
+                             recorder->capture->samples, !recorder->child.pid);
             next_flush = hm_now() + FLUSH_PAUSE;
         }
-        next_step = hm_watch_step(recorder->watch);
+        next_step = recorder->source->step(recorder->capture);
     }
 }
 
 static bool finish(Recorder *recorder, GError **error)
 {
-    hm_watch_finish(recorder->watch);
+    recorder->source->finish(recorder->capture);
     hm_tables_note_problems(recorder->journal);
     hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_END});
     return hm_writer_flush(recorder->journal->writer, error);
@@ -137,11 +149,16 @@ bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult 
     result->started = true;
 
     result->whole = hm_output_publish(output, error) && follow(&recorder, error) && finish(&recorder, error);
-    result->samples = hm_watch_sample_count(recorder.watch);
+    result->samples = recorder.capture->samples;
     result->seconds = (double)recorder.journal->now / HM_SECOND;
-    g_clear_pointer(&recorder.watch, hm_watch_free);
+    release_capture(&recorder);
     await_command(&recorder);
     result->command_status = recorder.child.status;
     /* A launched program may load a library at any time, so only now is a symbol known to be missing. */
-    return result->whole && (!options->command || hm_tables_check_symbols(options, recorder.journal, error));
+    if (!result->whole || (options->command && !hm_tables_check_symbols(options, recorder.journal, error)))
+        return false;
+    /* At the end, so that it is not lost among what the command prints. */
+    if (recorder.passed_over)
+        hm_say("%s", recorder.passed_over);
+    return true;
 }

@@ -1,16 +1,8 @@
 /* One recording from start to end: the command or processes, the source, the file, and signals. */
 #pragma once
 
-#include "capture/watch.h"
+#include "capture/source.h"
 #include "render/output.h"
-
-typedef struct {
-    char *const *command;   /* NULL to attach */
-    const GArray *pids;     /* uint32_t */
-    double seconds;         /* 0 for no limit */
-    const HmLayout *tables; /* given apart from the program, or NULL */
-    HmWatchOptions watch;
-} HmRecordOptions;
 
 typedef struct {
     bool started;       /* from then on, the file is the new recording */

@@ -1,10 +1,8 @@
 #include "capture/refusal.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "capture/perf.h"
 #include "capture/procfs.h"
 
@@ -42,7 +40,13 @@ char *hm_refusal_explain(const HmRefusal *refusal)
     return g_strdup_printf("perf_event_open fails: %s", cause);
 }
 
-bool hm_check_perf_is_allowed(GError **error)
+HmRefusal hm_refusal_here(int cause)
+{
+    return (HmRefusal){cause, (int)hm_proc_setting("perf_event_paranoid", HM_PARANOID_ABSENT),
+                       hm_proc_status(getpid(), "Seccomp") > 0};
+}
+
+bool hm_check_perf_is_allowed(HmTrial *trial)
 {
     struct perf_event_attr clock = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, 0);
     int fd = hm_perf_open(&clock, 0, -1, -1, 0);
@@ -50,12 +54,7 @@ bool hm_check_perf_is_allowed(GError **error)
         close(fd);
         return true;
     }
-
-    HmRefusal refusal = {.cause = errno, .paranoid = HM_PARANOID_ABSENT};
-    refusal.seccomp_filter = hm_proc_status(getpid(), "Seccomp") > 0;
-    g_autofree char *level = NULL;
-    if (g_file_get_contents("/proc/sys/kernel/perf_event_paranoid", &level, NULL, NULL))
-        refusal.paranoid = (int)strtol(level, NULL, 10);
+    HmRefusal refusal = hm_refusal_here(errno);
     g_autofree char *explanation = hm_refusal_explain(&refusal);
-    return hm_fail(error, HM_ERROR_UNSUPPORTED, "%s", explanation);
+    return hm_trial_fail(trial, NULL, "%s", explanation);
 }

@@ -1,8 +1,7 @@
 /* Why the kernel refuses perf_event_open, and the least change that would make it agree. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "capture/source.h"
 
 typedef struct {
     int cause;           /* errno */
@@ -14,8 +13,11 @@ enum {
     HM_PARANOID_ABSENT = -100
 };
 
+/* For a call that has just failed with `cause`. */
+HmRefusal hm_refusal_here(int cause);
+
 /* One line. The caller frees it. */
 char *hm_refusal_explain(const HmRefusal *refusal);
 
 /* Tries the kind of event that recording needs, on this process. */
-bool hm_check_perf_is_allowed(GError **error);
+bool hm_check_perf_is_allowed(HmTrial *trial);

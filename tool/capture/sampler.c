@@ -9,7 +9,8 @@
 #include "base/map.h"
 
 enum {
-    /* Two seconds of samples. With the windows' rings it fits the 516 KiB per CPU that any user may lock. */
+    /* Two seconds of clock samples. With the windows' rings it fits the 516 KiB per CPU that any user may
+     * lock. */
     RING_SIZE = 256 << 10,
     SMALLEST_RING_SIZE = 8 << 10,
     SPARE_DESCRIPTORS = 256, /* for binaries and windows */
@@ -22,14 +23,15 @@ typedef struct {
 } CpuRing;
 
 struct HmSampler {
-    uint64_t period, register_mask;
-    GArray *rings;                        /* CpuRing */
-    GArray *news, *clocks[HM_CLOCK_NONE]; /* descriptors */
-    HmClock running;
-    bool has_fast_clock;
-    HmMap *fast_ids;         /* a set of event ids */
+    HmSampledEvents events;
+    HmRecordFormat format;
+    GArray *rings;                             /* CpuRing */
+    GArray *news, *fds[HM_MAX_SAMPLED_EVENTS]; /* descriptors */
+    uint32_t running;                          /* a bit for each event */
+    bool has_reserves;
+    HmMap *events_by_id;     /* to the event's uint32_t index */
     size_t finished;         /* news events whose threads, with their descendants, are gone */
-    GHashTable *counted_ids; /* tid to the event id, for each CPU and clock, whose samples count */
+    GHashTable *counted_ids; /* tid to the id, for each CPU and event, whose samples count */
     int cpu_count;
     size_t descriptor_limit;
 };
@@ -82,20 +84,32 @@ static size_t raise_descriptor_limit(void)
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-HmSampler *hm_sampler_new(uint64_t period, uint64_t register_mask, GError **error)
+/* A sample that does not say that its address is exact is taken for the least precise event's. */
+static HmRecordFormat common_format(const HmSampledEvents *events)
+{
+    HmRecordFormat format = hm_record_format(&events->items[events->count - 1].attributes);
+    for (uint32_t i = 0; i < events->count; i++)
+        if (events->items[i].attributes.precise_ip == 1)
+            format.precision = 1;
+    return format;
+}
+
+HmSampler *hm_sampler_new(const HmSampledEvents *events, GError **error)
 {
     HmSampler *sampler = g_new(HmSampler, 1);
-    *sampler = (HmSampler){.period = period,
-                           .register_mask = register_mask,
+    *sampler = (HmSampler){.events = *events,
+                           .format = common_format(events),
                            .rings = new_array(sizeof(CpuRing), close_ring),
                            .news = new_array(sizeof(int), close_fd),
-                           .clocks = {new_array(sizeof(int), close_fd), new_array(sizeof(int), close_fd)},
-                           .running = HM_CLOCK_STEADY,
-                           .has_fast_clock = true,
-                           .fast_ids = hm_map_new(1, NULL),
+                           .has_reserves = true,
+                           .events_by_id = hm_map_new(sizeof(uint32_t), NULL),
                            .counted_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                            .cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF),
                            .descriptor_limit = raise_descriptor_limit()};
+    for (uint32_t i = 0; i < events->count; i++) {
+        sampler->fds[i] = new_array(sizeof(int), close_fd);
+        sampler->running |= (uint32_t)!events->items[i].in_reserve << i;
+    }
     int cause = EPERM;
     for (size_t size = RING_SIZE; cause == EPERM && size >= SMALLEST_RING_SIZE; size /= 2)
         cause = open_rings(sampler, size);
@@ -113,74 +127,86 @@ void hm_sampler_free(HmSampler *sampler)
 {
     if (!sampler)
         return;
-    g_array_unref(sampler->clocks[HM_CLOCK_STEADY]);
-    g_array_unref(sampler->clocks[HM_CLOCK_FAST]);
-    hm_map_free(sampler->fast_ids);
+    for (uint32_t i = 0; i < sampler->events.count; i++)
+        g_array_unref(sampler->fds[i]);
+    hm_map_free(sampler->events_by_id);
     g_array_unref(sampler->news);
     g_array_unref(sampler->rings);
     g_hash_table_unref(sampler->counted_ids);
     g_free(sampler);
 }
 
-static int open_on_each_cpu(HmSampler *sampler, struct perf_event_attr *attributes, uint32_t tid, GArray *fds)
+/* Returns the descriptor, which `fds` gets too, or -1 with errno set. */
+static int open_into(const CpuRing *ring, struct perf_event_attr attributes, uint32_t tid, int group,
+                     GArray *fds)
 {
-    attributes->inherit = 1;
-    for (size_t i = 0; i < sampler->rings->len; i++) {
-        const CpuRing *ring = &g_array_index(sampler->rings, CpuRing, i);
-        int fd = hm_perf_open(attributes, tid, ring->cpu, -1, 0);
-        if (fd < 0)
-            return errno;
-        g_array_append_val(fds, fd);
+    attributes.inherit = 1;
+    int fd = hm_perf_open(&attributes, tid, ring->cpu, group, 0);
+    if (fd < 0)
+        return -1;
+    g_array_append_val(fds, fd);
+    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ? -1 : fd;
+}
+
+static bool open_on_cpu(HmSampler *sampler, const CpuRing *ring, uint32_t tid, bool from_exec)
+{
+    /* The news has an event of its own, since a stopped one would bring none. */
+    struct perf_event_attr news = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+    news.task = news.comm = news.comm_exec = news.mmap = news.mmap2 = news.mmap_data = 1;
+    news.disabled = news.enable_on_exec = from_exec;
+    int fd = open_into(ring, news, tid, -1, sampler->news);
+
+    for (uint32_t i = 0; fd >= 0 && i < sampler->events.count; i++) {
+        const HmSampledEvent *event = &sampler->events.items[i];
+        if (!hm_sampler_has_event(sampler, i) ||
+            (event->on_some_cpus && !hm_cpu_set_has(&event->cpus, ring->cpu)))
+            continue;
+        struct perf_event_attr attributes = event->attributes;
+        /* A group starts with its leader. */
+        attributes.enable_on_exec = from_exec && !event->in_reserve && !event->joins_previous;
+        attributes.disabled = attributes.enable_on_exec || event->in_reserve;
+        fd = open_into(ring, attributes, tid, event->joins_previous ? fd : -1, sampler->fds[i]);
         uint64_t id;
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
-            return errno;
-        if (fds == sampler->clocks[HM_CLOCK_FAST])
-            hm_map_get(sampler->fast_ids, (HmKey){0, id});
+        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+            return false;
+        *(uint32_t *)hm_map_get(sampler->events_by_id, (HmKey){0, id}) = i;
     }
-    return 0;
+    return fd >= 0;
 }
 
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec)
 {
     size_t each = sampler->news->len + sampler->rings->len;
-    if (sampler->has_fast_clock && 3 * each + SPARE_DESCRIPTORS > sampler->descriptor_limit) {
-        sampler->has_fast_clock = false;
-        g_array_set_size(sampler->clocks[HM_CLOCK_FAST], 0);
+    if (sampler->has_reserves &&
+        (1 + sampler->events.count) * each + SPARE_DESCRIPTORS > sampler->descriptor_limit) {
+        sampler->has_reserves = false;
+        for (uint32_t i = 0; i < sampler->events.count; i++)
+            if (sampler->events.items[i].in_reserve)
+                g_array_set_size(sampler->fds[i], 0);
     }
-
-    /* The news has events of its own, since a stopped clock would bring none. */
-    struct perf_event_attr news = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
-    news.task = news.comm = news.comm_exec = news.mmap = news.mmap2 = news.mmap_data = 1;
-    struct perf_event_attr steady =
-        hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, sampler->register_mask);
-    struct perf_event_attr fast = steady;
-    steady.sample_period = sampler->period;
-    fast.sample_period = sampler->period / HM_FAST_CLOCK_FACTOR;
-    news.disabled = news.enable_on_exec = steady.disabled = steady.enable_on_exec = from_exec;
-
-    int cause = open_on_each_cpu(sampler, &news, tid, sampler->news);
-    if (!cause)
-        cause = open_on_each_cpu(sampler, &steady, tid, sampler->clocks[HM_CLOCK_STEADY]);
-    if (!cause && sampler->has_fast_clock)
-        cause = open_on_each_cpu(sampler, &fast, tid, sampler->clocks[HM_CLOCK_FAST]);
-    return cause;
+    for (size_t i = 0; i < sampler->rings->len; i++)
+        if (!open_on_cpu(sampler, &g_array_index(sampler->rings, CpuRing, i), tid, from_exec))
+            return errno;
+    return 0;
 }
 
-static void control_clock(const HmSampler *sampler, HmClock clock, unsigned long request)
+bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event)
 {
-    for (size_t i = 0; clock != HM_CLOCK_NONE && i < sampler->clocks[clock]->len; i++)
-        ioctl(g_array_index(sampler->clocks[clock], int, i), request, 0);
+    return sampler->has_reserves || !sampler->events.items[event].in_reserve;
 }
 
-void hm_sampler_run_clock(HmSampler *sampler, HmClock clock)
+static void control(const HmSampler *sampler, uint32_t events, unsigned long request)
 {
-    if (clock == HM_CLOCK_FAST && !sampler->has_fast_clock)
-        clock = HM_CLOCK_STEADY;
-    if (clock == sampler->running)
-        return;
-    control_clock(sampler, sampler->running, PERF_EVENT_IOC_DISABLE);
-    control_clock(sampler, clock, PERF_EVENT_IOC_ENABLE);
-    sampler->running = clock;
+    for (uint32_t event = 0; event < sampler->events.count; event++)
+        for (size_t i = 0; events >> event & 1 && i < sampler->fds[event]->len; i++)
+            ioctl(g_array_index(sampler->fds[event], int, i), request, 0);
+}
+
+void hm_sampler_run(HmSampler *sampler, uint32_t events)
+{
+    control(sampler, sampler->running & ~events, PERF_EVENT_IOC_DISABLE);
+    control(sampler, events & ~sampler->running, PERF_EVENT_IOC_ENABLE);
+    sampler->running = events;
 }
 
 bool hm_sampler_has_tasks(HmSampler *sampler)
@@ -193,27 +219,24 @@ bool hm_sampler_has_tasks(HmSampler *sampler)
     return false;
 }
 
-static bool is_duplicate(HmSampler *sampler, const HmRecord *sample, HmClock clock)
+static bool is_duplicate(HmSampler *sampler, const HmRecord *sample, uint32_t event)
 {
     if (sampler->news->len <= sampler->rings->len || sample->cpu >= (uint32_t)sampler->cpu_count)
         return false;
     uint64_t *ids = g_hash_table_lookup(sampler->counted_ids, GUINT_TO_POINTER(sample->tid));
     if (!ids) {
-        ids = g_new0(uint64_t, sampler->cpu_count * HM_CLOCK_NONE);
+        ids = g_new0(uint64_t, sampler->cpu_count * sampler->events.count);
         g_hash_table_insert(sampler->counted_ids, GUINT_TO_POINTER(sample->tid), ids);
     }
-    uint64_t *counted = &ids[sample->cpu * HM_CLOCK_NONE + clock];
+    uint64_t *counted = &ids[sample->cpu * sampler->events.count + event];
     *counted = *counted ?: sample->event_id;
     return *counted != sample->event_id;
 }
 
-uint64_t hm_sampler_period_of(HmSampler *sampler, const HmRecord *sample)
+int hm_sampler_event_of(HmSampler *sampler, const HmRecord *sample)
 {
-    HmClock clock =
-        hm_map_find(sampler->fast_ids, (HmKey){0, sample->event_id}) ? HM_CLOCK_FAST : HM_CLOCK_STEADY;
-    if (is_duplicate(sampler, sample, clock))
-        return 0;
-    return clock == HM_CLOCK_FAST ? sampler->period / HM_FAST_CLOCK_FACTOR : sampler->period;
+    const uint32_t *event = hm_map_find(sampler->events_by_id, (HmKey){0, sample->event_id});
+    return event && !is_duplicate(sampler, sample, *event) ? (int)*event : -1;
 }
 
 void hm_sampler_forget_thread(HmSampler *sampler, uint32_t tid)
@@ -229,8 +252,8 @@ void hm_sampler_add_poll_fds(const HmSampler *sampler, GArray *fds)
     }
 }
 
-void hm_sampler_drain(HmSampler *sampler, HmRecords *records)
+void hm_sampler_drain(HmSampler *sampler, HmRecordQueue *records)
 {
     for (size_t i = 0; i < sampler->rings->len; i++)
-        hm_records_take(records, &g_array_index(sampler->rings, CpuRing, i).ring);
+        hm_ring_drain(&g_array_index(sampler->rings, CpuRing, i).ring, &sampler->format, records);
 }

@@ -1,46 +1,57 @@
 /*
- * Clock samples and news of tasks and mappings, for some threads and all that they go on to start. The kernel
+ * Samples and news of tasks and mappings, for some threads and all that they go on to start. The kernel
  * copies the events into each new thread, and they all write to one ring for each CPU.
  */
 #pragma once
 
 #include <poll.h>
 
-#include "capture/records.h"
+#include "base/cpu_list.h"
+#include "capture/perf.h"
 
-typedef enum {
-    HM_CLOCK_STEADY,
-    HM_CLOCK_FAST, /* for bursts; an inherited event's period cannot be changed, so it is a second event */
-    HM_CLOCK_NONE,
-} HmClock;
+typedef struct {
+    struct perf_event_attr attributes; /* all that sample have the same sample_type */
+    bool joins_previous;               /* in a group that the previous event leads */
+    bool in_reserve; /* off until it is switched on, and given up if descriptors run short */
+    bool on_some_cpus;
+    HmCpuSet cpus;
+} HmSampledEvent;
 
 enum {
-    HM_FAST_CLOCK_FACTOR = 4
+    HM_MAX_SAMPLED_EVENTS = 9 /* three kinds of core, each with loads, their leader and stores */
 };
+
+typedef struct {
+    uint32_t count;
+    HmSampledEvent items[HM_MAX_SAMPLED_EVENTS];
+} HmSampledEvents;
 
 typedef struct HmSampler HmSampler;
 
-HmSampler *hm_sampler_new(uint64_t period, uint64_t register_mask, GError **error);
+HmSampler *hm_sampler_new(const HmSampledEvents *events, GError **error);
 void hm_sampler_free(HmSampler *sampler);
 
 /* Starts at once, or at the thread's next exec. Returns 0 or an errno. */
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec);
 
-/* Chooses the one clock that runs; the news goes on. Where descriptors ran short, the steady one serves as
- * both. */
-void hm_sampler_run_clock(HmSampler *sampler, HmClock clock);
+/* Events go by their index. This is false for a reserve that was given up. */
+bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event);
+
+/* Runs the events whose bits are set, and stops the others. The news goes on. */
+void hm_sampler_run(HmSampler *sampler, uint32_t events);
 
 /* Whether any followed thread or descendant is alive. */
 bool hm_sampler_has_tasks(HmSampler *sampler);
 
 /*
- * The period of the clock that took a sample. It is 0 for a sample to be dropped: a thread that starts during
- * an attach can get each clock twice.
+ * The event that took a sample. It is -1 for a sample to be dropped: a thread that starts during an attach
+ * can get each event twice.
  */
-uint64_t hm_sampler_period_of(HmSampler *sampler, const HmRecord *sample);
+int hm_sampler_event_of(HmSampler *sampler, const HmRecord *sample);
 void hm_sampler_forget_thread(HmSampler *sampler, uint32_t tid);
 
 /* Appends a struct pollfd for each ring; it is ready when the ring is filling up. */
 void hm_sampler_add_poll_fds(const HmSampler *sampler, GArray *fds);
 
-void hm_sampler_drain(HmSampler *sampler, HmRecords *records);
+/* The records must leave the queue before the sampler is freed. */
+void hm_sampler_drain(HmSampler *sampler, HmRecordQueue *records);

@@ -1,12 +1,13 @@
 /* Turns a stopped thread's registers into accesses, and records each instruction that they name. */
 #pragma once
 
-#include "capture/binaries.h"
-#include "capture/records.h"
+#include "capture/journal.h"
+#include "perf/record.h"
+#include "program/images.h"
 
 typedef struct HmSites HmSites;
 
-HmSites *hm_sites_new(HmJournal *journal, HmBinaries *binaries, const HmIsa *isa);
+HmSites *hm_sites_new(HmJournal *journal, HmImages *images, const HmIsa *isa);
 void hm_sites_free(HmSites *sites);
 
 /*
@@ -27,6 +28,3 @@ HmAccess hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmW
 
 /* False when the instruction is about to use no address that is known. */
 bool hm_sites_explain_probe(HmSites *sites, const HmRecord *record, HmAccess *access);
-
-/* Reading DWARF is slow, so it waits until sampling is over. */
-void hm_sites_record_source_lines(HmSites *sites);

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "base/order.h"
+#include "capture/perf.h"
 #include "capture/procfs.h"
-#include "layout/marker.h"
+#include "perf/events.h"
 
 /* Reading a process's mappings holds up its own mmap calls, so the pause grows while it finds nothing new. */
 #define SHORTEST_PAUSE (100 * HM_MILLISECOND)
@@ -28,19 +29,6 @@ void hm_tracker_free(HmTracker *tracker)
 {
     g_hash_table_unref(tracker->stale);
     g_free(tracker);
-}
-
-static void add_marker(HmTracker *tracker, uint32_t pid, const HmRegionMarker *marker)
-{
-    HmEvent event = {.kind = marker->end ? HM_EVENT_RANGE_END : HM_EVENT_RANGE,
-                     .pid = pid,
-                     .range = {.kind = HM_RANGE_REGION, .address = marker->address}};
-    if (!marker->end)
-        event.range =
-            (HmRangeEvent){HM_RANGE_REGION,      marker->address, marker->element_size * marker->count,
-                           marker->element_size, marker->count,   marker->name,
-                           marker->type};
-    hm_journal_add(tracker->journal, &event);
 }
 
 static void add_mapping(HmTracker *tracker, uint32_t pid, const HmMappingEvent *mapping)
@@ -110,8 +98,9 @@ static size_t read_mappings(HmTracker *tracker, uint32_t pid)
         }
 
     g_array_sort(markers, compare_markers);
+    HmEventSink sink = hm_journal_sink(tracker->journal);
     for (size_t i = 0; i < markers->len; i++)
-        add_marker(tracker, pid, &g_array_index(markers, HmRegionMarker, i));
+        hm_emit_marker(&sink, pid, &g_array_index(markers, HmRegionMarker, i));
     return others->len;
 }
 
@@ -147,9 +136,8 @@ void hm_tracker_catch_up(HmTracker *tracker)
     tracker->next_catch_up = tracker->journal->now + tracker->pause;
 }
 
-static void add_loss(HmTracker *tracker, uint64_t lost)
+static void miss_everything(HmTracker *tracker)
 {
-    hm_journal_add(tracker->journal, &(HmEvent){.kind = HM_EVENT_LOST, .lost = lost});
     g_autoptr(GList) processes = hm_program_processes(tracker->journal->program);
     for (const GList *process = processes; process; process = process->next)
         hm_tracker_missed(tracker, ((const HmProcess *)process->data)->pid);
@@ -157,34 +145,11 @@ static void add_loss(HmTracker *tracker, uint64_t lost)
 
 void hm_tracker_add(HmTracker *tracker, const HmRecord *record)
 {
-    HmJournal *journal = tracker->journal;
-    uint32_t pid = record->pid, tid = record->tid;
-    HmRegionMarker marker;
-    switch (record->type) {
-    case PERF_RECORD_MMAP2:
-        add_mapping(tracker, pid, &record->mapping);
-        if (hm_region_marker_parse(record->mapping.path, &marker))
-            add_marker(tracker, pid, &marker);
-        break;
-    case PERF_RECORD_COMM:
-        if (record->is_exec)
-            hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_EXEC, .pid = pid, .tid = tid});
-        hm_journal_add(journal,
-                       &(HmEvent){.kind = HM_EVENT_TASK_NAME, .pid = pid, .tid = tid, .text = record->text});
-        break;
-    case PERF_RECORD_FORK:
-        hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_TASK,
-                                           .pid = pid,
-                                           .tid = tid,
-                                           .task = {record->parent.pid, record->parent.tid}});
-        break;
-    case PERF_RECORD_EXIT:
-        hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_EXIT, .pid = pid, .tid = tid});
-        break;
-    case PERF_RECORD_LOST:
-        add_loss(tracker, record->lost);
-        break;
-    default:
-        break;
-    }
+    HmRecord news = *record;
+    if (news.type == PERF_RECORD_MMAP2)
+        hm_binaries_identify(tracker->binaries, news.pid, &news.mapping);
+    else if (news.type == PERF_RECORD_LOST)
+        miss_everything(tracker);
+    HmEventSink sink = hm_journal_sink(tracker->journal);
+    hm_emit_news(&sink, &news);
 }

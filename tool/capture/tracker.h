@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/binaries.h"
-#include "capture/records.h"
+#include "perf/record.h"
 
 typedef struct HmTracker HmTracker;
 

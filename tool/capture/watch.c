@@ -1,155 +1,96 @@
-#include "capture/watch.h"
-
-#include <elf.h>
-#include <errno.h>
+/*
+ * The watch source. Clock samples, decoded to data addresses, find the suspects and measure their cost;
+ * windows of hardware watchpoints then establish who reads and writes which bytes. Nothing runs inside the
+ * program.
+ */
 #include <unistd.h>
 
-#include "base/error.h"
 #include "capture/aim.h"
-#include "capture/attach.h"
+#include "capture/feed.h"
 #include "capture/pacing.h"
-#include "capture/pointers.h"
-#include "capture/refusal.h"
 #include "capture/sites.h"
+#include "capture/watch_trial.h"
 #include "contention/probes.h"
-
-#if defined(__x86_64__)
-#define THIS_MACHINE EM_X86_64
-#elif defined(__aarch64__)
-#define THIS_MACHINE EM_AARCH64
-#else
-#define THIS_MACHINE EM_NONE
-#endif
 
 #define STEP (20 * HM_MILLISECOND)
 #define OBJECTS_PAUSE HM_SECOND
 #define PAUSE_AFTER_FAILURE (250 * HM_MILLISECOND)
 
-typedef struct {
-    HmPointerSchedule pointers;
-    uint64_t next_objects;
-} ProcessChores;
+enum {
+    DEFAULT_RATE = 701 /* prime, so that it keeps in step with no timer of the program's */
+};
 
-struct HmWatch {
+typedef struct {
+    HmFeed feed;
     HmJournal *journal;
     const HmIsa *isa;
     uint32_t line_size;
-    HmSampler *sampler;
-    HmRecords *records;
-    HmBinaries *binaries;
-    HmTracker *tracker;
+    uint64_t period; /* of the steady clock */
     HmSites *sites;
     HmSuspects *suspects;
     HmProbes *probes;
-    GHashTable *chores; /* pid to ProcessChores */
+    GHashTable *next_objects; /* pid to the uint64_t time at which its objects are next suspected */
     HmRunners runners;
     HmPacing pacing;
-    uint64_t samples, atomic_samples;
+    uint64_t atomic_samples;
 
     HmWindow window;
     uint32_t window_count;
     bool window_is_open;
     uint64_t window_opened, window_work;
-};
+} Watch;
 
-bool hm_watch_check_available(GError **error)
+static uint64_t period_of(const Watch *watch, HmClock clock)
 {
-    if (!hm_isa_find(THIS_MACHINE))
-        return hm_fail(error, HM_ERROR_UNSUPPORTED,
-                       "the watch source does not record on %s yet, only on x86-64. hitmap report works here",
-                       THIS_MACHINE == EM_AARCH64 ? "aarch64" : "this architecture");
-    return hm_check_perf_is_allowed(error);
+    return clock == HM_CLOCK_FAST ? watch->period / HM_FAST_CLOCK_FACTOR : watch->period;
 }
 
-HmWatch *hm_watch_new(HmJournal *journal, const HmWatchOptions *options, const char *command, GError **error)
+static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, const char *command,
+                        GError **error)
 {
-    const HmIsa *isa = hm_isa_find(THIS_MACHINE);
-    uint64_t period = HM_SECOND / options->rate;
-    HmSampler *sampler = hm_sampler_new(period, isa->register_mask, error);
-    if (!sampler)
-        return NULL;
-    hm_journal_add(journal,
-                   &(HmEvent){.kind = HM_EVENT_START,
-                              .start = {"watch", command, THIS_MACHINE, options->line_size, period}});
-    HmBinaries *binaries = hm_binaries_new(journal);
-    HmWatch *watch = g_new(HmWatch, 1);
-    *watch = (HmWatch){
+    g_autofree Watch *watch = g_new(Watch, 1);
+    *watch = (Watch){
         .journal = journal,
-        .isa = isa,
-        .sampler = sampler,
-        .records = hm_records_new(),
-        .binaries = binaries,
-        .tracker = hm_tracker_new(journal, binaries),
-        .sites = hm_sites_new(journal, binaries, isa),
+        .isa = hm_isa_find(HM_THIS_MACHINE),
         .line_size = options->line_size,
-        .suspects = hm_suspects_new(journal->program, options->line_size, period),
-        .probes = hm_probes_new(),
-        .chores = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .period = HM_SECOND / (options->rate ?: DEFAULT_RATE),
         .runners.cpus = sysconf(_SC_NPROCESSORS_ONLN),
         .pacing = hm_pacing_start(),
     };
-    return watch;
-}
-
-void hm_watch_free(HmWatch *watch)
-{
-    if (!watch)
-        return;
-    hm_watch_stand_down(watch);
-    hm_sampler_free(watch->sampler);
-    hm_records_free(watch->records);
-    hm_sites_free(watch->sites);
-    hm_tracker_free(watch->tracker);
-    hm_binaries_free(watch->binaries);
-    hm_suspects_free(watch->suspects);
-    hm_probes_free(watch->probes);
-    g_hash_table_unref(watch->chores);
-    g_free(watch);
-}
-
-bool hm_watch_launch(HmWatch *watch, uint32_t pid, GError **error)
-{
-    errno = hm_sampler_follow(watch->sampler, pid, true);
-    return !errno || hm_fail_errno(error, "cannot open perf events for the command");
-}
-
-bool hm_watch_attach(HmWatch *watch, const GArray *pids, GError **error)
-{
-    return hm_attach(watch->sampler, watch->tracker, watch->journal, pids, error);
-}
-
-void hm_watch_add_poll_fds(const HmWatch *watch, GArray *fds)
-{
-    hm_sampler_add_poll_fds(watch->sampler, fds);
-}
-
-bool hm_watch_has_tasks(HmWatch *watch)
-{
-    return hm_sampler_has_tasks(watch->sampler);
-}
-
-uint64_t hm_watch_sample_count(const HmWatch *watch)
-{
-    return watch->samples;
+    HmSampledEvents clocks = {.count = HM_CLOCK_NONE, .items[HM_CLOCK_FAST].in_reserve = true};
+    for (HmClock clock = 0; clock < HM_CLOCK_NONE; clock++) {
+        clocks.items[clock].attributes =
+            hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
+        clocks.items[clock].attributes.sample_period = period_of(watch, clock);
+    }
+    HmStartEvent start = {
+        .source = "watch", .command = command, .line_size = options->line_size, .period = watch->period};
+    if (!hm_feed_open(&watch->feed, journal, &clocks, start, error))
+        return NULL;
+    watch->sites = hm_sites_new(journal, watch->feed.images, watch->isa);
+    watch->suspects = hm_suspects_new(journal->program, options->line_size, watch->period);
+    watch->probes = hm_probes_new();
+    watch->next_objects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return (HmCapture *)g_steal_pointer(&watch);
 }
 
 /* Only processes that draw samples are worth the trouble. */
-static void do_chores(HmWatch *watch, uint32_t pid)
+static void do_chores(Watch *watch, uint32_t pid)
 {
-    ProcessChores *chores = g_hash_table_lookup(watch->chores, GUINT_TO_POINTER(pid));
-    if (!chores) {
-        chores = g_new0(ProcessChores, 1);
-        g_hash_table_insert(watch->chores, GUINT_TO_POINTER(pid), chores);
+    uint64_t *next_objects = g_hash_table_lookup(watch->next_objects, GUINT_TO_POINTER(pid));
+    if (!next_objects) {
+        next_objects = g_new0(uint64_t, 1);
+        g_hash_table_insert(watch->next_objects, GUINT_TO_POINTER(pid), next_objects);
     }
     HmProcess *process = hm_program_process(watch->journal->program, pid);
     uint64_t now = watch->journal->now;
-    if (hm_pointers_refresh(watch->journal, process, &chores->pointers) || now >= chores->next_objects) {
+    if (hm_feed_read_pointers(&watch->feed, process) || now >= *next_objects) {
         hm_suspects_add_objects(watch->suspects, process, now);
-        chores->next_objects = now + MIN(now + STEP, OBJECTS_PAUSE);
+        *next_objects = now + MIN(now + STEP, OBJECTS_PAUSE);
     }
 }
 
-static void suspect_unplaced(HmWatch *watch, const HmEvent *event, const HmAccesses *accesses,
+static void suspect_unplaced(Watch *watch, const HmEvent *event, const HmAccesses *accesses,
                              const uint64_t *instructions)
 {
     for (uint32_t i = 0; i < accesses->count; i++)
@@ -158,7 +99,7 @@ static void suspect_unplaced(HmWatch *watch, const HmEvent *event, const HmAcces
 }
 
 /* A lock's atomic also waits for the stores of its caller, which may never draw a sample of their own. */
-static void suspect_callers(HmWatch *watch, const HmRecord *record, const HmEvent *event)
+static void suspect_callers(Watch *watch, const HmRecord *record, const HmEvent *event)
 {
     enum {
         ATOMICS_PER_LOOK = 8
@@ -173,10 +114,10 @@ static void suspect_callers(HmWatch *watch, const HmRecord *record, const HmEven
     suspect_unplaced(watch, event, &stores, instructions);
 }
 
-static void take_sample(HmWatch *watch, const HmRecord *record)
+static void take_sample(Watch *watch, const HmRecord *record)
 {
-    uint64_t period = hm_sampler_period_of(watch->sampler, record);
-    if (!period)
+    int clock = hm_sampler_event_of(watch->feed.sampler, record);
+    if (clock < 0)
         return;
     HmJournal *journal = watch->journal;
     hm_program_thread(journal->program, record->pid, record->tid);
@@ -185,12 +126,12 @@ static void take_sample(HmWatch *watch, const HmRecord *record)
     HmEvent event = {.kind = HM_EVENT_SAMPLE,
                      .pid = record->pid,
                      .tid = record->tid,
-                     .sample = {.cpu = record->cpu, .weight = period / watch->pacing.duty}};
+                     .sample = {.cpu = record->cpu, .weight = period_of(watch, clock) / watch->pacing.duty}};
     uint64_t instructions[HM_MAX_ACCESSES];
     if (!hm_sites_explain_sample(watch->sites, record, &event.sample, instructions))
-        hm_tracker_missed(watch->tracker, record->pid);
+        hm_tracker_missed(watch->feed.tracker, record->pid);
     hm_journal_add(journal, &event);
-    watch->samples++;
+    watch->feed.capture.samples++;
     hm_runners_saw(&watch->runners, record->pid, record->tid, journal->now);
     hm_pacing_credit_sample(&watch->pacing, event.sample.weight);
 
@@ -215,7 +156,7 @@ static HmAccess from_start_of_line(HmAccess access, uint64_t line)
     return access;
 }
 
-static void take_trap(HmWatch *watch, const HmRecord *record, const HmWatchEvent *fired)
+static void take_trap(Watch *watch, const HmRecord *record, const HmWatchEvent *fired)
 {
     hm_pacing_charge_trap(&watch->pacing);
     HmEvent event = {.kind = watch->window.aim.is_probe ? HM_EVENT_PROBE : HM_EVENT_TRAP,
@@ -235,40 +176,28 @@ static void take_trap(HmWatch *watch, const HmRecord *record, const HmWatchEvent
     }
 }
 
-static void take_record(const HmRecord *record, void *context)
+static void take_record(HmCapture *capture, const HmRecord *record)
 {
-    HmWatch *watch = context;
-    hm_journal_advance(watch->journal, record->time);
+    Watch *watch = (Watch *)capture;
     if (record->type == PERF_RECORD_SAMPLE) {
         const HmWatchEvent *fired = hm_window_watch_of(&watch->window, record);
         if (fired)
             take_trap(watch, record, fired);
         else
             take_sample(watch, record);
-        return;
+    } else if (hm_record_ends_process(record)) {
+        g_hash_table_remove(watch->next_objects, GUINT_TO_POINTER(record->pid));
     }
-
-    hm_tracker_add(watch->tracker, record);
-    if (record->type == PERF_RECORD_EXIT)
-        hm_sampler_forget_thread(watch->sampler, record->tid);
-    if ((record->type == PERF_RECORD_EXIT && record->pid == record->tid) ||
-        (record->type == PERF_RECORD_COMM && record->is_exec))
-        g_hash_table_remove(watch->chores, GUINT_TO_POINTER(record->pid));
 }
 
-static void note_window_failure(HmWatch *watch, int cause)
+static void note_window_failure(Watch *watch, int cause)
 {
-    const char *reason = cause == ENOSPC ? "none is free, as when a debugger holds them"
-                         : cause == ENOENT || cause == EOPNOTSUPP ? "this kernel or hypervisor offers none"
-                                                                  : g_strerror(cause);
-    hm_journal_note(watch->journal,
-                    "A hardware watchpoint could not be set: %s. Lines that only the clock samples show are "
-                    "unconfirmed.",
-                    reason);
+    g_autofree char *sentences = hm_watch_explain_no_watchpoint(cause);
+    hm_journal_note(watch->journal, "%s", sentences);
     watch->pacing.next_window = watch->journal->now + PAUSE_AFTER_FAILURE;
 }
 
-static void open_window(HmWatch *watch, const HmAim *aim)
+static void open_window(Watch *watch, const HmAim *aim)
 {
     uint64_t before = hm_own_cpu_time();
     watch->window_is_open =
@@ -281,7 +210,7 @@ static void open_window(HmWatch *watch, const HmAim *aim)
 
 /* Recorded only now: between opening and sleeping the recorder keeps one of the program's threads off a CPU.
  */
-static void record_watches(HmWatch *watch)
+static void record_watches(Watch *watch)
 {
     const HmAim *aim = &watch->window.aim;
     for (const HmThreadAim *thread = aim->threads; !aim->is_probe && thread < aim->threads + aim->count;
@@ -296,37 +225,35 @@ static void record_watches(HmWatch *watch)
         }
 }
 
-void hm_watch_stand_down(HmWatch *watch)
+static void stand_down(HmCapture *capture)
 {
+    Watch *watch = (Watch *)capture;
     if (!watch->window_is_open)
         return;
     uint64_t before = hm_own_cpu_time();
-    hm_window_close(&watch->window, watch->records);
+    hm_window_close(&watch->window, watch->feed.records);
     watch->window_is_open = false;
     hm_pacing_charge_window(&watch->pacing, hm_now() - watch->journal->began, watch->window.aim.length,
                             watch->window_work + hm_own_cpu_time() - before, watch->window.aim.count);
     record_watches(watch);
 }
 
-uint64_t hm_watch_step(HmWatch *watch)
+static uint64_t step(HmCapture *capture)
 {
+    Watch *watch = (Watch *)capture;
     HmJournal *journal = watch->journal;
     uint64_t window_end = watch->window_opened + watch->window.aim.length;
     if (watch->window_is_open && hm_now() < window_end) {
         /* Handling records can take long, and nothing may delay the closing. */
-        hm_sampler_drain(watch->sampler, watch->records);
+        hm_sampler_drain(watch->feed.sampler, watch->feed.records);
         return window_end;
     }
-    hm_watch_stand_down(watch);
+    stand_down(capture);
 
-    uint64_t horizon = hm_now();
-    hm_sampler_drain(watch->sampler, watch->records);
-    hm_records_deliver(watch->records, horizon, take_record, watch);
-    hm_journal_advance(journal, horizon);
-    hm_tracker_catch_up(watch->tracker);
+    hm_feed_step(&watch->feed, take_record);
     hm_suspects_prune(watch->suspects, journal->now);
 
-    hm_pacing_turn(&watch->pacing, watch->sampler, &watch->runners, journal->now);
+    hm_pacing_turn(&watch->pacing, watch->feed.sampler, &watch->runners, journal->now);
 
     HmAim aim = {0};
     if (hm_pacing_allows_window(&watch->pacing, journal->now) &&
@@ -339,19 +266,41 @@ uint64_t hm_watch_step(HmWatch *watch)
            (watch->pacing.next_window > journal->now ? MIN(next, watch->pacing.next_window) : next);
 }
 
-bool hm_watch_window_is_open(const HmWatch *watch)
+static bool is_intruding(const HmCapture *capture)
 {
-    return watch->window_is_open;
+    return ((const Watch *)capture)->window_is_open;
 }
 
-void hm_watch_finish(HmWatch *watch)
+static void finish(HmCapture *capture)
 {
-    hm_watch_stand_down(watch);
-    uint64_t end = hm_now();
-    hm_sampler_run_clock(watch->sampler, HM_CLOCK_NONE);
-    hm_sampler_drain(watch->sampler, watch->records);
-    hm_records_deliver(watch->records, UINT64_MAX, take_record, watch);
-    g_clear_pointer(&watch->sampler, hm_sampler_free);
-    hm_journal_advance(watch->journal, end);
-    hm_sites_record_source_lines(watch->sites);
+    stand_down(capture);
+    hm_feed_finish((HmFeed *)capture, take_record);
 }
+
+static void release(HmCapture *capture)
+{
+    Watch *watch = (Watch *)capture;
+    stand_down(capture);
+    hm_sites_free(watch->sites);
+    hm_suspects_free(watch->suspects);
+    hm_probes_free(watch->probes);
+    g_hash_table_unref(watch->next_objects);
+    hm_feed_clear(&watch->feed);
+    g_free(watch);
+}
+
+const HmCaptureSource hm_capture_watch = {
+    .name = "watch",
+    .try_out = hm_watch_try_out,
+    .find_limits = hm_watch_find_limits,
+    .begin = begin,
+    .launch = hm_feed_launch,
+    .attach = hm_feed_attach,
+    .add_poll_fds = hm_feed_add_poll_fds,
+    .step = step,
+    .has_tasks = hm_feed_has_tasks,
+    .is_intruding = is_intruding,
+    .stand_down = stand_down,
+    .finish = finish,
+    .release = release,
+};

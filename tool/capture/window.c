@@ -57,7 +57,9 @@ static int open_thread(HmThreadAim *aim, HmThreadEvents *events, bool is_probe, 
 
 bool hm_window_open(HmWindow *window, const HmAim *aim, uint32_t number, uint64_t register_mask)
 {
-    *window = (HmWindow){.aim = {.is_probe = aim->is_probe, .length = aim->length}};
+    struct perf_event_attr model = hm_perf_attributes(PERF_TYPE_BREAKPOINT, 0, register_mask);
+    *window = (HmWindow){.aim = {.is_probe = aim->is_probe, .length = aim->length},
+                         .format = hm_record_format(&model)};
     for (uint32_t i = 0; i < aim->count; i++) {
         HmThreadAim *thread = &window->aim.threads[window->aim.count];
         *thread = aim->threads[i];
@@ -78,13 +80,13 @@ bool hm_window_open(HmWindow *window, const HmAim *aim, uint32_t number, uint64_
     return window->aim.count > 0;
 }
 
-void hm_window_close(HmWindow *window, HmRecords *records)
+void hm_window_close(HmWindow *window, HmRecordQueue *records)
 {
     for (uint32_t i = 0; i < window->aim.count; i++) {
         HmThreadEvents *events = &window->events[i];
         /* Stopped first, so that every watch of the thread ends at the same instant. */
         ioctl(events->leader, PERF_EVENT_IOC_DISABLE, 0);
-        hm_records_take(records, &events->ring);
+        hm_ring_drain(&events->ring, &window->format, records);
         for (uint32_t slot = 0; slot < window->aim.threads[i].count; slot++)
             close(events->fds[slot]);
         close_leader(events);

@@ -11,7 +11,6 @@
 #include "render/messages.h"
 
 enum {
-    DEFAULT_RATE = 701, /* prime, so that it keeps in step with no timer of the program's */
     LEAST_RATE = 10,
     MOST_RATE = 20000,
     USUAL_LINE_SIZE = 64,
@@ -27,9 +26,14 @@ void hm_record_flags_init(HmRecordFlags *flags)
              "Attach to running processes and their descendants", "PID[,PID]..."},
             {"duration", 0, 0, G_OPTION_ARG_FILENAME, &flags->duration, "Stop recording after so long",
              "SECONDS"},
-            {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source, "auto or watch (default: auto)", "NAME"},
+            {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source, "auto, pmu or watch (default: auto)",
+             "NAME"},
             {"rate", 0, 0, G_OPTION_ARG_FILENAME, &flags->rate,
-             "Clock samples a second for each running thread (default: 701)", "N"},
+             "Samples a second for each running thread (default: 701 for watch, 4000 for pmu)", "N"},
+            {"latency", 0, 0, G_OPTION_ARG_FILENAME, &flags->latency,
+             "pmu: sample only loads that take so long (default: 30 on Intel)", "CYCLES"},
+            {"event", 0, 0, G_OPTION_ARG_FILENAME, &flags->event,
+             "pmu: sample loads with the event that libpfm4 calls so", "NAME"},
         }};
 }
 
@@ -39,17 +43,24 @@ void hm_record_flags_clear(HmRecordFlags *flags)
     g_free(flags->source);
     g_free(flags->duration);
     g_free(flags->rate);
+    g_free(flags->latency);
+    g_free(flags->event);
     g_array_unref(flags->pids);
 }
 
-static bool check_source(const char *source, GError **error)
+static bool choose_source(const HmRecordFlags *flags, HmRecordOptions *options, GError **error)
 {
-    if (!source || g_str_equal(source, "auto") || g_str_equal(source, "watch"))
+    if (flags->source && !hm_capture_source_named(flags->source, &options->source, error))
+        return false;
+    if (!flags->latency && !flags->event)
         return true;
-    if (g_str_equal(source, "pmu") || g_str_equal(source, "model"))
-        return hm_fail(error, HM_ERROR_UNSUPPORTED, "this version has no %s source; use --source watch",
-                       source);
-    return hm_fail(error, HM_ERROR_INVALID, "--source takes auto or watch, not '%s'", source);
+    if (options->source && options->source != &hm_capture_pmu)
+        return hm_fail(error, HM_ERROR_INVALID, "--%s is for the pmu source, not for %s",
+                       flags->latency ? "latency" : "event", flags->source);
+    options->source = &hm_capture_pmu;
+    options->event = flags->event;
+    return !flags->latency ||
+           hm_parse_count("--latency", flags->latency, 1, UINT16_MAX, &options->latency, error);
 }
 
 static bool parse_duration(const char *text, double *seconds, GError **error)
@@ -95,14 +106,14 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
     *options = (HmRecordOptions){.command = *command ? command : NULL,
                                  .pids = flags->pids,
                                  .tables = layout->tables,
-                                 .watch = {DEFAULT_RATE, layout->line_size ?: machine_line_size()}};
+                                 .line_size = layout->line_size ?: machine_line_size()};
     for (char **list = flags->pid_lists; list && *list; list++)
         if (!parse_pids(*list, flags->pids, error))
             return false;
-    return check_source(flags->source, error) &&
+    return choose_source(flags, options, error) &&
            (!flags->duration || parse_duration(flags->duration, &options->seconds, error)) &&
            (!flags->rate ||
-            hm_parse_count("--rate", flags->rate, LEAST_RATE, MOST_RATE, &options->watch.rate, error));
+            hm_parse_count("--rate", flags->rate, LEAST_RATE, MOST_RATE, &options->rate, error));
 }
 
 HmOutput *hm_recording_output(const char *path, GError **error)

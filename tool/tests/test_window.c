@@ -7,11 +7,6 @@
 
 static volatile uint64_t watched;
 
-static void count_trap(G_GNUC_UNUSED const HmRecord *record, void *count)
-{
-    ++*(int *)count;
-}
-
 static void a_watch_falls_silent_by_itself_after_its_budget(void)
 {
     HmAim aim = {
@@ -30,11 +25,12 @@ static void a_watch_falls_silent_by_itself_after_its_budget(void)
     g_assert_cmpint(read(window.events[0].fds[0], &taken, sizeof taken), ==, sizeof taken);
     g_assert_cmpuint(taken, ==, HM_TRAP_BUDGET);
 
-    HmRecords *records = hm_records_new();
+    HmRecordQueue *records = hm_record_queue_new();
     hm_window_close(&window, records);
     int recorded = 0;
-    hm_records_deliver(records, UINT64_MAX, count_trap, &recorded);
-    hm_records_free(records);
+    for (HmRecord record; hm_record_queue_next(records, UINT64_MAX, &record);)
+        recorded++;
+    hm_record_queue_free(records);
     g_assert_cmpint(recorded, ==, HM_TRAP_BUDGET);
 }
 

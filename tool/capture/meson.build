@@ -1,0 +1,33 @@
+# Debian ships no .pc file for it.
+libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h')
+
+capture_sources = files(
+  'aim.c',
+  'attach.c',
+  'binaries.c',
+  'child.c',
+  'feed.c',
+  'journal.c',
+  'pacing.c',
+  'perf.c',
+  'pfm.c',
+  'plan.c',
+  'pmu.c',
+  'pmu_events.c',
+  'pointers.c',
+  'procfs.c',
+  'recorder.c',
+  'refusal.c',
+  'runners.c',
+  'sampler.c',
+  'signals.c',
+  'sites.c',
+  'source.c',
+  'suspects.c',
+  'sysfs.c',
+  'tables.c',
+  'tracker.c',
+  'watch.c',
+  'watch_trial.c',
+  'window.c',
+)

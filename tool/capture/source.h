@@ -1,0 +1,79 @@
+/* A source of evidence, as the recorder and `hitmap doctor` see it. */
+#pragma once
+
+#include "capture/journal.h"
+
+typedef struct HmCaptureSource HmCaptureSource;
+
+typedef struct {
+    char *const *command;          /* NULL to attach */
+    const GArray *pids;            /* uint32_t */
+    double seconds;                /* 0 for no limit */
+    const HmLayout *tables;        /* given apart from the program, or NULL */
+    const HmCaptureSource *source; /* NULL for the first that works */
+    uint32_t line_size;
+    uint32_t rate;     /* samples for each second that a thread runs; 0 for the source's own */
+    uint32_t latency;  /* the fewest cycles that a sampled load takes; 0 for the source's own */
+    const char *event; /* libpfm4's name of an event that samples loads, or NULL */
+} HmRecordOptions;
+
+/* What trying a source has shown. Starts as zeros. */
+typedef struct {
+    char *finding; /* a clause: what it would use, or why it cannot work */
+    char *remedy;  /* sentences: the least change that would make it work; NULL if there is no more to say */
+} HmTrial;
+
+/* Returns false. */
+bool hm_trial_fail(HmTrial *trial, const char *remedy, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void hm_trial_clear(HmTrial *trial);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmTrial, hm_trial_clear)
+
+/* A source at work. Its own state begins with this. */
+typedef struct {
+    HmJournal *journal;
+    uint64_t samples;
+} HmCapture;
+
+struct HmCaptureSource {
+    const char *name;
+
+    /* Whether it can record here, found by trying. For doctor the options have neither command nor pids. */
+    bool (*try_out)(const HmRecordOptions *options, HmTrial *trial);
+    /* Optional, for doctor: adds an allocated sentence on each thing that would weaken a recording. */
+    void (*find_limits)(GPtrArray *sentences);
+
+    /* Writes the start event. */
+    HmCapture *(*begin)(HmJournal *journal, const HmRecordOptions *options, const char *command,
+                        GError **error);
+    /* Follows a child from its next exec on. */
+    bool (*launch)(HmCapture *capture, uint32_t pid, GError **error);
+    /* Follows running processes (uint32_t) and their descendants. */
+    bool (*attach)(HmCapture *capture, const GArray *pids, GError **error);
+    /* Appends the descriptors (struct pollfd) whose readiness calls for a step. */
+    void (*add_poll_fds)(const HmCapture *capture, GArray *fds);
+    /* Does what is due, and returns the time, by hm_now, of the next step. */
+    uint64_t (*step)(HmCapture *capture);
+    bool (*has_tasks)(HmCapture *capture);
+    /* Optional. While this holds, the recorder must do nothing that can block. */
+    bool (*is_intruding)(const HmCapture *capture);
+    /* Optional. Ends the intrusion. This process may then stop for as long as it likes. */
+    void (*stand_down)(HmCapture *capture);
+    /* Lets go of the program, and records what is still in hand. */
+    void (*finish)(HmCapture *capture);
+    void (*release)(HmCapture *capture);
+};
+
+extern const HmCaptureSource hm_capture_pmu, hm_capture_watch;
+
+/* In the order in which they are preferred. Ends with NULL. */
+extern const HmCaptureSource *const hm_capture_sources[];
+
+/* Takes "auto", which gives NULL, or a source's name. */
+bool hm_capture_source_named(const char *name, const HmCaptureSource **source, GError **error);
+
+/*
+ * The source that the options name, else the first that works. `*passed_over`, which the caller frees, says
+ * why it is not a better one; or is NULL.
+ */
+const HmCaptureSource *hm_capture_source_choose(const HmRecordOptions *options, char **passed_over,
+                                                GError **error);

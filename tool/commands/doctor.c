@@ -1,0 +1,59 @@
+/* `hitmap doctor`: tries each source, and says what would make the others work. */
+#include "base/error.h"
+#include "capture/source.h"
+#include "commands/commands.h"
+#include "commands/flags.h"
+#include "render/output.h"
+#include "render/page.h"
+
+enum {
+    INDENT = 3
+};
+
+static bool examine(const HmCaptureSource *source, HmPage *page)
+{
+    g_auto(HmTrial) trial = {0};
+    g_autoptr(GPtrArray) limits = g_ptr_array_new_with_free_func(g_free);
+    bool works = source->try_out(&(HmRecordOptions){0}, &trial);
+    if (works && source->find_limits)
+        source->find_limits(limits);
+
+    hm_page_paragraph(page, 0, HM_BOLD, "%s: %s", source->name,
+                      !works        ? "does not work"
+                      : limits->len ? "works in part"
+                                    : "works");
+    hm_page_paragraph(page, INDENT, HM_PLAIN, "%s: %s", works ? "How" : "Why", trial.finding);
+    if (trial.remedy)
+        hm_page_paragraph(page, INDENT, HM_YELLOW, "Fix: %s", trial.remedy);
+    for (size_t i = 0; i < limits->len; i++)
+        hm_page_paragraph(page, INDENT, HM_YELLOW, "%s", (const char *)limits->pdata[i]);
+    hm_page_blank_line(page);
+    return works;
+}
+
+int hm_command_doctor(char **arguments)
+{
+    HmVerb verb = {
+        "", "Tries each source on this machine, and says what would make the others work.", {NULL}, false};
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) words = hm_parse_flags(&verb, arguments, &error);
+    if (words && *words)
+        hm_fail(&error, HM_ERROR_INVALID, "doctor takes no arguments, and was given %s", *words);
+    g_autoptr(HmOutput) output = error ? NULL : hm_output_open(NULL, 0, &error);
+    if (!output)
+        return hm_exit_with(HM_EXIT_BAD_INPUT, error);
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    HmPage page = {text, hm_wants_colour(output->fd)};
+    const HmCaptureSource *best = NULL;
+    for (const HmCaptureSource *const *source = hm_capture_sources; *source; source++)
+        if (examine(*source, &page) && !best)
+            best = *source;
+    if (best)
+        hm_page_paragraph(&page, 0, HM_PLAIN, "hitmap record uses the %s source here.", best->name);
+    hm_page_paragraph(&page, 0, HM_PLAIN,
+                      "hitmap report needs no source: it reads a recording or a perf.data from any machine.");
+    if (!hm_output_write(output, text, &error))
+        return hm_exit_with(HM_EXIT_BAD_INPUT, error);
+    return best ? HM_EXIT_OK : HM_EXIT_BAD_INPUT;
+}
