@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "contention/profile.h"
 
 char **hm_parse_flags(const HmVerb *verb, char **arguments, GError **error)
 {
@@ -70,4 +69,41 @@ void hm_layout_flags_clear(HmLayoutFlags *flags)
     g_strfreev(flags->layout_files);
     g_free(flags->line_size_text);
     g_clear_pointer(&flags->tables, hm_layout_free);
+}
+
+void hm_input_flags_init(HmInputFlags *flags)
+{
+    *flags = (HmInputFlags){.strings = g_string_chunk_new(256),
+                            .placements = g_array_new(FALSE, FALSE, sizeof(HmPlacement)),
+                            .entries = {
+                                {"symfs", 0, 0, G_OPTION_ARG_FILENAME, &flags->symfs,
+                                 "Look for a perf.data's binaries in this folder first", "DIR"},
+                                {"bind", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->bindings,
+                                 "Name memory: NAME=TYPE[COUNT]@MAPPING+OFFSET; may be repeated", "BINDING"},
+                            }};
+}
+
+bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GError **error)
+{
+    flags->options = (HmAnalysisOptions){.line_size = layout->line_size,
+                                         .tables = layout->tables,
+                                         .placements = flags->placements,
+                                         .symfs = flags->symfs};
+    if (flags->symfs && !g_file_test(flags->symfs, G_FILE_TEST_IS_DIR))
+        return hm_fail(error, HM_ERROR_NOT_FOUND, "--symfs takes a folder, which %s is not", flags->symfs);
+    for (char **text = flags->bindings; text && *text; text++) {
+        HmPlacement placement;
+        if (!hm_placement_parse(*text, flags->strings, &placement, error))
+            return false;
+        g_array_append_val(flags->placements, placement);
+    }
+    return true;
+}
+
+void hm_input_flags_clear(HmInputFlags *flags)
+{
+    g_free(flags->symfs);
+    g_strfreev(flags->bindings);
+    g_string_chunk_free(flags->strings);
+    g_array_unref(flags->placements);
 }

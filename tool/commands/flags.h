@@ -1,11 +1,11 @@
 /* Reading a verb's arguments, and the flags that recording and reporting both take. */
 #pragma once
 
-#include "layout/layout.h"
+#include "contention/profile.h"
 
 typedef struct {
     const char *usage, *summary;
-    const GOptionEntry *groups[5]; /* ends with NULL */
+    const GOptionEntry *groups[8]; /* ends with NULL */
     bool takes_command; /* the first word that is no flag begins a command, whose own flags follow */
 } HmVerb;
 
@@ -28,3 +28,21 @@ void hm_layout_flags_init(HmLayoutFlags *flags);
 bool hm_layout_flags_check(HmLayoutFlags *flags, GError **error);
 void hm_layout_flags_clear(HmLayoutFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmLayoutFlags, hm_layout_flags_clear)
+
+/* For any verb that reads a recording or a perf.data: where its binaries are, and what its memory holds. */
+typedef struct {
+    char *symfs;
+    char **bindings;
+    GOptionEntry entries[3];
+    /* Set by hm_input_flags_check. */
+    GStringChunk *strings;
+    GArray *placements;
+    HmAnalysisOptions options;
+} HmInputFlags;
+
+void hm_input_flags_init(HmInputFlags *flags);
+
+/* Borrows `layout`, which has been checked. */
+bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GError **error);
+void hm_input_flags_clear(HmInputFlags *flags);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmInputFlags, hm_input_flags_clear)

@@ -5,6 +5,11 @@
 #include "render/messages.h"
 #include "render/page.h"
 
+enum {
+    /* Each line past these has under 0.1% of the whole, and text would only count it. */
+    MOST_LINES_IN_TEXT = 1000
+};
+
 void hm_report_flags_init(HmReportFlags *flags)
 {
     *flags = (HmReportFlags){
@@ -14,7 +19,50 @@ void hm_report_flags_init(HmReportFlags *flags)
             {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags->format, "text or json (default: text)", "NAME"},
             {"all", 0, 0, G_OPTION_ARG_NONE, &flags->everything,
              "Show every line and row in text, as JSON always does", NULL},
+            {"top", 0, 0, G_OPTION_ARG_FILENAME, &flags->top,
+             "Examine only the worst N lines (default: 1000 for text, else all)", "N"},
+            {"sort", 0, 0, G_OPTION_ARG_FILENAME, &flags->sort_name,
+             "Rank lines by total, local or remote HITMs, or by peer hits (default: total)", "KEY"},
+            {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &flags->grouping_names,
+             "Give each offset a row for each process, thread, code or object", "KEY[,KEY]..."},
         }};
+}
+
+static int index_of(const char *word, const char *const *words)
+{
+    for (int i = 0; words[i]; i++)
+        if (g_str_equal(word, words[i]))
+            return i;
+    return -1;
+}
+
+static bool parse_sort(const char *name, HmSort *sort, GError **error)
+{
+    static const char *const names[] = {[HM_SORT_TOTAL] = "total",
+                                        [HM_SORT_LOCAL] = "local",
+                                        [HM_SORT_REMOTE] = "remote",
+                                        [HM_SORT_PEER] = "peer",
+                                        NULL};
+    int index = index_of(name, names);
+    *sort = MAX(index, 0);
+    return index >= 0 ||
+           hm_fail(error, HM_ERROR_INVALID, "--sort takes total, local, remote or peer, not '%s'", name);
+}
+
+static bool parse_grouping(const char *list, uint32_t *grouping, GError **error)
+{
+    static const char *const names[] = {"offset", "process", "thread", "code", "object", NULL};
+    static const uint32_t keys[] = {HM_BY_OFFSET, HM_BY_PROCESS, HM_BY_THREAD, HM_BY_CODE, HM_BY_OBJECT};
+    g_auto(GStrv) words = g_strsplit(list, ",", -1);
+    *grouping = HM_BY_OFFSET;
+    for (char **word = words; *word; word++) {
+        int index = index_of(g_strstrip(*word), names);
+        if (index < 0)
+            return hm_fail(error, HM_ERROR_INVALID,
+                           "--group-by takes offset, process, thread, code or object, not '%s'", *word);
+        *grouping |= keys[index];
+    }
+    return true;
 }
 
 bool hm_report_flags_check(HmReportFlags *flags, const char *recording, GError **error)
@@ -25,7 +73,12 @@ bool hm_report_flags_check(HmReportFlags *flags, const char *recording, GError *
         flags->render = hm_render_json;
     else
         return hm_fail(error, HM_ERROR_INVALID, "--format takes text or json, not '%s'", flags->format);
-    if (flags->path && hm_same_file(flags->path, recording))
+    flags->most_lines = flags->render == hm_render_text && !flags->everything ? MOST_LINES_IN_TEXT : 0;
+    if ((flags->top && !hm_parse_count("--top", flags->top, 1, UINT32_MAX, &flags->most_lines, error)) ||
+        (flags->sort_name && !parse_sort(flags->sort_name, &flags->sort, error)) ||
+        (flags->grouping_names && !parse_grouping(flags->grouping_names, &flags->grouping, error)))
+        return false;
+    if (flags->path && !g_str_equal(flags->path, "-") && hm_same_file(flags->path, recording))
         return hm_fail(error, HM_ERROR_INVALID, "the report would overwrite the recording %s", recording);
     flags->output = hm_output_open(flags->path, 0666, error);
     return flags->output != NULL;
@@ -35,13 +88,20 @@ void hm_report_flags_clear(HmReportFlags *flags)
 {
     g_free(flags->format);
     g_free(flags->path);
+    g_free(flags->sort_name);
+    g_free(flags->grouping_names);
+    g_free(flags->top);
     hm_output_free(flags->output);
 }
 
 bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysisOptions *options,
                GError **error)
 {
-    g_autoptr(HmProfile) profile = hm_analyze(recording, options, error);
+    HmAnalysisOptions asked = *options;
+    asked.most_lines = flags->most_lines;
+    asked.sort = flags->sort;
+    asked.grouping = flags->grouping;
+    g_autoptr(HmProfile) profile = hm_analyze(recording, &asked, error);
     if (!profile)
         return false;
     if (!profile->complete)
@@ -54,7 +114,7 @@ bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysis
     return hm_output_write(flags->output, text, error);
 }
 
-static bool report_file(char **words, const HmLayoutFlags *layout, HmReportFlags *flags, GError **error)
+static bool report_file(char **words, const HmInputFlags *input, HmReportFlags *flags, GError **error)
 {
     if (g_strv_length(words) > 1)
         return hm_fail(error, HM_ERROR_INVALID, "report takes one recording, and %s is a second", words[1]);
@@ -62,24 +122,27 @@ static bool report_file(char **words, const HmLayoutFlags *layout, HmReportFlags
     if (!hm_report_flags_check(flags, path, error))
         return false;
     g_autoptr(HmReader) recording = hm_reader_open(path, error);
-    return recording &&
-           hm_report(flags, recording, &(HmAnalysisOptions){layout->line_size, layout->tables}, error);
+    return recording && hm_report(flags, recording, &input->options, error);
 }
 
 int hm_command_report(char **arguments)
 {
     g_auto(HmLayoutFlags) layout;
+    g_auto(HmInputFlags) input;
     g_auto(HmReportFlags) flags;
     hm_layout_flags_init(&layout);
+    hm_input_flags_init(&input);
     hm_report_flags_init(&flags);
     HmVerb verb = {"[FILE]",
-                   "Says which fields fight over which cache lines in a recording (default: hitmap.data).",
-                   {flags.entries, layout.entries},
+                   "Says which fields fight over which cache lines in a recording (default: hitmap.data)\n"
+                   "or a perf.data. - is standard input.",
+                   {flags.entries, layout.entries, input.entries},
                    false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = hm_parse_flags(&verb, arguments, &error);
-    if (!words || !hm_layout_flags_check(&layout, &error) || !report_file(words, &layout, &flags, &error))
+    if (!words || !hm_layout_flags_check(&layout, &error) || !hm_input_flags_check(&input, &layout, &error) ||
+        !report_file(words, &input, &flags, &error))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
     return HM_EXIT_OK;
 }

@@ -6,12 +6,14 @@
 #include "render/render.h"
 
 typedef struct {
-    char *format, *path;
+    char *format, *path, *sort_name, *grouping_names, *top;
     gboolean everything;
-    GOptionEntry entries[4];
+    GOptionEntry entries[7];
     /* Set by hm_report_flags_check. */
     HmRenderer *render;
     HmOutput *output;
+    HmSort sort;
+    uint32_t grouping, most_lines;
 } HmReportFlags;
 
 void hm_report_flags_init(HmReportFlags *flags);

@@ -15,6 +15,17 @@ static HmOutput *open_data(const char *path, GError **error)
     return g_steal_pointer(&data);
 }
 
+/* Known before the command runs, and not after. */
+static bool check_sort(const HmReportFlags *report, HmRecordFlags *record, GError **error)
+{
+    if (report->sort == HM_SORT_TOTAL)
+        return true;
+    record->options.source = record->options.source ?: &hm_capture_pmu;
+    return record->options.source == &hm_capture_pmu ||
+           hm_fail(error, HM_ERROR_INVALID, "--sort %s is for the pmu source, not for %s", report->sort_name,
+                   record->source);
+}
+
 int hm_command_run(char **arguments)
 {
     g_auto(HmLayoutFlags) layout;
@@ -38,7 +49,7 @@ int hm_command_run(char **arguments)
     if (!command || !hm_layout_flags_check(&layout, &error) ||
         !hm_record_flags_check(&record, &layout, command, &error) ||
         !hm_report_flags_check(&report, path ?: HM_DEFAULT_RECORDING, &error) ||
-        !(data = open_data(path, &error)))
+        !check_sort(&report, &record, &error) || !(data = open_data(path, &error)))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
 
     HmRecordResult result;

@@ -1,18 +1,22 @@
 /* The JSON report. docs/report.md lists its keys, which are kept from release to release. */
-#include "render/json_values.h"
+#include "render/memory_json.h"
 #include "render/render.h"
 
 enum {
     SCHEMA = 1
 };
 
-static json_object *describe_use(const void *element)
+static json_object *count_if(bool known, uint64_t count)
+{
+    return known ? hm_json_count(count) : NULL;
+}
+
+static json_object *describe_use(const HmUse *use, const HmSource *source)
 {
     static const char *const named_by[] = {[HM_NAMED_BY_MAPPING] = "mapping",
                                            [HM_NAMED_BY_SYMBOL] = "symbol",
                                            [HM_NAMED_BY_GUESS] = "guess",
                                            [HM_NAMED_BY_TABLE] = "table"};
-    const HmUse *use = element;
     // clang-format off
     return HM_JSON_OBJECT(
         {"offset", hm_json_count(use->span.offset)},
@@ -36,6 +40,7 @@ static json_object *describe_use(const void *element)
         {"writes", hm_json_count(use->writes)},
         {"samples", hm_json_count(use->samples)},
         {"share", hm_json_fraction(use->share)},
+        {"hitm", count_if(source->knows_hitm, use->hitm)},
     );
 }
 
@@ -51,8 +56,12 @@ static json_object *describe_pair(const void *element)
     );
 }
 
-static json_object *describe_line(const HmLine *line)
+static json_object *describe_line(const HmLine *line, const HmProfile *profile)
 {
+    const HmSource *source = profile->traits;
+    json_object *accesses = json_object_new_array();
+    for (size_t i = 0; i < line->uses->len; i++)
+        json_object_array_add(accesses, describe_use(hm_line_use(line, i), source));
     return HM_JSON_OBJECT(
         {"id", hm_json_count(line->id)},
         {"address", hm_json_address(line->address)},
@@ -63,19 +72,21 @@ static json_object *describe_line(const HmLine *line)
         {"shared_mapping", json_object_new_boolean(line->shared_mapping)},
         {"verdict", hm_json_text(hm_sharing_name(line->sharing))},
         {"share", hm_json_fraction(line->share)},
-        {"deferred_share", hm_json_fraction(line->deferred_share)},
-        {"probed_share", hm_json_fraction(line->probed_share)},
+        {"deferred_share", source->knows_time ? hm_json_fraction(line->deferred_share) : NULL},
+        {"probed_share", source->knows_time ? hm_json_fraction(line->probed_share) : NULL},
         {"samples", hm_json_count(line->samples)},
         {"threads", hm_json_count(line->threads)},
-        {"cpus", hm_json_count(line->cpus)},
-        {"windows", hm_json_count(line->windows)},
-        {"bounced_windows", hm_json_count(line->bounced_windows)},
-        {"hitm", NULL},
-        {"transfers_false", NULL},
-        {"transfers_true", NULL},
+        {"cpus", count_if(line->cpus, line->cpus)},
+        {"windows", count_if(source->knows_time, line->windows)},
+        {"bounced_windows", count_if(source->knows_time, line->bounced_windows)},
+        {"hitm", count_if(source->knows_hitm, line->hitm)},
+        {"transfers_false", count_if(source->knows_transfers, line->transfers_false)},
+        {"transfers_true", count_if(source->knows_transfers, line->transfers_true)},
+        {"memory", hm_memory_to_json(line->memory)},
         {"advice", hm_json_texts(line->advice)},
         {"pairs", hm_json_list(line->pairs, describe_pair)},
-        {"accesses", hm_json_list(line->uses, describe_use)},
+        {"groups", hm_groups_to_json(line, profile->grouping)},
+        {"accesses", accesses},
     );
 }
 
@@ -101,22 +112,26 @@ static json_object *describe_type(const void *element)
     );
 }
 
-static json_object *describe_totals(const HmTotals *totals)
+static json_object *describe_totals(const HmProfile *profile)
 {
+    const HmTotals *totals = &profile->totals;
+    const HmSource *source = profile->traits;
     return HM_JSON_OBJECT(
         {"samples", hm_json_count(totals->samples)},
         {"lost", hm_json_count(totals->lost)},
         {"unresolved", hm_json_count(totals->unresolved)},
-        {"loads", NULL},
-        {"stores", NULL},
-        {"hitm", NULL},
+        {"loads", count_if(source->knows_hitm, totals->loads)},
+        {"stores", count_if(source->knows_hitm, totals->stores)},
+        {"hitm", count_if(source->knows_hitm, totals->hitm)},
+        {"memory", hm_memory_to_json(profile->memory)},
         {"threads", hm_json_count(totals->threads)},
-        {"cpus", hm_json_count(totals->cpus)},
-        {"windows", hm_json_count(totals->windows)},
-        {"traps", hm_json_count(totals->traps)},
+        {"cpus", count_if(totals->cpus || !totals->samples, totals->cpus)},
+        {"windows", count_if(source->knows_time, totals->windows)},
+        {"traps", count_if(source->knows_time, totals->traps)},
         {"contended_lines", hm_json_count(totals->contended_lines)},
         {"suspect_lines", hm_json_count(totals->suspect_lines)},
-        {"cleared_lines", hm_json_count(totals->cleared_lines)},
+        {"cleared_lines", count_if(source->knows_time, totals->cleared_lines)},
+        {"unlisted_lines", hm_json_count(profile->unlisted_lines)},
         {"contended_share", hm_json_fraction(totals->contended_share)},
     );
 }
@@ -125,18 +140,18 @@ json_object *hm_profile_to_json(const HmProfile *profile)
 {
     json_object *lines = json_object_new_array();
     for (size_t i = 0; i < profile->lines->len; i++)
-        json_object_array_add(lines, describe_line(profile->lines->pdata[i]));
+        json_object_array_add(lines, describe_line(profile->lines->pdata[i], profile));
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
         {"source", hm_json_text(profile->source)},
-        {"evidence", hm_json_text("observed")},
+        {"evidence", hm_json_text(profile->traits->evidence)},
         {"command", hm_json_text(profile->command)},
         {"seconds", hm_json_fraction(profile->seconds)},
         {"line_size", hm_json_count(profile->line_size)},
         {"complete", json_object_new_boolean(profile->complete)},
-        {"share_of", hm_json_text("cpu_time")},
-        {"count_unit", hm_json_text("traps")},
-        {"totals", describe_totals(&profile->totals)},
+        {"share_of", hm_json_text(profile->traits->share_of)},
+        {"count_unit", hm_json_text(profile->traits->count_unit)},
+        {"totals", describe_totals(profile)},
         {"notes", hm_json_texts(profile->notes)},
         {"lines", lines},
         {"fields", hm_json_list(profile->fields, describe_field)},

@@ -36,30 +36,65 @@ size_t hm_redundant_prefix(const HmLine *line)
     return longest > LONG_PATH ? prefix : 0;
 }
 
-/* Names are pooled, so their pointers identify them. */
-static HmKey row_key(const HmUse *use, bool by_thread)
+char *hm_row_code(const HmRow *row, uint32_t grouping)
 {
-    uint64_t code = (uintptr_t)use->function ^ (uint64_t)use->source_line << 48;
-    return (HmKey){code,
-                   (uint64_t)(by_thread ? use->thread : 0) << 32 | use->span.offset << 16 | use->span.size};
+    const HmUse *use = row->use;
+    if (grouping && !(grouping & HM_BY_CODE)) {
+        if (grouping & HM_BY_OBJECT)
+            return g_path_get_basename(use->binary ?: "?");
+        return g_strconcat(use->function ?: "?", row->several_functions ? " and others" : "", NULL);
+    }
+    GString *code = g_string_new(use->function ?: "?");
+    g_autofree char *file = use->file ? g_path_get_basename(use->file) : NULL;
+    if (file)
+        g_string_append_printf(code, "  %s:%u", file, use->source_line);
+    if (grouping && use->function)
+        g_string_append_printf(code, "  0x%" G_GINT64_MODIFIER "x", use->code_address);
+    return g_string_free(code, FALSE);
 }
 
-static GArray *fold(const HmLine *line, bool by_thread)
+/* Unless a grouping is asked for, code is told apart by its source line, and accesses by their size. */
+enum {
+    BY_SOURCE_LINE = 1 << 16
+};
+
+/* Names are pooled, so their pointers identify them. */
+static HmKey row_key(const HmUse *use, uint32_t grouping)
+{
+    uint64_t who = grouping & HM_BY_THREAD ? use->thread : grouping & HM_BY_PROCESS ? use->pid : 0;
+    HmKey key = {0, who << 32 | use->span.offset << 16};
+    if (grouping & BY_SOURCE_LINE)
+        return (HmKey){(uintptr_t)use->function ^ (uint64_t)use->source_line << 48, key.low | use->span.size};
+    key.high = grouping & HM_BY_CODE ? use->code : grouping & HM_BY_OBJECT ? (uintptr_t)use->binary : 0;
+    return key;
+}
+
+static void clear_row(void *row)
+{
+    hm_memory_clear(&((HmRow *)row)->memory);
+}
+
+static GArray *fold(const HmLine *line, uint32_t grouping)
 {
     g_autoptr(HmMap) found = hm_map_new(sizeof(HmRow), NULL);
     g_autoptr(HmMap) members = hm_map_new(sizeof(bool), NULL);
     for (size_t i = 0; i < line->uses->len; i++) {
         const HmUse *use = hm_line_use(line, i);
-        HmRow *row = hm_map_get(found, row_key(use, by_thread));
-        bool *counted = hm_map_get(members, row_key(use, true));
+        HmRow *row = hm_map_get(found, row_key(use, grouping));
+        bool *counted = hm_map_get(members, row_key(use, grouping | HM_BY_THREAD));
         row->use = row->use ?: use;
         row->threads += !*counted;
         *counted = true;
+        row->several_functions |= use->function != row->use->function;
         row->flags |= use->flags;
         row->share += use->share;
         row->traps += use->reads + use->writes;
+        row->hitm += use->hitm;
+        if (use->memory)
+            hm_memory_merge(&row->memory, use->memory);
     }
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(HmRow));
+    g_array_set_clear_func(rows, clear_row);
     return g_array_append_vals(rows, hm_map_value(found, 0), hm_map_size(found));
 }
 
@@ -74,28 +109,36 @@ static int compare_position(const void *left, const void *right)
     return HM_ASCENDING(((const HmRow *)left)->use, ((const HmRow *)right)->use);
 }
 
-static bool name_is_unique(const HmLine *line, const HmUse *use)
+static void mark_unique_names(const HmLine *line, GArray *rows)
 {
-    for (size_t i = 0; i < line->uses->len; i++)
-        if (hm_line_use(line, i)->thread_name == use->thread_name &&
-            hm_line_use(line, i)->thread != use->thread)
-            return false;
-    return *use->thread_name;
+    typedef struct {
+        bool seen, repeated;
+        uint32_t thread;
+    } Name;
+    g_autoptr(HmMap) names = hm_map_new(sizeof(Name), NULL);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        Name *name = hm_map_get(names, (HmKey){0, (uintptr_t)use->thread_name});
+        *name = (Name){true, name->repeated || (name->seen && name->thread != use->thread), use->thread};
+    }
+    for (size_t i = 0; i < rows->len; i++) {
+        HmRow *row = &g_array_index(rows, HmRow, i);
+        const Name *name = hm_map_get(names, (HmKey){0, (uintptr_t)row->use->thread_name});
+        row->name_is_unique = *row->use->thread_name && !name->repeated;
+    }
 }
 
-GArray *hm_rows_of(const HmLine *line, size_t most, size_t *left_out)
+GArray *hm_rows_of(const HmLine *line, uint32_t grouping, size_t most, size_t *left_out)
 {
-    GArray *rows = fold(line, true);
-    if (rows->len > most) {
+    GArray *rows = fold(line, grouping ?: BY_SOURCE_LINE | HM_BY_THREAD);
+    if (!grouping && rows->len > most) {
         g_array_unref(rows);
-        rows = fold(line, false);
+        rows = fold(line, BY_SOURCE_LINE);
     }
     g_array_sort(rows, compare_cost);
     *left_out = rows->len - MIN(rows->len, most);
     g_array_set_size(rows, rows->len - *left_out);
     g_array_sort(rows, compare_position);
-    for (size_t i = 0; i < rows->len; i++)
-        g_array_index(rows, HmRow, i).name_is_unique =
-            name_is_unique(line, g_array_index(rows, HmRow, i).use);
+    mark_unique_names(line, rows);
     return rows;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/memory_text.h"
 #include "render/numbers.h"
 #include "render/page.h"
 #include "render/render.h"
@@ -67,26 +68,57 @@ static void print_answer(Report *report)
     const HmTotals *totals = &profile->totals;
     g_autoptr(GString) answer = g_string_new(NULL);
     if (totals->contended_lines)
-        g_string_printf(answer, "%u contended line%s %s of user CPU time", totals->contended_lines,
+        g_string_printf(answer, "%u contended line%s %s of %s", totals->contended_lines,
                         totals->contended_lines == 1 ? " holds" : "s hold",
-                        hm_percent(totals->contended_share).text);
+                        hm_percent(totals->contended_share).text, profile->traits->whole);
     else
         g_string_assign(answer, totals->suspect_lines ? "No contention confirmed" : "No contention found");
     if (totals->suspect_lines)
         g_string_append_printf(answer, "; %u unconfirmed suspect%s", totals->suspect_lines,
                                hm_plural(totals->suspect_lines));
+    if (profile->unlisted_lines)
+        g_string_append_printf(answer, ", among the worst %s of %s lines",
+                               hm_with_commas(profile->lines->len).text,
+                               hm_with_commas(profile->lines->len + profile->unlisted_lines).text);
     hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", answer->str);
-    hm_page_paragraph(&report->page, 0, HM_PLAIN, "Observed by the %s source: %.1f s, %s sample%s, %s lost%s",
+    hm_page_paragraph(&report->page, 0, HM_PLAIN, "%c%s by the %s source: %.1f s, %s sample%s, %s lost%s",
+                      g_ascii_toupper(*profile->traits->evidence), profile->traits->evidence + 1,
                       profile->source, profile->seconds, hm_with_commas(totals->samples).text,
                       hm_plural(totals->samples), totals->lost ? hm_with_commas(totals->lost).text : "none",
                       profile->complete ? "" : ", cut short");
 }
 
-static void add_line_row(HmTable *table, const HmLine *line)
+/* A column that the source cannot fill has no heading. */
+static size_t keep_headed(HmColumn *columns, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (columns[i].heading)
+            columns[kept++] = columns[i];
+    return kept;
+}
+
+static bool shows_remote(const HmProfile *profile)
+{
+    return profile->memory && profile->memory->counts[HM_COUNT_REMOTE_HITM];
+}
+
+static bool shows_peer(const HmProfile *profile)
+{
+    return profile->memory && hm_memory_peer(profile->memory);
+}
+
+static void add_line_row(HmTable *table, const HmLine *line, const HmProfile *profile)
 {
     const HmName *name = &hm_line_use(line, 0)->name;
     hm_table_cell(table, HM_PLAIN, "%u", line->id);
     hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(line->share).text);
+    if (profile->traits->knows_hitm)
+        hm_table_cell(table, HM_PLAIN, "%s", hm_with_commas(line->hitm).text);
+    if (shows_remote(profile))
+        hm_table_cell(table, HM_PLAIN, "%s", hm_with_commas(line->memory->counts[HM_COUNT_REMOTE_HITM]).text);
+    if (shows_peer(profile))
+        hm_table_cell(table, HM_PLAIN, "%s", hm_with_commas(hm_memory_peer(line->memory)).text);
     hm_table_cell(table, style_of(line->sharing), "%s", hm_sharing_name(line->sharing));
     hm_table_cell(table, HM_PLAIN, "%u", line->threads);
     hm_table_cell(table, HM_PLAIN, "%s", line->title);
@@ -98,24 +130,36 @@ static void add_line_row(HmTable *table, const HmLine *line)
 
 static void print_overview(Report *report)
 {
-    static const HmColumn columns[] = {{"#", true, 0},       {"share", true, 0},   {"sharing", false, 0},
-                                       {"threads", true, 0}, {"where", false, 30}, {"type", false, 16}};
+    const HmProfile *profile = report->profile;
+    HmColumn columns[] = {{"#", true, 0},
+                          {"share", true, 0},
+                          {profile->traits->knows_hitm ? "HITM" : NULL, true, 0},
+                          {shows_remote(profile) ? "remote" : NULL, true, 0},
+                          {shows_peer(profile) ? "peer" : NULL, true, 0},
+                          {"sharing", false, 0},
+                          {"threads", true, 0},
+                          {"where", false, 24},
+                          {"type", false, 12}};
     g_autoptr(GPtrArray) lines = choose_lines(report, MOST_LISTED, MOST_LISTED_SUSPECTS);
-    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    HmTable *table = hm_table_new(columns, keep_headed(columns, G_N_ELEMENTS(columns)));
     for (size_t i = 0; i < lines->len; i++)
-        add_line_row(table, lines->pdata[i]);
+        add_line_row(table, lines->pdata[i], profile);
     hm_page_blank_line(&report->page);
     hm_page_table(&report->page, 1, table);
-    mention_rest(report, 1, report->profile->lines->len - lines->len, "line");
+    mention_rest(report, 1,
+                 profile->lines->len - lines->len + (report->everything ? 0 : profile->unlisted_lines),
+                 "line");
 }
 
-static void add_use_row(HmTable *table, const HmRow *row, size_t prefix)
+static void add_use_row(HmTable *table, const HmRow *row, size_t prefix, const HmProfile *profile)
 {
     const HmUse *use = row->use;
     hm_table_cell(table, HM_PLAIN, "%s%u", use->approximate ? "~" : "", use->span.offset);
     g_autofree char *field = hm_row_field(use);
     hm_table_cell(table, HM_PLAIN, "%s", field + prefix);
-    if (row->threads > 1)
+    if (profile->grouping & HM_BY_PROCESS && !(profile->grouping & HM_BY_THREAD))
+        hm_table_cell(table, HM_PLAIN, "process %u", use->pid);
+    else if (row->threads > 1)
         hm_table_cell(table, HM_PLAIN, "%u threads", row->threads);
     else if (row->name_is_unique)
         hm_table_cell(table, HM_PLAIN, "%s", use->thread_name);
@@ -123,22 +167,29 @@ static void add_use_row(HmTable *table, const HmRow *row, size_t prefix)
         hm_table_cell(table, HM_PLAIN, "%s/%u", use->thread_name, use->tid);
     hm_table_cell(table, HM_PLAIN, "%s", hm_access_name(row->flags));
     hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(row->share).text);
-    g_autofree char *file = use->file ? g_path_get_basename(use->file) : NULL;
-    if (file)
-        hm_table_cell(table, HM_PLAIN, "%s  %s:%u", use->function, file, use->source_line);
-    else
-        hm_table_cell(table, HM_PLAIN, "%s", use->function ?: "?");
+    if (profile->traits->knows_hitm)
+        hm_table_cell(table, HM_PLAIN, "%s", hm_with_commas(row->hitm).text);
+    g_autofree char *code = hm_row_code(row, profile->grouping);
+    hm_table_cell(table, HM_PLAIN, "%s", code);
 }
 
 static void print_uses(Report *report, const HmLine *line)
 {
-    static const HmColumn columns[] = {{"offset", true, 0},  {"field", false, 28}, {"thread", false, 15},
-                                       {"access", false, 0}, {"share", true, 0},   {"code", false, 22}};
+    const HmProfile *profile = report->profile;
+    HmColumn columns[] = {{"offset", true, 0},
+                          {"field", false, 28},
+                          {"thread", false, 15},
+                          {"access", false, 0},
+                          {"share", true, 0},
+                          {profile->traits->knows_hitm ? "HITM" : NULL, true, 0},
+                          {"code", false, profile->traits->knows_hitm ? 14 : 22}};
     size_t left_out;
-    g_autoptr(GArray) rows = hm_rows_of(line, report->everything ? SIZE_MAX : MOST_ROWS, &left_out);
-    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    g_autoptr(GArray) rows =
+        hm_rows_of(line, profile->grouping, shown(report, SIZE_MAX, MOST_ROWS), &left_out);
+    HmTable *table = hm_table_new(columns, keep_headed(columns, G_N_ELEMENTS(columns)));
+    size_t prefix = hm_redundant_prefix(line);
     for (size_t i = 0; i < rows->len; i++)
-        add_use_row(table, &g_array_index(rows, HmRow, i), hm_redundant_prefix(line));
+        add_use_row(table, &g_array_index(rows, HmRow, i), prefix, profile);
     hm_page_table(&report->page, INDENT, table);
     mention_rest(report, INDENT, left_out, "row");
 }
@@ -177,6 +228,9 @@ static void print_line(Report *report, const HmLine *line)
                       line->sharing == HM_SHARING_UNCONFIRMED ? "" : " sharing", line->address,
                       line->shared_mapping ? "shared" : "private", line->mapping);
     print_uses(report, line);
+    if (line->memory)
+        hm_print_line_memory(&report->page, INDENT, line, report->profile->grouping,
+                             shown(report, SIZE_MAX, MOST_ROWS));
     if (line->pairs->len)
         print_pairs(report, line);
     hm_page_blank_line(&report->page);
@@ -221,12 +275,11 @@ static void print_field_totals(Report *report)
     mention_rest(report, INDENT, profile->fields->len - listed, "field");
 }
 
-static void print_evidence(Report *report)
+static void print_clock_evidence(Report *report)
 {
     const HmTotals *totals = &report->profile->totals;
     HmPage *page = &report->page;
-    hm_page_blank_line(page);
-    hm_page_paragraph(page, 0, HM_BOLD, "Evidence");
+
     hm_page_paragraph(page, INDENT, HM_PLAIN,
                       "%s clock sample%s of %u thread%s on %u CPU%s; %s unresolved, %s lost.",
                       hm_with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
@@ -244,6 +297,34 @@ static void print_evidence(Report *report)
         hm_page_paragraph(
             page, INDENT, HM_PLAIN,
             "A share is all the time spent on those accesses, and a fix saves only part of it.");
+}
+
+static void print_hardware_evidence(Report *report)
+{
+    const HmTotals *totals = &report->profile->totals;
+    HmPage *page = &report->page;
+    g_autofree char *cpus =
+        totals->cpus ? g_strdup_printf(" on %u CPU%s", totals->cpus, hm_plural(totals->cpus)) : NULL;
+    hm_page_paragraph(page, INDENT, HM_PLAIN,
+                      "%s hardware sample%s of %u thread%s%s; %s without an address, %s lost.",
+                      hm_with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
+                      hm_plural(totals->threads), cpus ?: "", hm_with_commas(totals->unresolved).text,
+                      hm_with_commas(totals->lost).text);
+    hm_print_memory_totals(page, INDENT, report->profile->memory);
+    if (report->profile->lines->len)
+        hm_page_paragraph(page, INDENT, HM_PLAIN,
+                          "These count samples, and loads and stores may be sampled at different rates.");
+}
+
+static void print_evidence(Report *report)
+{
+    HmPage *page = &report->page;
+    hm_page_blank_line(page);
+    hm_page_paragraph(page, 0, HM_BOLD, "Evidence");
+    if (report->profile->traits->knows_time)
+        print_clock_evidence(report);
+    if (report->profile->memory)
+        print_hardware_evidence(report);
     for (size_t i = 0; i < report->profile->notes->len; i++)
         hm_page_paragraph(page, INDENT, HM_YELLOW, "%s", (const char *)report->profile->notes->pdata[i]);
 }
