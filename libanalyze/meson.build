@@ -4,9 +4,11 @@ install_headers('include/hitmap/layout.h', subdir: 'hitmap')
 
 subdir('diff')
 subdir('layout')
+subdir('perf')
 subdir('stats')
 
-libanalyze_sources = layout_sources + files(
+libanalyze_sources = layout_sources + perf_sources + files(
+  'base/cpu_list.c',
   'base/error.c',
   'base/intervals.c',
   'base/map.c',
@@ -15,24 +17,33 @@ libanalyze_sources = layout_sources + files(
   'contention/analyze.c',
   'contention/evidence.c',
   'contention/findings.c',
+  'contention/lines.c',
+  'contention/memory.c',
+  'contention/pmu.c',
   'contention/probes.c',
   'contention/profile.c',
+  'contention/sampled.c',
   'contention/scan.c',
   'contention/totals.c',
   'contention/usage.c',
   'contention/verdict.c',
+  'contention/watch.c',
   'isa/isa.c',
   'isa/x86_64.c',
   'elf/elf_file.c',
   'elf/image.c',
   'elf/symbols.c',
   'program/catalog.c',
+  'program/images.c',
   'program/names.c',
+  'program/placement.c',
   'program/program.c',
   'program/regions.c',
   'program/scope.c',
   'recording/codec.c',
   'recording/reader.c',
+  'recording/sink.c',
+  'recording/spool.c',
   'recording/writer.c',
 )
 libanalyze_sources += files(libdw.found() ? 'elf/source_lines.c' : 'elf/source_lines_none.c')

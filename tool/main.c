@@ -14,6 +14,7 @@ static const struct {
     {"report", hm_command_report, "report on a recording"},
     {"diff", hm_command_diff, "say what became of the contention between two recordings"},
     {"compare", hm_command_compare, "measure whether one command does better than another"},
+    {"doctor", hm_command_doctor, "say which sources work on this machine, and why not"},
 };
 
 static void print_usage(FILE *out)

@@ -1,30 +1,10 @@
+subdir('capture')
 subdir('compare')
 
-tool_sources = compare_sources + files(
-  'capture/aim.c',
-  'capture/attach.c',
-  'capture/binaries.c',
-  'capture/child.c',
-  'capture/journal.c',
-  'capture/pacing.c',
-  'capture/perf.c',
-  'capture/plan.c',
-  'capture/pointers.c',
-  'capture/procfs.c',
-  'capture/recorder.c',
-  'capture/records.c',
-  'capture/refusal.c',
-  'capture/runners.c',
-  'capture/sampler.c',
-  'capture/signals.c',
-  'capture/sites.c',
-  'capture/suspects.c',
-  'capture/tables.c',
-  'capture/tracker.c',
-  'capture/watch.c',
-  'capture/window.c',
+tool_sources = capture_sources + compare_sources + files(
   'commands/compare.c',
   'commands/diff.c',
+  'commands/doctor.c',
   'commands/flags.c',
   'commands/record.c',
   'commands/report.c',
@@ -36,6 +16,8 @@ tool_sources = compare_sources + files(
   'render/diff_text.c',
   'render/json.c',
   'render/json_values.c',
+  'render/memory_json.c',
+  'render/memory_text.c',
   'render/messages.c',
   'render/numbers.c',
   'render/output.c',
@@ -47,7 +29,7 @@ tool_sources = compare_sources + files(
 
 # A library, so that unit tests can link to all of the tool but main.
 libtool = declare_dependency(
-  link_with: static_library('tool', tool_sources, dependencies: libanalyze),
+  link_with: static_library('tool', tool_sources, dependencies: [libanalyze, libpfm]),
   include_directories: '.',
   dependencies: libanalyze,
 )

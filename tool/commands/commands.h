@@ -16,6 +16,7 @@ int hm_command_record(char **arguments);
 int hm_command_report(char **arguments);
 int hm_command_diff(char **arguments);
 int hm_command_compare(char **arguments);
+int hm_command_doctor(char **arguments);
 
 /* Prints the error and returns `status`. */
 int hm_exit_with(int status, const GError *error);
