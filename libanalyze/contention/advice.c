@@ -149,13 +149,12 @@ static void explain_doubt(const Advice *advice)
     else if (!line->moved)
         SAY(advice,
             "Samples show several threads on this line and a write, but %u watch window%s did not catch them "
-            "at "
-            "it together. A longer recording may settle it.",
+            "at it together. A longer recording may settle it.",
             line->windows, hm_plural(line->windows));
     else
-        SAY(advice, "The line was seen moving between CPUs, but too little was watched to say which bytes "
-                    "are shared. "
-                    "A longer recording may settle it.");
+        SAY(advice,
+            "The line was seen moving between CPUs, but the evidence is too thin to call that true or "
+            "false sharing. A longer recording may settle it.");
 }
 
 void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)

@@ -53,6 +53,49 @@ static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, 
     return parties;
 }
 
+/* Gives the line's uses all the unplaced time of their code, in equal parts. Returns whether there is any. */
+static bool add_unplaced_time(HmLine *line, const HmUsage *usage)
+{
+    g_autoptr(HmMap) counts = hm_map_new(sizeof(uint32_t), NULL);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        *(uint32_t *)hm_map_get(counts, (HmKey){use->thread, use->code}) += !use->approximate;
+    }
+    bool any = false;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        double share = hm_usage_unplaced_share(usage, use->thread, use->code);
+        if (use->approximate || share == 0)
+            continue;
+        use->share += share / *(uint32_t *)hm_map_get(counts, (HmKey){use->thread, use->code});
+        any = true;
+    }
+    return any;
+}
+
+/*
+ * Time that could not be placed is unknown, not nil. If traps show its code on this line, anything from none
+ * to all of it was spent here, and a verdict has to hold at both ends.
+ */
+static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile,
+                       const HmUsage *usage)
+{
+    bool in_turns = hm_line_bytes_go_in_turns(evidence);
+    g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
+    hm_line_judge(line, parties, in_turns);
+
+    g_autoptr(GArray) uses = g_array_copy(line->uses);
+    HmLine dearest = {.uses = uses};
+    if (!add_unplaced_time(&dearest, usage))
+        return;
+    g_autoptr(GArray) dearest_parties = make_parties(&dearest, evidence->watched, profile);
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
+    if (hm_judge(dearest_parties, in_turns, pairs) != line->sharing) {
+        line->sharing = HM_SHARING_UNCONFIRMED;
+        g_array_set_size(line->pairs, 0);
+    }
+}
+
 /* Decoding does not follow calls, so a store cannot be blamed for the lock that the next function takes. */
 static void find_later_atomics(HmLine *line, const HmProfile *profile, const HmProgram *program,
                                const HmUsage *usage)
@@ -86,10 +129,6 @@ static HmLine *make_line(const HmProfile *profile, const HmProgram *program, con
     line->moved = line->bounced_windows || hm_line_standing(evidence) == HM_STANDING_CONTENDED;
     copy_uses(line, usage);
     hm_line_complete(line, program, profile->strings);
-    if (evidence->watched && hm_line_standing(evidence) == HM_STANDING_CONTENDED) {
-        g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
-        hm_line_judge(line, parties, hm_line_bytes_go_in_turns(evidence));
-    }
     return line;
 }
 
@@ -99,7 +138,10 @@ void hm_collect_findings(HmProfile *profile, const HmProgram *program, const HmE
     const HmMap *known = hm_evidence_lines(evidence), *used = hm_usage_lines(usage);
     for (size_t i = 0; i < hm_map_size(used); i++) {
         const HmLineUsage *seen = hm_map_value(used, i);
-        HmLine *line = make_line(profile, program, hm_map_find(known, seen->key), seen);
+        const HmLineEvidence *shown = hm_map_find(known, seen->key);
+        HmLine *line = make_line(profile, program, shown, seen);
+        if (shown->watched && hm_line_standing(shown) == HM_STANDING_CONTENDED)
+            judge_line(line, shown, profile, usage);
         find_later_atomics(line, profile, program, usage);
         hm_advise(line, profile);
         g_ptr_array_add(profile->lines, line);

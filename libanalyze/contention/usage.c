@@ -14,7 +14,8 @@ struct HmUsage {
     double total_weight;
     HmProfile *profile;
     HmMap *lines;
-    HmMap *atomics; /* thread to Atomics */
+    HmMap *atomics;  /* thread to Atomics */
+    HmMap *unplaced; /* thread and code to a share */
     HmFieldShares *fields;
 };
 
@@ -34,6 +35,7 @@ HmUsage *hm_usage_new(const HmEvidence *evidence, double total_weight, HmProfile
                        profile,
                        hm_map_new(sizeof(HmLineUsage), clear_line),
                        hm_map_new(sizeof(Atomics), NULL),
+                       hm_map_new(sizeof(double), NULL),
                        hm_field_shares_new(profile->strings)};
     return usage;
 }
@@ -44,6 +46,7 @@ void hm_usage_free(HmUsage *usage)
         return;
     hm_map_free(usage->lines);
     hm_map_free(usage->atomics);
+    hm_map_free(usage->unplaced);
     hm_field_shares_free(usage->fields);
     g_free(usage);
 }
@@ -73,6 +76,12 @@ double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, 
         }
     }
     return share;
+}
+
+double hm_usage_unplaced_share(const HmUsage *usage, uint32_t thread, uint32_t code)
+{
+    const double *share = hm_map_find(usage->unplaced, (HmKey){thread, code});
+    return share ? *share : 0;
 }
 
 static void add_uncontended_atomic(HmUsage *usage, uint32_t thread, uint32_t code, double share)
@@ -134,13 +143,18 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
 {
     HmProcess *process = hm_program_process(program, event->pid);
     const HmAccesses *accesses = &event->sample.accesses;
+    uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
+    double share = event->sample.weight / usage->total_weight;
 
     /* The time goes to one access: the first of those on the lines most surely contended. */
     Touch blamed = {0};
     for (uint32_t i = 0; i < accesses->count; i++) {
         const HmAccess *access = &accesses->items[i];
-        if (access->flags & HM_UNPLACED)
+        if (access->flags & HM_UNPLACED) {
+            if (access->role == HM_ROLE_STALLED)
+                *(double *)hm_map_get(usage->unplaced, (HmKey){thread, access->code}) += share;
             continue;
+        }
         Touch touch = look_up(usage, program, process, access);
         if (touch.standing == HM_STANDING_SUSPECT)
             use_for(usage, program, event, line_for(usage, process, &touch, event->sample.cpu), access);
@@ -151,10 +165,8 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     }
     if (!blamed.access)
         return;
-    double share = event->sample.weight / usage->total_weight;
     if (blamed.standing < HM_STANDING_SUSPECT && blamed.access->flags & HM_ATOMIC)
-        add_uncontended_atomic(usage, hm_program_thread(program, event->pid, event->tid)->index,
-                               blamed.access->code, share);
+        add_uncontended_atomic(usage, thread, blamed.access->code, share);
     if (blamed.cleared)
         return;
     HmObject object;

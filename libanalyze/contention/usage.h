@@ -35,3 +35,6 @@ double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, 
 
 /* The time on each field, on every line that was not cleared. */
 const HmFieldShares *hm_usage_fields(const HmUsage *usage);
+
+/* The share of a thread's samples that stalled on this code at an address that could not be found. */
+double hm_usage_unplaced_share(const HmUsage *usage, uint32_t thread, uint32_t code);

@@ -134,6 +134,16 @@ static uint64_t side_key(const Claim *claim)
     return (uint64_t)claim->span.offset << 16 | claim->span.size << 1 | claim->written;
 }
 
+/* A reader that stalls on one field and also wants the written one is paired by the one that it wants. */
+static const Claim *claim_on_written_bytes(const Trial *trial, const Claim *writer, const Claim *reader)
+{
+    for (size_t i = 0; i < trial->claims->len && !hm_spans_overlap(writer->span, reader->span); i++)
+        if (claim_at(trial, i)->party == reader->party &&
+            hm_spans_overlap(writer->span, claim_at(trial, i)->span))
+            return claim_at(trial, i);
+    return reader;
+}
+
 static void add_pair(Trial *trial, const Claim *a, const Claim *b, double weight)
 {
     if (!a->written || (b->written && side_key(b) < side_key(a))) {
@@ -145,6 +155,8 @@ static void add_pair(Trial *trial, const Claim *a, const Claim *b, double weight
         sharing = HM_SHARING_FALSE;
     if (sharing == HM_SHARING_TRUE && (a->party->masks || b->party->masks))
         sharing = HM_SHARING_UNCONFIRMED;
+    if (sharing == HM_SHARING_TRUE && !b->written)
+        b = claim_on_written_bytes(trial, a, b);
     HmPair *pair = hm_map_get(trial->pairs, (HmKey){side_key(a) << 2 | sharing, side_key(b)});
     if (pair->weight == 0)
         *pair =

@@ -36,7 +36,7 @@ Scene scene_begin(void)
 static HmAccess access_of(const Step *step)
 {
     return (HmAccess){
-        .address = SCENE_LINE + step->offset, .size = step->size, .flags = step->flags, .code = 1};
+        .address = SCENE_LINE + step->offset, .size = step->size, .flags = step->flags, .code = SCENE_CODE};
 }
 
 void scene_sample(Scene *scene, const Actor *actors, int rounds)

@@ -6,6 +6,7 @@
 
 enum {
     SCENE_LINE = 0x10000,
+    SCENE_CODE = 1, /* of every step */
     SCENE_MAX_STEPS = 10
 };
 

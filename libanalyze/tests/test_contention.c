@@ -188,10 +188,10 @@ static void windows_that_miss_do_not_clear_a_line_whose_samples_overlap(void)
     only_line(profile, "unconfirmed");
 }
 
-static void add_samples(Scene *scene, int count, HmAccesses accesses)
+static void add_samples(Scene *scene, uint32_t tid, int count, HmAccesses accesses)
 {
     for (int i = 0; i < count; i++)
-        scene_add(scene, 1,
+        scene_add(scene, tid,
                   (HmEvent){.kind = HM_EVENT_SAMPLE, .sample = {.weight = 1000000, .accesses = accesses}});
 }
 
@@ -200,8 +200,8 @@ static void a_fence_pays_for_a_contended_store_and_not_for_a_private_one(void)
     Scene scene = scene_begin();
     scene_play(&scene, NEIGHBOURS);
     HmAccess fence = {SCENE_LINE + 512, 8, ATOMIC, HM_ROLE_STALLED, 2};
-    add_samples(&scene, 600, (HmAccesses){2, {fence, {SCENE_LINE, 8, W, HM_ROLE_UNFENCED, 1}}});
-    add_samples(&scene, 200, (HmAccesses){2, {fence, {SCENE_LINE + 256, 8, W, HM_ROLE_UNFENCED, 1}}});
+    add_samples(&scene, 1, 600, (HmAccesses){2, {fence, {SCENE_LINE, 8, W, HM_ROLE_UNFENCED, 1}}});
+    add_samples(&scene, 1, 200, (HmAccesses){2, {fence, {SCENE_LINE + 256, 8, W, HM_ROLE_UNFENCED, 1}}});
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
     const HmLine *line = only_line(profile, "false");
     g_assert_cmpfloat_with_epsilon(line->share, 0.8, 1e-9);
@@ -212,8 +212,8 @@ static void unplaced_samples_are_spread_over_what_a_probe_saw(void)
 {
     Scene scene = scene_begin();
     scene_play(&scene, NEIGHBOURS);
-    add_samples(&scene, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 5}}});
-    add_samples(&scene, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 6}}});
+    add_samples(&scene, 1, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 5}}});
+    add_samples(&scene, 1, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 6}}});
     for (int i = 0; i < 4; i++)
         scene_add(&scene, 1,
                   (HmEvent){.kind = HM_EVENT_PROBE,
@@ -223,11 +223,33 @@ static void unplaced_samples_are_spread_over_what_a_probe_saw(void)
     g_assert_cmpuint(profile->totals.unresolved, ==, 400);
 }
 
+static void a_verdict_that_unplaced_time_could_turn_is_withheld(void)
+{
+    const Actor *actors = CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{8, 8, RW}}}, {3, 2, {{0, 8, R}, {8, 8, R}}});
+    for (uint32_t code = SCENE_CODE; code <= SCENE_CODE + 1; code++) {
+        Scene scene = scene_begin();
+        scene_sample(&scene, NEIGHBOURS, 100);
+        for (int i = 0; i < 7; i++)
+            scene_window(&scene, actors);
+        add_samples(&scene, 3, 100, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, code}}});
+        g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+        only_line(profile, code == SCENE_CODE ? "unconfirmed" : "false");
+    }
+}
+
+static void a_reader_is_paired_by_the_field_that_is_written(void)
+{
+    g_autoptr(HmProfile) profile = play(CAST({1, 0, {{0, 8, W}}}, {2, 1, {{8, 8, R}, {0, 8, R}}}));
+    const HmLine *line = only_line(profile, "true");
+    g_assert_cmpuint(line->pairs->len, ==, 1);
+    g_assert_cmpstr(g_array_index(line->pairs, HmFieldPair, 0).second->name.path, ==, "[heap]+0x0");
+}
+
 static void a_cheap_finding_says_so_with_the_cpus_observed(void)
 {
     Scene scene = scene_begin();
     scene_play(&scene, NEIGHBOURS);
-    add_samples(&scene, 30000, (HmAccesses){0});
+    add_samples(&scene, 1, 30000, (HmAccesses){0});
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
     g_assert_true(advises(only_line(profile, "false"), "cheap here, on 2 CPUs"));
 }
@@ -261,6 +283,8 @@ int main(int argc, char **argv)
     ADD_TEST(windows_that_miss_do_not_clear_a_line_whose_samples_overlap);
     ADD_TEST(a_fence_pays_for_a_contended_store_and_not_for_a_private_one);
     ADD_TEST(unplaced_samples_are_spread_over_what_a_probe_saw);
+    ADD_TEST(a_verdict_that_unplaced_time_could_turn_is_withheld);
+    ADD_TEST(a_reader_is_paired_by_the_field_that_is_written);
     ADD_TEST(a_cheap_finding_says_so_with_the_cpus_observed);
     ADD_TEST(a_smaller_line_size_parts_the_fields);
     return g_test_run();

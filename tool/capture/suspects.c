@@ -17,6 +17,9 @@ enum {
      */
     WINDOWS_TO_RECHECK = 2,
     RECHECK_GROWTH = 4,
+    /* A probe shows nothing if its thread is not running. */
+    PROBES_IF_CAUGHT = 2,
+    PROBES_IF_MISSED = 8,
 };
 
 #define RECHECK_PAUSE (4 * HM_SECOND)
@@ -64,6 +67,11 @@ static HmSuspectLine *suspect_at(HmSuspects *suspects, const HmProcess *process,
 
 void hm_suspects_add_access(HmSuspects *suspects, const HmEvent *event, const HmAccess *access)
 {
+    HmSuspectInstruction *instruction =
+        hm_map_find(suspects->instructions, (HmKey){event->tid, access->code});
+    if (instruction && event->kind == HM_EVENT_PROBE)
+        instruction->probed = true;
+
     HmSuspectLine *line =
         suspect_at(suspects, hm_program_process(suspects->program, event->pid), access->address);
     if (!line)
@@ -199,8 +207,7 @@ double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, 
     const HmAttention *attention = &instruction->attention;
     if (attention->score < LEAST_INSTRUCTION_SCORE || now - attention->last_seen > FORGOTTEN_AFTER)
         return 0;
-    /* A second try, in case the thread was not running during the first. */
-    if (attention->windows < 2)
+    if (attention->windows < (instruction->probed ? PROBES_IF_CAUGHT : PROBES_IF_MISSED))
         return 2 * sqrt(attention->score) / (1 + 4 * attention->windows);
     return is_due_again(attention, now) ? sqrt(attention->score) / (4 * attention->windows) : 0;
 }

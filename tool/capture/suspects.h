@@ -34,6 +34,7 @@ typedef struct {
     HmAttention attention;
     uint32_t pid, tid;
     uint64_t address;
+    bool probed; /* a probe has caught it running */
 } HmSuspectInstruction;
 
 typedef struct {
