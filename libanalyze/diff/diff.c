@@ -65,15 +65,21 @@ static bool may_share_code(const HmPresence *one, const HmPresence *other)
     return g_ptr_array_find(other->functions, NULL, NULL);
 }
 
-/* Whether the other profile may hold the field under another kind of name, as when only one has tables. */
+/* As when only one profile has tables, or the code that uses unnamed data has another name. */
+static bool may_be_same_data(const HmPresence *one, const HmPresence *other)
+{
+    if (one->by == other->by)
+        return one->by == HM_NAMED_BY_MAPPING;
+    return one->object == other->object || (one->mapping == other->mapping && may_share_code(one, other));
+}
+
+/* Whether the other profile may hold the field under another name. */
 static bool may_be_renamed(const HmDiff *diff, const HmPresence *field, const Side *own, const Side *other)
 {
     double gained = 0;
     for (size_t i = 0; i < diff->changes->len; i++) {
         const HmPresence *there = presence_on(other, change_at(diff, i));
-        if (there->name && there->by != field->by &&
-            (there->object == field->object ||
-             (there->mapping == field->mapping && may_share_code(there, field))))
+        if (there->name && there->name != field->name && may_be_same_data(there, field))
             gained += there->share - presence_on(own, change_at(diff, i))->share;
     }
     return gained > 0 && gained >= field->share / 2;
@@ -82,6 +88,8 @@ static bool may_be_renamed(const HmDiff *diff, const HmPresence *field, const Si
 /* The share whose absence the other side shows: the field's, or its object's if all of that is absent. */
 static double share_missed(const HmDiff *diff, const HmPresence *field, const Side *own, const Side *other)
 {
+    if (field->by == HM_NAMED_BY_MAPPING)
+        return field->contended_share;
     double of_object = 0;
     for (size_t i = 0; i < diff->changes->len; i++) {
         const HmPresence *here = presence_on(own, change_at(diff, i));

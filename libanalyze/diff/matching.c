@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "diff/unnamed.h"
 
 typedef struct {
     HmPresence presence;
@@ -12,14 +13,27 @@ typedef struct {
     bool matched;
 } Field;
 
+/* Compilers number their local symbols anew in each build: count.3, count.lto_priv.0, count.llvm.815. */
+static const char *lasting_symbol(const char *symbol, GStringChunk *strings)
+{
+    const char *dot = symbol;
+    while (*(dot = strchrnul(dot, '.')) && !g_ascii_isdigit(dot[1]) && !g_str_has_prefix(dot, ".lto_priv.") &&
+           !g_str_has_prefix(dot, ".llvm."))
+        dot++;
+    return hm_keep_printf(strings, "%.*s", (int)(dot - symbol), symbol);
+}
+
 /*
  * Padding moves offsets, and another run uses other elements, so neither is part of a name: slots[3].xmin
- * becomes slots[].xmin, and without a table only the symbol or the mapping is left.
+ * becomes slots[].xmin, and without a table only the symbol is left.
  */
-static const char *lasting_name(const HmName *name, GStringChunk *strings)
+static const char *lasting_name(const HmUse *use, const HmUnnamed *unnamed, GStringChunk *strings)
 {
+    const HmName *name = &use->name;
+    if (name->by == HM_NAMED_BY_MAPPING)
+        return hm_unnamed_name(unnamed, use);
     if (name->by < HM_NAMED_BY_GUESS)
-        return hm_keep(strings, name->object);
+        return lasting_symbol(name->object, strings);
     g_autoptr(GString) folded = g_string_new(NULL);
     for (const char *at = name->path; *at;) {
         size_t digits = strspn(at + 1, "0123456789");
@@ -32,9 +46,10 @@ static const char *lasting_name(const HmName *name, GStringChunk *strings)
     return hm_keep(strings, folded->str);
 }
 
-static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, GStringChunk *strings)
+static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, const HmUnnamed *unnamed,
+                    GStringChunk *strings)
 {
-    const char *name = lasting_name(&use->name, strings);
+    const char *name = lasting_name(use, unnamed, strings);
     Field *field = hm_map_get(fields, (HmKey){0, (uintptr_t)name});
     HmPresence *presence = &field->presence;
     if (!presence->name) {
@@ -47,8 +62,7 @@ static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, GString
                                  .functions = g_ptr_array_new()};
         field->root = hm_keep_printf(strings, "%.*s", (int)strcspn(name, ".["), name);
     }
-    const char *function =
-        use->function && !strstr(use->function, "0x") ? hm_keep(strings, use->function) : NULL;
+    const char *function = hm_lasting_function(use, strings);
     if (!g_ptr_array_find(presence->functions, function, NULL))
         g_ptr_array_add(presence->functions, (char *)function);
     presence->share += use->share;
@@ -61,13 +75,13 @@ static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, GString
         presence->sharing = line->sharing;
 }
 
-static HmMap *fields_of(const HmProfile *profile, GStringChunk *strings)
+static HmMap *fields_of(const HmProfile *profile, const HmUnnamed *unnamed, GStringChunk *strings)
 {
     HmMap *fields = hm_map_new(sizeof(Field), NULL);
     for (size_t i = 0; i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];
         for (size_t use = 0; use < line->uses->len; use++)
-            add_use(fields, line, hm_line_use(line, use), strings);
+            add_use(fields, line, hm_line_use(line, use), unnamed, strings);
     }
     return fields;
 }
@@ -122,8 +136,9 @@ static void clear_change(void *data)
 
 GArray *hm_match_fields(const HmProfile *before, const HmProfile *after, GStringChunk *strings)
 {
-    g_autoptr(HmMap) earlier = fields_of(before, strings);
-    g_autoptr(HmMap) later = fields_of(after, strings);
+    g_autoptr(HmUnnamed) unnamed = hm_unnamed_new(before, after, strings);
+    g_autoptr(HmMap) earlier = fields_of(before, unnamed, strings);
+    g_autoptr(HmMap) later = fields_of(after, unnamed, strings);
     GArray *changes = g_array_new(FALSE, FALSE, sizeof(HmChange));
     g_array_set_clear_func(changes, clear_change);
 

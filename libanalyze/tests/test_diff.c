@@ -5,7 +5,10 @@
 #include "diff/diff.h"
 #include "tests/facts.h"
 
-/* A line with one use. A path with a dot is named by a table, and one without by a symbol. */
+/*
+ * A line. A path is named by a table if it ends in a field, and else by a symbol. For data without a
+ * name, the path is a mapping and then the functions that use the line: "[heap] push pop".
+ */
 typedef struct {
     const char *path;
     HmSharing sharing;
@@ -14,6 +17,30 @@ typedef struct {
 
 #define PROFILE(...) profile_of((const Entry[]){__VA_ARGS__, {0}})
 
+static void add_unnamed_uses(HmLine *line, const Entry *entry, GStringChunk *strings)
+{
+    g_auto(GStrv) words = g_strsplit(entry->path, " ", -1);
+    for (char **function = words + 1; *function; function++) {
+        HmUse use = {.name = {.by = HM_NAMED_BY_MAPPING, .object = hm_keep(strings, words[0])},
+                     .function = hm_keep(strings, *function),
+                     .share = function == words + 1 ? entry->share : 0};
+        g_array_append_val(line->uses, use);
+    }
+}
+
+static void add_named_use(HmLine *line, const Entry *entry, GStringChunk *strings)
+{
+    const char *dot = strchr(entry->path, '+') ? NULL : strrchr(entry->path, '.');
+    HmUse use = {.function = "work", .share = entry->share};
+    use.name = (HmName){
+        .by = dot ? HM_NAMED_BY_TABLE : HM_NAMED_BY_SYMBOL,
+        .object = hm_keep_printf(strings, "%.*s", (int)strcspn(entry->path, dot ? ".[" : "+"), entry->path),
+        .path = entry->path,
+        .type = dot ? "Slot" : NULL,
+        .field = dot ? dot + 1 : NULL};
+    g_array_append_val(line->uses, use);
+}
+
 static HmProfile *profile_of(const Entry *entries)
 {
     static uint64_t address = 0x1000;
@@ -21,19 +48,11 @@ static HmProfile *profile_of(const Entry *entries)
     profile->line_size = 64;
     profile->totals = (HmTotals){.samples = 10000, .threads = 2, .cpus = 2};
     for (const Entry *entry = entries; entry->path; entry++) {
-        const char *dot = strrchr(entry->path, '.');
-        HmUse use = {.function = "work", .share = entry->share};
-        use.name = (HmName){
-            .by = dot ? HM_NAMED_BY_TABLE : HM_NAMED_BY_SYMBOL,
-            .object = hm_keep_printf(profile->strings, "%.*s", (int)strcspn(entry->path, ".[+"), entry->path),
-            .path = entry->path,
-            .type = dot ? "Slot" : NULL,
-            .field = dot ? dot + 1 : NULL};
         HmLine *line = hm_line_new();
         line->address = address += 64;
         line->mapping = "[heap]";
         line->sharing = entry->sharing;
-        g_array_append_val(line->uses, use);
+        (*entry->path == '[' ? add_unnamed_uses : add_named_use)(line, entry, profile->strings);
         g_ptr_array_add(profile->lines, line);
     }
     return profile;
@@ -128,6 +147,28 @@ static void losing_the_tables_is_no_change_in_contention(void)
                 "unclear slots[].xmin (may be named differently), unclear arena (may be named differently)");
 }
 
+static void a_compilers_numbering_of_symbols_plays_no_part(void)
+{
+    assert_diff(
+        PROFILE({"hits.3+0", HM_SHARING_TRUE, 0.2}, {"main.total+0", HM_SHARING_TRUE, 0.1}),
+        PROFILE({"hits.lto_priv.0+0", HM_SHARING_TRUE, 0.2}, {"main.total.llvm.7+0", HM_SHARING_TRUE, 0.1}),
+        "steady hits, steady main.total");
+}
+
+static void unnamed_data_is_known_by_its_code(void)
+{
+    const Entry queue = {"[heap] push pop", HM_SHARING_TRUE, 0.2};
+    assert_diff(PROFILE(queue, {"[heap] count", HM_SHARING_FALSE, 0.02}), PROFILE(queue),
+                "gone [heap] used by count, steady [heap] used by push");
+    assert_diff(PROFILE(queue), PROFILE({"[anon] pop enqueue", HM_SHARING_TRUE, 0.19}),
+                "steady [heap] used by push");
+    assert_diff(PROFILE({"[heap] app+0x10", HM_SHARING_TRUE, 0.2}),
+                PROFILE({"[heap] app+0x90", HM_SHARING_TRUE, 0.2}), "steady [heap] used by unnamed code");
+    assert_diff(PROFILE(queue), PROFILE({"[heap] put take", HM_SHARING_TRUE, 0.19}),
+                "unclear [heap] used by push (may be named differently), "
+                "unclear [heap] used by put (may be named differently)");
+}
+
 static void assert_refused(const HmProfile *before, const HmProfile *after, const char *pattern)
 {
     g_autoptr(GError) error = NULL;
@@ -158,6 +199,8 @@ int main(int argc, char **argv)
     ADD_TEST(a_change_must_be_certain_and_notable);
     ADD_TEST(nothing_is_gone_that_could_have_been_missed);
     ADD_TEST(losing_the_tables_is_no_change_in_contention);
+    ADD_TEST(a_compilers_numbering_of_symbols_plays_no_part);
+    ADD_TEST(unnamed_data_is_known_by_its_code);
     ADD_TEST(shares_that_mean_different_things_are_refused);
     return g_test_run();
 }
