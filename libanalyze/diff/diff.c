@@ -1,7 +1,5 @@
 #include "diff/diff.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "base/order.h"
 #include "diff/matching.h"
@@ -9,7 +7,8 @@
 
 /* 99%, since a diff makes many comparisons. */
 #define CERTAIN_SCORE 2.576
-/* Of the larger share. Two recordings of one program differ by more than their sampling error. */
+/* Of the larger share. Two recordings of one program differ by more than their sampling error,
+ * so the whole interval of a change must lie beyond this. */
 #define NOTABLE_CHANGE 0.25
 /* A line with this many samples would have been listed, at least as a suspect. */
 #define SAMPLES_TO_MISS 20
@@ -52,9 +51,8 @@ static int direction_of(const HmChange *change, const Side *before, const Side *
     HmEstimate is =
         hm_estimate_share(change->after.share / after->rest, after->samples * after->rest, CERTAIN_SCORE);
     HmEstimate difference = hm_share_difference(was, is);
-    if (fabs(difference.value) < NOTABLE_CHANGE * MAX(was.value, is.value))
-        return 0;
-    return (difference.low > 0) - (difference.high < 0);
+    double notable = NOTABLE_CHANGE * MAX(was.value, is.value);
+    return (difference.low > notable) - (difference.high < -notable);
 }
 
 static bool may_share_code(const HmPresence *one, const HmPresence *other)

@@ -122,6 +122,8 @@ static void a_change_must_be_certain_and_notable(void)
     assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.4}), PROFILE({"a.x", HM_SHARING_TRUE, 0.2}), "fell a.x");
     assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.4}), PROFILE({"a.x", HM_SHARING_TRUE, 0.35}),
                 "steady a.x");
+    assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.069}), PROFILE({"a.x", HM_SHARING_TRUE, 0.1}),
+                "steady a.x");
     assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.001}), PROFILE({"a.x", HM_SHARING_TRUE, 0.0005}),
                 "steady a.x");
 }

@@ -29,6 +29,7 @@ static json_object *describe_change(const void *element)
         {"object", hm_json_text(subject->object)},
         {"type", hm_json_text(subject->type)},
         {"field", hm_json_text(subject->field)},
+        {"new_verdict", json_object_new_boolean(hm_change_has_new_verdict(change))},
         {"doubt", hm_json_text(change->doubt)},
         {"before", describe_presence(&change->before)},
         {"after", describe_presence(&change->after)},
