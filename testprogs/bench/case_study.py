@@ -8,11 +8,12 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 import postgres
 from build_tree import BUILD, ENGINE, SOURCE, Report, findings, words
-from experiments import STUDIES, Experiment, Study
-from verbs import hitmap, result_of
+from experiments import STUDIES, Experiment, Study, lookup_accesses
+from verbs import hitmap, record, result_of
 
 PAGE = SOURCE / "docs" / "case-study.md"
 PAIRS = 20
@@ -22,9 +23,7 @@ SERVER_SECONDS = 10
 # The statistics' false sharing is the engine's own, and no part of any experiment.
 COMMON = "--counters padded"
 MOST_BLAMED = 3
-SKIPPED = "Skipped: micromamba is not installed.\n"
-# The lookup's functions, in case the compiler does not inline them all.
-LOOKUP_CODE = re.compile(r"snapshot_lists_as_running|search_(linearly|sorted|hashed)|bucket_for|compare_xids")
+SKIPPED = "Skipped: PostgreSQL 13 and 14 come from conda-forge, which needs micromamba on the PATH.\n"
 
 INTRODUCTION = """# Case study: PostgreSQL's snapshot experiments
 
@@ -41,21 +40,27 @@ with those under B as well. There are two clients unless the flags say otherwise
   The engine does little but take snapshots, so the two columns need not agree. Nothing was tuned to make them.
 - **Blamed** lists the dearest contended fields with their shares of CPU time, as observed by the `watch` source
   in one recording of {profile} s. **Diff** is what [`hitmap diff`](diff.md) makes of A's and B's recordings.
+  A wait for a line lands on the first field that is read from it, which in a slot is `flags`.
 """
 
 
+class Recording(NamedTuple):
+    path: Path
+    output: str  # the engine's
+
+
 class Recorder:
-    """Records each set of flags once."""
+    """Records each set of flags once for each side, so that the control compares two recordings."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.paths: dict[str, Path] = {}
+        self.made: dict[tuple[str, str], Recording] = {}
 
-    def recording(self, flags: str) -> Path:
-        if flags not in self.paths:
-            self.paths[flags] = self.folder / f"{len(self.paths)}.data"
-            hitmap("record", "--source", "watch", "-o", self.paths[flags], "--", *engine(flags, PROFILE_SECONDS))
-        return self.paths[flags]
+    def recording(self, side: str, flags: str) -> Recording:
+        if (side, flags) not in self.made:
+            path = self.folder / f"{len(self.made)}.data"
+            self.made[side, flags] = Recording(path, record(path, engine(flags, PROFILE_SECONDS)))
+        return self.made[side, flags]
 
 
 def engine(flags: str, seconds: float) -> list[str]:
@@ -90,6 +95,8 @@ def changes(diff: Report) -> str:
         if names:
             more = f" and {len(names) - MOST_BLAMED} more" if len(names) > MOST_BLAMED else ""
             parts.append(f"{kind}: {', '.join(names[:MOST_BLAMED])}{more}")
+    parts += [f"{code(change['name'])} {change['before']['verdict']} to {change['after']['verdict']}"
+              for change in diff["changes"] if change["new_verdict"]][:MOST_BLAMED]
     return "; ".join(parts) or "no clear change"
 
 
@@ -104,14 +111,20 @@ def measure_ratio(experiment: Experiment, pairs: int) -> list[str]:
             experiment.published]
 
 
-def absence_of_lookup(reports: list[Report]) -> tuple[str, bool]:
-    functions = [access["function"] or "" for report in reports for line in report["lines"]
-                 for access in line["accesses"]]
-    by_lookup = sum(bool(LOOKUP_CODE.search(function)) for function in functions)
-    print(f"  accesses by the xid lookup in these reports: {by_lookup} of {len(functions)}")
-    return ("\nThe lookup searches private memory, so it belongs in no contention report. Its functions make\n"
-            f"{by_lookup} of the {len(functions):,} accesses that these reports list on contended and suspect lines.\n",
-            bool(functions) and by_lookup == 0)
+def absence_of_lookup(reports: dict[Recording, Report]) -> tuple[str, bool]:
+    listed = sum(len(line["accesses"]) for report in reports.values() for line in report["lines"])
+    by_lookup = sum(len(lookup_accesses(report)) for report in reports.values())
+    searches, indexes = (sum(int(count) for recording in reports for count in re.findall(pattern, recording.output))
+                         for pattern in (r"(\d+) xid searches", r"(\d+) (?:sorts|hash tables)"))
+    print(f"  accesses by the xid lookup in these reports: {by_lookup} of {listed}")
+    return f"""
+The lookup searches private memory, so it belongs in no contention report. Its functions make {by_lookup} of the
+{listed:,} accesses that these reports list on contended and suspect lines. The recordings of B hold {searches:,}
+searches and {indexes:,} sorts or hash tables.
+
+A writer that loses a row retries, where PostgreSQL would wait, so at the usual skew few xids run at once and few
+tables are built. The rows with less skew give the lookup more to do.
+""", listed > 0 and indexes > 0 and by_lookup == 0
 
 
 def study_engine(study: Study, pairs: int, recorder: Recorder) -> tuple[str, bool]:
@@ -119,11 +132,12 @@ def study_engine(study: Study, pairs: int, recorder: Recorder) -> tuple[str, boo
     reports = {}
     for experiment in study.experiments:
         ratios.append(measure_ratio(experiment, pairs))
-        before, after = recorder.recording(experiment.a), recorder.recording(f"{experiment.a} {experiment.b}")
-        diff = result_of("diff", before, after)
+        before = recorder.recording("A", experiment.a)
+        after = recorder.recording("B", f"{experiment.a} {experiment.b}")
+        diff = result_of("diff", before.path, after.path)
         reports.update({before: diff["before"], after: diff["after"]})
         blame.append([experiment.name, blamed(diff, "before"), blamed(diff, "after"), changes(diff)])
-    remark, met = absence_of_lookup(list(reports.values())) if study.part == "lookup" else ("", True)
+    remark, met = absence_of_lookup(reports) if study.part == "lookup" else ("", True)
     return (f"\n## {study.title}\n\n"
             f"{table(['Experiment', 'A', 'B', 'Measured', 'Verdict', 'Published'], ratios)}\n"
             f"{table(['Experiment', 'Blamed in A', 'Blamed in B', 'Diff'], blame)}{remark}"), met
@@ -152,7 +166,7 @@ def fate_of_xmin(diff: Report) -> tuple[str, bool]:
 def study_servers(folder: Path) -> tuple[str, bool]:
     page = "\n## PostgreSQL 13 and 14\n\n"
     if not shutil.which("micromamba"):
-        print("  skipped PostgreSQL 13 and 14: micromamba is not installed")
+        print(f"  {SKIPPED}", end="")
         return page + SKIPPED, True
     (before, old), (after, new) = record_server(13, folder), record_server(14, folder)
     fate, named = fate_of_xmin(result_of("diff", before, after))
@@ -167,6 +181,9 @@ Two clients run [examples/transactions.sql](examples/transactions.sql).
 ```
 $ hitmap diff 13.data 14.data
 {hitmap("diff", before, after)}```
+
+A scan reads `vacuumFlags` first, so the wait for a line that a store to `xmin` took away lands there. The tables
+bind only exported symbols, and other shared data is known by the code that uses it.
 """, named
 
 

@@ -1,4 +1,4 @@
-"""How often `hitmap compare`, at its defaults, calls a difference that is not there or misses one."""
+"""How often `hitmap compare` and `hitmap diff` call a difference that is not there, or miss one."""
 
 import argparse
 import collections
@@ -6,8 +6,8 @@ import shlex
 import statistics
 from pathlib import Path
 
-from build_tree import WORKLOAD, words
-from verbs import result_of
+from build_tree import ENGINE, WORKLOAD, words
+from verbs import record, result_of
 
 ITSELF, SLOWER = "a command with itself", "with 10% more work"
 MILLIONS_OF_STEPS = 10
@@ -15,6 +15,9 @@ SELF_COMPARISONS = 100
 MOST_FALSE_CALLS = 10
 REAL_COMPARISONS = 20
 FEWEST_TRUE_CALLS = 18
+ENGINE_VARIANTS = ("--workload ro", "--workload rw", "--buffers 128", "--old-snapshot on")
+DIFFS_OF_EACH = 5
+RECORDING_SECONDS = 2
 
 
 def verdicts(label: str, count: int, steps_of_b: int) -> collections.Counter[str]:
@@ -27,7 +30,7 @@ def verdicts(label: str, count: int, steps_of_b: int) -> collections.Counter[str
     return tally
 
 
-def measure(options: argparse.Namespace, _: Path) -> bool:
+def measure_compare(options: argparse.Namespace, _: Path) -> bool:
     """the verdicts of hitmap compare on wall time, where the truth is known"""
     met = True
     if options.only in ITSELF:
@@ -37,3 +40,21 @@ def measure(options: argparse.Namespace, _: Path) -> bool:
         tally = verdicts(SLOWER, options.runs or REAL_COMPARISONS, MILLIONS_OF_STEPS * 11 // 10)
         met &= tally["worse"] * REAL_COMPARISONS >= FEWEST_TRUE_CALLS * tally.total()
     return met
+
+
+def measure_diff(options: argparse.Namespace, folder: Path) -> bool:
+    """the changes that hitmap diff claims between two recordings of one command"""
+    count = options.runs or DIFFS_OF_EACH
+    paths = folder / "before.data", folder / "after.data"
+    mistaken: list[bool] = []
+    for flags in (flags for flags in ENGINE_VARIANTS if options.only in flags):
+        claims = []
+        for _ in range(count):
+            for path in paths:
+                record(path, words(ENGINE, *flags.split(), "--seconds", RECORDING_SECONDS))
+            claims.append([f"{change['name']} {'verdict' if change['new_verdict'] else change['change']}"
+                           for change in result_of("diff", *paths)["changes"]
+                           if change["new_verdict"] or change["change"] in ("gone", "fell", "new", "rose")])
+        print(f"  {flags:24} {sum(map(bool, claims))} of {count}  {', '.join(sum(claims, []))}".rstrip(), flush=True)
+        mistaken += map(bool, claims)
+    return sum(mistaken) * SELF_COMPARISONS <= MOST_FALSE_CALLS * len(mistaken)

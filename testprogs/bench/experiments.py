@@ -1,6 +1,9 @@
 """The experiments of four pgsql-hackers threads as flags of the snapshot engine, and what was published."""
 
+import re
 from typing import NamedTuple
+
+from build_tree import Report
 
 
 class Experiment(NamedTuple):
@@ -23,8 +26,12 @@ def ratio(b: int, a: int, where: str) -> str:
 RO, RW, MIXED = "--workload ro", "--workload rw", "--workload mixed"
 POOL = "--buffers 128"
 CROWD = "--keys zipfian --write-percent 50 --round-trips --clients"
+# At the usual skew most clients are refused their first write, and seldom are 60 xids running.
+MILD_CROWD = f"{CROWD} 400 --zipf-exponent 0.5"
 ONE_CLEAR = "--redundant-clear off"
 UNPUBLISHED = "no figure"
+# The lookup's functions, in case the compiler does not inline them all.
+LOOKUP_CODE = re.compile(r"lists_as_running|search_(linearly|sorted|hashed)|bucket_for|compare_xids|[qm]sort")
 
 STUDIES = [
     Study("padding", '"Should we cacheline align PGXACT?" (2016-2017): padding', [
@@ -42,7 +49,8 @@ STUDIES = [
         Experiment("One clear fewer", RO, ONE_CLEAR, "1.01 to 1.11 (8 sockets)"),
         Experiment("16 bytes, one clear fewer", RO, f"--layout align16 {ONE_CLEAR}",
                    "1.01 at 4 clients, 2.43 at 256 (8 sockets)"),
-        Experiment("16 bytes, one clear fewer, writing", RW, f"--layout align16 {ONE_CLEAR}", "1.00 to 1.03 (8 sockets)"),
+        Experiment("16 bytes, one clear fewer, writing", RW, f"--layout align16 {ONE_CLEAR}",
+                   "1.00 to 1.03 (8 sockets)"),
         Experiment("An unrelated pad", RO, "--backend-size 848", "about the gain of aligning (72 cores)"),
         Experiment("A line boundary between the slots", RO, "--slot-offset 52", UNPUBLISHED),
         Experiment("Dense, without reuse", f"{RO} --idle 100", "--layout dense --snapshot-reuse off", UNPUBLISHED),
@@ -62,6 +70,13 @@ STUDIES = [
     Study("lookup", "A lazy hash table for XidInMVCCSnapshot (2017)", [
         Experiment("Hash, 10 clients", f"{CROWD} 10", "--xid-lookup hash", ratio(203813, 203384, "10 clients")),
         Experiment("Hash, 400 clients", f"{CROWD} 400", "--xid-lookup hash", ratio(26899, 13402, "400 clients")),
-        Experiment("Sort, 400 clients", f"{CROWD} 400", "--xid-lookup sort", UNPUBLISHED),
+        Experiment("Hash, 400 clients, less skew", MILD_CROWD, "--xid-lookup hash", UNPUBLISHED),
+        Experiment("Sort, 400 clients, less skew", MILD_CROWD, "--xid-lookup sort", UNPUBLISHED),
     ]),
 ]
+
+
+def lookup_accesses(report: Report) -> list[Report]:
+    """Those that the xid lookup makes on contended or suspect lines."""
+    return [access for line in report["lines"] for access in line["accesses"]
+            if LOOKUP_CODE.search(access["function"] or "")]

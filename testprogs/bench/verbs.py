@@ -1,10 +1,10 @@
-"""Running `hitmap compare` and `hitmap diff` from a benchmark."""
+"""Running hitmap's verbs from a benchmark."""
 
 import json
 import subprocess
 from pathlib import Path
 
-from build_tree import HITMAP, Report, words
+from build_tree import HITMAP, Report, Words, words
 
 
 def hitmap(*arguments: str | Path | int | float) -> str:
@@ -17,3 +17,8 @@ def hitmap(*arguments: str | Path | int | float) -> str:
 def result_of(verb: str, *arguments: str | Path | int | float) -> Report:
     result: Report = json.loads(hitmap(verb, "--format", "json", *arguments))
     return result
+
+
+def record(path: Path, command: Words) -> str:
+    """Returns the command's output."""
+    return hitmap("record", "--source", "watch", "-o", path, "--", *command)
