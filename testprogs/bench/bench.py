@@ -21,7 +21,8 @@ SECTIONS: dict[str, Section] = {
     "overhead": overhead.measure,
     "postgres": real_server.measure_findings,
     "pgbench": real_server.measure_overhead,
-    "compare": error_rates.measure,
+    "compare": error_rates.measure_compare,
+    "diff": error_rates.measure_diff,
     "case-study": case_study.measure,
 }
 
