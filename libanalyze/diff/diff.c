@@ -7,7 +7,7 @@
 
 /* 99%, since a diff makes many comparisons. */
 #define CERTAIN_SCORE 2.576
-/* Of the larger share. Two recordings of one program differ by more than their sampling error,
+/* Of the larger rate. Two recordings of one program differ by more than their sampling error,
  * so the whole interval of a change must lie beyond this. */
 #define NOTABLE_CHANGE 0.25
 /* A line with this many samples would have been listed, at least as a suspect. */
@@ -17,8 +17,8 @@
 typedef struct {
     const HmProfile *profile;
     bool is_after;
-    double samples; /* that its shares are parts of */
-    double rest;    /* the share of all but the fields whose change might explain another's */
+    HmBasis basis;
+    double rest; /* the part of all but the fields whose change might explain another's */
 } Side;
 
 static const HmPresence *presence_on(const Side *side, const HmChange *change)
@@ -36,20 +36,15 @@ static bool is_confirmed(const HmPresence *presence)
     return presence->sharing != HM_SHARING_UNCONFIRMED;
 }
 
-static double samples_behind_shares(const HmProfile *profile)
-{
-    return profile->totals.samples;
-}
-
 /* 1 for a certain and notable rise, -1 for such a fall, else 0. */
 static int direction_of(const HmChange *change, const Side *before, const Side *after)
 {
     if (before->rest <= 0 || after->rest <= 0)
         return 0;
-    HmEstimate was =
-        hm_estimate_share(change->before.share / before->rest, before->samples * before->rest, CERTAIN_SCORE);
+    HmEstimate was = hm_estimate_share(change->before.rate / before->rest,
+                                       before->basis.trials * before->rest, CERTAIN_SCORE);
     HmEstimate is =
-        hm_estimate_share(change->after.share / after->rest, after->samples * after->rest, CERTAIN_SCORE);
+        hm_estimate_share(change->after.rate / after->rest, after->basis.trials * after->rest, CERTAIN_SCORE);
     HmEstimate difference = hm_share_difference(was, is);
     double notable = NOTABLE_CHANGE * MAX(was.value, is.value);
     return (difference.low > notable) - (difference.high < -notable);
@@ -78,9 +73,9 @@ static bool may_be_renamed(const HmDiff *diff, const HmPresence *field, const Si
     for (size_t i = 0; i < diff->changes->len; i++) {
         const HmPresence *there = presence_on(other, change_at(diff, i));
         if (there->name && there->name != field->name && may_be_same_data(there, field))
-            gained += there->share - presence_on(own, change_at(diff, i))->share;
+            gained += there->rate - presence_on(own, change_at(diff, i))->rate;
     }
-    return gained > 0 && gained >= field->share / 2;
+    return gained > 0 && gained >= field->rate / 2;
 }
 
 /* The share whose absence the other side shows: the field's, or its object's if all of that is absent. */
@@ -98,6 +93,14 @@ static double share_missed(const HmDiff *diff, const HmPresence *field, const Si
     return of_object;
 }
 
+/* The most that can lie on lines that the profile leaves out. */
+static double rate_unlisted(const Side *side)
+{
+    const GPtrArray *lines = side->profile->lines;
+    const HmLine *least = lines->len ? lines->pdata[lines->len - 1] : NULL;
+    return least ? side->profile->unlisted_lines * least->share * side->basis.rate_per_share : 0;
+}
+
 /* Why a field that is contended on its own side cannot be called absent from the other; NULL if it can. */
 static const char *doubt_of_absence(const HmDiff *diff, const HmChange *change, const Side *own,
                                     const Side *other)
@@ -106,9 +109,12 @@ static const char *doubt_of_absence(const HmDiff *diff, const HmChange *change, 
     const HmTotals *totals = &other->profile->totals;
     if (presence_on(other, change)->name)
         return other->is_after ? "still a suspect" : "a suspect before";
-    if (share_missed(diff, field, own, other) * MIN(own->samples, other->samples) < SAMPLES_TO_MISS)
+    double rate_missed = share_missed(diff, field, own, other) * own->basis.rate_per_share;
+    if (rate_missed * MIN(own->basis.trials, other->basis.trials) < SAMPLES_TO_MISS)
         return "too few samples";
-    if (totals->threads < 2 || totals->cpus < 2)
+    if (rate_unlisted(other) >= rate_missed / 2)
+        return "too many lines to list";
+    if (totals->threads == 1 || totals->cpus == 1)
         return other->is_after ? "one thread or CPU after" : "one thread or CPU before";
     if (may_be_renamed(diff, field, own, other))
         return "may be named differently";
@@ -121,7 +127,7 @@ static void judge(const HmDiff *diff, HmChange *change, const Side *before, cons
     int direction = direction_of(change, before, after);
     const HmPresence *larger = direction > 0 ? &change->after : &change->before;
 
-    /* A suspect's share is the most that its contention can be, so it can still show a fall to it. */
+    /* A suspect's rate is the most that its contention can be, so it can still show a fall to it. */
     if (change->before.name && change->after.name && direction && is_confirmed(larger)) {
         change->kind = direction > 0 ? HM_CHANGE_ROSE : HM_CHANGE_FELL;
         if (direction > 0 ? may_be_renamed(diff, larger, after, before)
@@ -140,8 +146,8 @@ static void judge(const HmDiff *diff, HmChange *change, const Side *before, cons
 }
 
 /*
- * Shares add up to one, so when some fall the others rise. A rise stands only if it is still there once
- * the fields that fell are left out of both profiles, and a fall likewise.
+ * Rates are parts of one whole, so when some fall the others rise. A rise stands only if it is still there
+ * once the fields that fell are left out of both profiles, and a fall likewise.
  */
 static void discount_displacement(const HmDiff *diff, const Side *before, const Side *after,
                                   HmChangeKind kind)
@@ -151,8 +157,8 @@ static void discount_displacement(const HmDiff *diff, const Side *before, const 
     for (size_t i = 0; i < diff->changes->len; i++) {
         const HmChange *change = change_at(diff, i);
         if (direction_of(change, before, after) == -direction) {
-            rest_before.rest -= change->before.share;
-            rest_after.rest -= change->after.share;
+            rest_before.rest -= change->before.rate;
+            rest_after.rest -= change->after.rate;
         }
     }
     for (size_t i = 0; i < diff->changes->len; i++) {
@@ -166,7 +172,7 @@ static int compare_changes(const void *left, const void *right)
 {
     const HmChange *a = left, *b = right;
     return HM_ASCENDING(a->kind, b->kind)
-               ?: HM_DESCENDING(MAX(a->before.share, a->after.share), MAX(b->before.share, b->after.share))
+               ?: HM_DESCENDING(MAX(a->before.rate, a->after.rate), MAX(b->before.rate, b->after.rate))
                ?: g_strcmp0(a->before.name, b->before.name)
                ?: g_strcmp0(a->after.name, b->after.name);
 }
@@ -207,11 +213,21 @@ HmDiff *hm_diff(const HmProfile *before, const char *before_name, const HmProfil
     if (!check_comparable(before, before_name, after, after_name, error))
         return NULL;
     HmDiff *diff = g_new(HmDiff, 1);
-    *diff = (HmDiff){before, after, g_string_chunk_new(4096), NULL, g_ptr_array_new(), g_ptr_array_new()};
+    *diff = (HmDiff){.before = before,
+                     .after = after,
+                     .basis = hm_basis_of(after),
+                     .strings = g_string_chunk_new(4096),
+                     .moved_from = g_ptr_array_new(),
+                     .moved_to = g_ptr_array_new()};
     diff->changes = hm_match_fields(before, after, diff->strings);
 
-    Side earlier = {before, false, samples_behind_shares(before), 1};
-    Side later = {after, true, samples_behind_shares(after), 1};
+    Side earlier = {before, false, hm_basis_of(before), 1};
+    Side later = {after, true, diff->basis, 1};
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        HmChange *change = change_at(diff, i);
+        change->before.rate = change->before.share * earlier.basis.rate_per_share;
+        change->after.rate = change->after.share * later.basis.rate_per_share;
+    }
     for (size_t i = 0; i < diff->changes->len; i++)
         judge(diff, change_at(diff, i), &earlier, &later);
     discount_displacement(diff, &earlier, &later, HM_CHANGE_ROSE);

@@ -1,7 +1,7 @@
 /* What became of each contended field between two profiles. Addresses play no part. */
 #pragma once
 
-#include "contention/profile.h"
+#include "diff/basis.h"
 
 /* In the order of a report. */
 typedef enum {
@@ -9,7 +9,7 @@ typedef enum {
     HM_CHANGE_FELL,
     HM_CHANGE_NEW,
     HM_CHANGE_ROSE,
-    HM_CHANGE_RELATIVE, /* its share moved, but no more than the others' changes explain */
+    HM_CHANGE_RELATIVE, /* its rate moved, but no more than the others' changes explain */
     HM_CHANGE_STEADY,
     HM_CHANGE_UNCLEAR,
     HM_CHANGE_COUNT
@@ -23,6 +23,7 @@ typedef struct {
     HmSharing sharing;      /* of the lines that hold most of it; unconfirmed when all are suspects */
     double share;           /* on contended and suspect lines */
     double contended_share; /* on contended lines */
+    double rate;            /* its share in the unit of the basis, which is what a diff compares */
     GPtrArray *functions;   /* that use it; NULL among them for code without a name */
 } HmPresence;
 
@@ -34,6 +35,7 @@ typedef struct {
 
 typedef struct {
     const HmProfile *before, *after; /* borrowed */
+    HmBasis basis;                   /* of `after`; `before` has the same unit */
     GStringChunk *strings;
     GArray *changes; /* HmChange, by kind and then by size */
     /* Names; empty unless some fields lost contention and others gained it. */

@@ -52,6 +52,7 @@ static HmProfile *profile_of(const Entry *entries)
         line->address = address += 64;
         line->mapping = "[heap]";
         line->sharing = entry->sharing;
+        line->share = entry->share;
         (*entry->path == '[' ? add_unnamed_uses : add_named_use)(line, entry, profile->strings);
         g_ptr_array_add(profile->lines, line);
     }
@@ -140,6 +141,11 @@ static void nothing_is_gone_that_could_have_been_missed(void)
     on_one_cpu->totals.cpus = 1;
     assert_diff(PROFILE(fight), brief, "unclear a.x (too few samples)");
     assert_diff(PROFILE(fight), on_one_cpu, "unclear a.x (one thread or CPU after)");
+
+    HmProfile *crowded = PROFILE({"b.x", HM_SHARING_UNCONFIRMED, 0.001});
+    crowded->unlisted_lines = 500;
+    assert_diff(PROFILE(fight), crowded,
+                "unclear a.x (too many lines to list), unclear b.x (only a suspect)");
 }
 
 static void losing_the_tables_is_no_change_in_contention(void)
@@ -169,6 +175,46 @@ static void unnamed_data_is_known_by_its_code(void)
     assert_diff(PROFILE(queue), PROFILE({"[heap] put take", HM_SHARING_TRUE, 0.19}),
                 "unclear [heap] used by push (may be named differently), "
                 "unclear [heap] used by put (may be named differently)");
+}
+
+static HmProfile *with_hitms(HmProfile *profile, uint64_t hitm, uint64_t loads,
+                             uint64_t loads_of_unknown_level)
+{
+    profile->traits = &hm_source_pmu;
+    profile->memory = hm_profile_new_memory(profile);
+    profile->memory->levels[HM_LEVEL_UNKNOWN] = loads_of_unknown_level;
+    profile->totals = (HmTotals){.hitm = hitm, .loads = loads, .threads = 2};
+    return profile;
+}
+
+static void hitms_are_compared_by_their_rate_and_not_their_share(void)
+{
+    const Entry all = {"a.x", HM_SHARING_FALSE, 1};
+    assert_diff(with_hitms(PROFILE(all), 2000, 10000, 0), with_hitms(PROFILE(all), 40, 10000, 0), "fell a.x");
+    assert_diff(with_hitms(PROFILE(all), 2000, 10000, 0), with_hitms(PROFILE(all), 200, 1000, 0),
+                "steady a.x");
+    assert_diff(with_hitms(PROFILE(all), 2000, 10000, 0), with_hitms(PROFILE({0}), 0, 10000, 0), "gone a.x");
+    assert_diff(with_hitms(PROFILE(all), 2000, 10000, 0), with_hitms(PROFILE({0}), 0, 10000, 10000),
+                "unclear a.x (too few samples)");
+}
+
+static HmProfile *with_transfers(HmProfile *profile, uint64_t transfers)
+{
+    static const HmSource counting = {.knows_transfers = true};
+    profile->traits = &counting;
+    profile->totals = (HmTotals){.loads = 900000, .stores = 100000, .threads = 8, .cpus = 8};
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        HmLine *line = profile->lines->pdata[i];
+        line->transfers_true = transfers * line->share;
+    }
+    return profile;
+}
+
+static void transfers_are_compared_by_their_rate_too(void)
+{
+    assert_diff(with_transfers(PROFILE({"a.x", HM_SHARING_TRUE, 0.9}, {"b.x", HM_SHARING_TRUE, 0.1}), 10000),
+                with_transfers(PROFILE({"a.x", HM_SHARING_TRUE, 0.5}, {"b.x", HM_SHARING_TRUE, 0.5}), 2000),
+                "fell a.x, steady b.x");
 }
 
 static void assert_refused(const HmProfile *before, const HmProfile *after, const char *pattern)
@@ -203,6 +249,8 @@ int main(int argc, char **argv)
     ADD_TEST(losing_the_tables_is_no_change_in_contention);
     ADD_TEST(a_compilers_numbering_of_symbols_plays_no_part);
     ADD_TEST(unnamed_data_is_known_by_its_code);
+    ADD_TEST(hitms_are_compared_by_their_rate_and_not_their_share);
+    ADD_TEST(transfers_are_compared_by_their_rate_too);
     ADD_TEST(shares_that_mean_different_things_are_refused);
     return g_test_run();
 }

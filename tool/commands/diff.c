@@ -7,30 +7,30 @@
 #include "render/messages.h"
 #include "render/page.h"
 
-static HmProfile *analyze_file(const char *path, const HmLayoutFlags *layout, GError **error)
+static HmProfile *analyze_file(const char *path, const HmAnalysisOptions *options, GError **error)
 {
-    g_autoptr(HmReader) recording = hm_reader_open(path, error);
-    HmAnalysisOptions options = {.line_size = layout->line_size, .tables = layout->tables};
-    HmProfile *profile = recording ? hm_analyze(recording, &options, error) : NULL;
+    HmProfile *profile = hm_profile_open(path, options, error);
     if (profile && !profile->complete)
         hm_say("%s was cut short; using what it holds", path);
     return profile;
 }
 
-static bool diff_files(char **paths, const HmLayoutFlags *layout, HmResultFlags *result, bool everything,
+static bool diff_files(char **paths, const HmInputFlags *input, HmResultFlags *result, bool everything,
                        GError **error)
 {
     if (g_strv_length(paths) != 2)
         return hm_fail(error, HM_ERROR_INVALID, "diff takes two recordings, BEFORE and AFTER, not %u",
                        g_strv_length(paths));
+    if (g_str_equal(paths[0], "-") && g_str_equal(paths[1], "-"))
+        return hm_fail(error, HM_ERROR_INVALID, "only one of the recordings can be standard input");
     for (char **path = paths; *path; path++)
-        if (result->path && hm_same_file(result->path, *path))
+        if (result->path && !g_str_equal(result->path, "-") && hm_same_file(result->path, *path))
             return hm_fail(error, HM_ERROR_INVALID, "the result would overwrite the recording %s", *path);
     if (!hm_result_flags_check(result, error))
         return false;
 
-    g_autoptr(HmProfile) before = analyze_file(paths[0], layout, error);
-    g_autoptr(HmProfile) after = before ? analyze_file(paths[1], layout, error) : NULL;
+    g_autoptr(HmProfile) before = analyze_file(paths[0], &input->options, error);
+    g_autoptr(HmProfile) after = before ? analyze_file(paths[1], &input->options, error) : NULL;
     g_autoptr(HmDiff) diff = after ? hm_diff(before, paths[0], after, paths[1], error) : NULL;
     if (!diff)
         return false;
@@ -50,22 +50,25 @@ static bool diff_files(char **paths, const HmLayoutFlags *layout, HmResultFlags 
 int hm_command_diff(char **arguments)
 {
     g_auto(HmLayoutFlags) layout;
+    g_auto(HmInputFlags) input;
     g_auto(HmResultFlags) result;
     hm_layout_flags_init(&layout);
+    hm_input_flags_init(&input);
     hm_result_flags_init(&result);
     gboolean everything = FALSE;
     const GOptionEntry own[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &everything, "Show every field in text, as JSON always does", NULL},
         {0}};
     HmVerb verb = {"BEFORE AFTER",
-                   "Says which contention is gone, which is new and where it moved, between two recordings.",
-                   {result.entries, own, layout.entries},
+                   "Says which contention is gone, which is new and where it moved, between two recordings\n"
+                   "or perf.data files.",
+                   {result.entries, own, layout.entries, input.entries},
                    false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) paths = hm_parse_flags(&verb, arguments, &error);
-    if (!paths || !hm_layout_flags_check(&layout, &error) ||
-        !diff_files(paths, &layout, &result, everything, &error))
+    if (!paths || !hm_layout_flags_check(&layout, &error) || !hm_input_flags_check(&input, &layout, &error) ||
+        !diff_files(paths, &input, &result, everything, &error))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
     return HM_EXIT_OK;
 }

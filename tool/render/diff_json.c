@@ -15,6 +15,7 @@ static json_object *describe_presence(const HmPresence *presence)
         {"name", hm_json_text(presence->name)},
         {"verdict", hm_json_text(hm_sharing_name(presence->sharing))},
         {"share", hm_json_fraction(presence->share)},
+        {"rate", json_object_new_double(presence->rate)},
         {"contended_share", hm_json_fraction(presence->contended_share)},
     );
 }
@@ -40,6 +41,7 @@ void hm_render_diff_json(const HmDiff *diff, GString *out)
 {
     hm_json_print(HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
+        {"rate_unit", hm_json_text(diff->basis.unit)},
         {"changes", hm_json_list(diff->changes, describe_change)},
         {"moved_from", hm_json_texts(diff->moved_from)},
         {"moved_to", hm_json_texts(diff->moved_to)},

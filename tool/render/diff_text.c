@@ -69,24 +69,30 @@ static void print_answer(HmPage *page, const HmDiff *diff)
 static void print_recording(HmPage *page, const char *label, const HmProfile *profile)
 {
     const HmTotals *totals = &profile->totals;
-    hm_page_paragraph(page, 0, HM_PLAIN, "%s: %u contended line%s with a share of %s; %s source, %s sample%s",
-                      label, totals->contended_lines, hm_plural(totals->contended_lines),
+    bool is_sampled = !profile->traits->knows_transfers;
+    hm_page_paragraph(page, 0, HM_PLAIN, "%s: %u contended line%s with %s of %s; %s by %s, %s %s", label,
+                      totals->contended_lines, hm_plural(totals->contended_lines),
                       totals->contended_lines ? hm_percent(totals->contended_share).text : "0%",
-                      profile->source, hm_with_commas(totals->samples).text, hm_plural(totals->samples));
+                      profile->traits->whole, profile->traits->evidence, profile->source,
+                      hm_with_commas(is_sampled ? totals->samples : totals->loads + totals->stores).text,
+                      is_sampled ? "samples" : "accesses");
     for (size_t i = 0; i < profile->notes->len; i++)
         hm_page_paragraph(page, 2, HM_DIM, "%s", (const char *)profile->notes->pdata[i]);
 }
 
-static void add_presence(HmTable *table, const HmPresence *presence)
+static void add_presence(HmTable *table, const HmBasis *basis, const HmPresence *presence)
 {
-    hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(presence->share).text);
+    if (basis->caption && presence->rate > 0)
+        hm_table_cell(table, HM_PLAIN, "%.*f", presence->rate < 0.001 ? 3 : 1, 1000 * presence->rate);
+    else
+        hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(presence->rate).text);
     if (presence->sharing != HM_SHARING_UNCONFIRMED)
         hm_table_cell(table, HM_PLAIN, "%s", hm_sharing_name(presence->sharing));
     else
         hm_table_cell(table, HM_DIM, "%s", presence->name ? "suspect" : "");
 }
 
-static void add_row(HmTable *table, const HmChange *change)
+static void add_row(HmTable *table, const HmBasis *basis, const HmChange *change)
 {
     static const HmStyle styles[HM_CHANGE_COUNT] = {[HM_CHANGE_GONE] = HM_CYAN,
                                                     [HM_CHANGE_FELL] = HM_CYAN,
@@ -96,8 +102,8 @@ static void add_row(HmTable *table, const HmChange *change)
     const HmPresence *subject = hm_change_subject(change);
     hm_table_cell(table, styles[change->kind], "%s", hm_change_kind_name(change->kind));
     hm_table_cell(table, HM_PLAIN, "%s", subject->name);
-    add_presence(table, &change->before);
-    add_presence(table, &change->after);
+    add_presence(table, basis, &change->before);
+    add_presence(table, basis, &change->after);
     if (change->doubt)
         hm_table_cell(table, HM_DIM, "%s", change->doubt);
     else if (change->before.name && change->before.name != subject->name)
@@ -120,7 +126,7 @@ static void print_changes(HmPage *page, const HmDiff *diff, bool everything)
         bool slight = change->kind >= HM_CHANGE_STEADY && i > 0 &&
                       MAX(change->before.share, change->after.share) < NOTABLE_SHARE;
         if (everything || (!slight && listed[change->kind]++ < MOST_OF_A_KIND))
-            add_row(table, change);
+            add_row(table, &diff->basis, change);
         else
             left_out++;
     }
@@ -130,9 +136,8 @@ static void print_changes(HmPage *page, const HmDiff *diff, bool everything)
         hm_page_paragraph(page, INDENT, HM_DIM, "... and %zu more field%s; --all shows them", left_out,
                           hm_plural(left_out));
     hm_page_blank_line(page);
-    hm_page_paragraph(
-        page, 0, HM_DIM,
-        "Shares are parts of their own recording. To learn which is faster, use hitmap compare.");
+    hm_page_paragraph(page, 0, HM_DIM, "Figures are %s. To learn which is faster, use hitmap compare.",
+                      diff->basis.caption ?: "shares of each recording's CPU time");
 }
 
 void hm_render_diff_text(const HmDiff *diff, const HmRenderOptions *options, GString *out)
