@@ -9,7 +9,8 @@ typedef struct {
     HmProfile *profile; /* has its source, command and line size */
     HmProgram *program; /* as of the event in hand; each pass makes a new one */
     uint32_t recorded_line_size;
-    uint64_t period; /* of the start event */
+    uint64_t period, delay; /* of the start event */
+    bool ignores_range;     /* a pass otherwise gets no sample or window from outside the filter's range */
 } HmAnalysis;
 
 /* `process` is that of a sample, watch or trap, and NULL for other events. */

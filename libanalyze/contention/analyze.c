@@ -20,7 +20,27 @@ typedef struct {
     HmPassHandler *handler;
     void *context;
     uint64_t latest;
+    HmFilter range;
+    uint32_t window; /* the latest, and whether it began within the range */
+    bool has_window, admits_window;
 } Pass;
+
+/* A window counts whole or not at all: half of one would show threads that left bytes alone. */
+static bool is_in_range(Pass *pass, const HmEvent *event)
+{
+    if (!hm_filter_has_range(&pass->range))
+        return true;
+    bool in_range = hm_filter_admits_time(&pass->range, event->time);
+    if (event->kind == HM_EVENT_TRAP)
+        return pass->admits_window && event->trap.window == pass->window;
+    if (event->kind != HM_EVENT_WATCH)
+        return in_range;
+    if (!pass->has_window || event->watch.window != pass->window)
+        pass->admits_window = in_range;
+    pass->window = event->watch.window;
+    pass->has_window = true;
+    return pass->admits_window;
+}
 
 static bool take_event(const HmEvent *event, void *context, GError **error)
 {
@@ -35,6 +55,8 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
     case HM_EVENT_WATCH:
     case HM_EVENT_TRAP:
         process = hm_program_thread(program, event->pid, event->tid)->process;
+        if (!is_in_range(pass, event))
+            return true;
         break;
     case HM_EVENT_END:
         profile->complete = true;
@@ -43,7 +65,7 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
         hm_profile_note(profile, "%s", event->text);
         break;
     case HM_EVENT_LOST:
-        profile->totals.lost += event->lost;
+        profile->totals.lost += is_in_range(pass, event) ? event->lost : 0;
         break;
     default:
         if (!hm_program_apply(program, event, error))
@@ -58,6 +80,23 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
     return true;
 }
 
+/* Sets the time that the profile covers, from that of the last event. */
+static bool cover_time(const HmAnalysis *analysis, uint64_t latest, GError **error)
+{
+    const HmFilter *filter = &analysis->options->filter;
+    HmProfile *profile = analysis->profile;
+    uint64_t earliest = MIN(analysis->delay, latest);
+    profile->start = MAX(earliest, filter->from);
+    profile->end = MIN(latest, filter->to ?: latest);
+    if (hm_filter_has_range(filter) && profile->start >= profile->end)
+        return hm_fail(error, HM_ERROR_INVALID,
+                       "%s covers the time from %.3f to %.3f s, and --%s leaves none of it",
+                       hm_reader_name(analysis->recording), earliest / 1e9, latest / 1e9,
+                       filter->from >= latest ? "from" : "to");
+    profile->seconds = (profile->end - profile->start) / 1e9;
+    return true;
+}
+
 bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *handler, void *context,
                       GError **error)
 {
@@ -69,11 +108,12 @@ bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *ha
         !hm_catalog_add_tables(hm_program_catalog(analysis->program), options->tables, error))
         return false;
     analysis->profile->totals.lost = 0;
-    Pass pass = {analysis, handler, context, 0};
+    Pass pass = {.analysis = analysis, .handler = handler, .context = context};
+    if (!analysis->ignores_range)
+        pass.range = options->filter;
     HmReplayOptions replay = {options->symfs, depth == HM_PASS_LINES};
-    bool done = hm_reader_replay_with(analysis->recording, &replay, take_event, &pass, error);
-    analysis->profile->seconds = pass.latest / 1e9;
-    return done;
+    return hm_reader_replay_with(analysis->recording, &replay, take_event, &pass, error) &&
+           cover_time(analysis, pass.latest, error);
 }
 
 typedef struct {
@@ -93,6 +133,7 @@ static bool take_start(const HmEvent *event, void *context, GError **error)
     analysis->profile->command = hm_keep(analysis->profile->strings, event->start.command);
     analysis->recorded_line_size = event->start.line_size;
     analysis->period = event->start.period;
+    analysis->delay = event->start.delay;
     for (size_t i = 0; i < G_N_ELEMENTS(analyzers); i++)
         if (g_str_equal(event->start.source, analyzers[i].source->name)) {
             analysis->profile->traits = analyzers[i].source;
@@ -150,7 +191,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmAnalysis, clear_analysis)
 
 HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GError **error)
 {
-    g_auto(HmAnalysis) analysis = {.options = options,
+    /* The worst are chosen among the lines that the filter picks, and it needs their names. */
+    HmAnalysisOptions widened = *options;
+    if (hm_filter_picks_lines(&options->filter))
+        widened.most_lines = 0;
+    g_auto(HmAnalysis) analysis = {.options = &widened,
                                    .recording = recording,
                                    .profile = hm_profile_new(),
                                    .recorded_line_size = USUAL_LINE_SIZE};
@@ -171,8 +216,11 @@ HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GEr
     if (!analyze(&analysis, error) ||
         (options->tables &&
          !hm_catalog_check_tables(hm_program_catalog(analysis.program), options->tables, error)) ||
-        !hm_program_check_placements(analysis.program, error))
+        !hm_program_check_placements(analysis.program, error) ||
+        !hm_profile_filter(profile, &options->filter, analysis.program, error))
         return NULL;
+    hm_profile_keep_worst(profile, options->most_lines);
+    hm_profile_sum_up_lines(profile);
     note_limits(&analysis);
     return g_steal_pointer(&analysis.profile);
 }

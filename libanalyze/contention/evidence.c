@@ -333,7 +333,8 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
 
     bool sampled_shared =
         line->thread_count >= 2 && line->several_cpus && line->written && line->samples >= SAMPLES_TO_SUSPECT;
-    return sampled_shared || (watched && watched->bounced_windows) ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
+    bool bounced = watched && watched->bounced_windows;
+    return sampled_shared || bounced || line->contended_overall ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
 }
 
 bool hm_line_bytes_go_in_turns(const HmLineEvidence *line)

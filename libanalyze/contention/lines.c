@@ -28,7 +28,10 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
                        .size_known = size > 0,
                        .approximate = approximate,
                        .thread = thread->index,
-                       .code = access->code};
+                       .code = access->code,
+                       .sketch =
+                           hm_profile_sketch(profile, hm_program_line(program, thread->process,
+                                                                      access->address, profile->line_size))};
     use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED);
 
     /* A pointer is read some time after it is set, so a later try may find a better name. */
@@ -41,6 +44,8 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
         HmName name = hm_name_data(program, thread->process, access->address, size, profile->strings);
         if (!use->name.path || name.by > use->name.by)
             use->name = name;
+        hm_pieces_update(use->sketch->pieces, program, thread->process, access->address, name.by,
+                         profile->line_size, profile->strings);
     }
     return use;
 }
@@ -108,6 +113,7 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
     }
     line->threads = hm_map_size(threads);
     line->title = make_title(line, strings);
+    line->sketch = hm_line_use(line, 0)->sketch;
 }
 
 static void clear_party(void *data)
@@ -195,11 +201,18 @@ static int compare_lines(const void *left, const void *right)
 void hm_profile_rank(HmProfile *profile)
 {
     g_ptr_array_sort(profile->lines, compare_lines);
+    for (size_t i = 0; i < profile->lines->len; i++)
+        ((HmLine *)profile->lines->pdata[i])->id = i + 1;
+    hm_profile_count_lines(profile);
+}
 
+void hm_profile_count_lines(HmProfile *profile)
+{
     HmTotals *totals = &profile->totals;
+    totals->suspect_lines = totals->contended_lines = 0;
+    totals->contended_share = 0;
     for (size_t i = 0; i < profile->lines->len; i++) {
-        HmLine *line = profile->lines->pdata[i];
-        line->id = i + 1;
+        const HmLine *line = profile->lines->pdata[i];
         if (line->sharing == HM_SHARING_UNCONFIRMED) {
             totals->suspect_lines++;
         } else {

@@ -33,3 +33,4 @@ void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns);
 
 /* Sorts and numbers the lines, and counts the contended and the suspect. */
 void hm_profile_rank(HmProfile *profile);
+void hm_profile_count_lines(HmProfile *profile);

@@ -137,16 +137,20 @@ static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const Hm
     use->reads += result->load;
     use->writes += result->store;
     use->hitm += result->hitm;
+    hm_timeline_add(pmu->profile->timeline, &use->sketch->costs, event->time, result->hitm || result->peer);
 }
 
 static void look_closely(const HmEvent *event, HmProcess *process, void *context)
 {
     Pmu *pmu = context;
     const HmMemorySampleEvent *sample = &event->memory;
-    if (event->kind != HM_EVENT_MEMORY_SAMPLE || sample->access.flags & HM_UNPLACED)
+    if (event->kind != HM_EVENT_MEMORY_SAMPLE)
         return;
     HmAccessResult result = hm_access_result_of(sample->data_source);
     if (!result.load && !result.store)
+        return;
+    hm_timeline_add_total(pmu->profile->timeline, event->time, result.hitm || result.peer);
+    if (sample->access.flags & HM_UNPLACED)
         return;
     Chosen *chosen = hm_map_find(pmu->chosen, line_of(pmu, process, &sample->access));
     if (chosen)
@@ -228,6 +232,7 @@ bool hm_analyze_pmu(HmAnalysis *analysis, GError **error)
         return false;
     sum_up(&pmu);
     choose_lines(&pmu);
+    profile->timeline = hm_timeline_new(profile->start, profile->end, "seconds", "hitm");
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, look_closely, &pmu, error))
         return false;
     for (size_t i = 0; i < hm_map_size(pmu.chosen); i++) {

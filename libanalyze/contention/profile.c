@@ -31,6 +31,14 @@ static void free_memory(void *memory)
     g_free(memory);
 }
 
+static void free_sketch(void *data)
+{
+    HmSketch *sketch = *(HmSketch **)data;
+    g_array_unref(sketch->pieces);
+    g_free(sketch->costs);
+    g_free(sketch);
+}
+
 HmProfile *hm_profile_new(void)
 {
     HmProfile *profile = g_new0(HmProfile, 1);
@@ -38,6 +46,7 @@ HmProfile *hm_profile_new(void)
     profile->traits = &hm_source_watch;
     profile->source = profile->traits->name;
     profile->memories = g_ptr_array_new_with_free_func(free_memory);
+    profile->sketches = hm_map_new(sizeof(HmSketch *), free_sketch);
     profile->command = "";
     profile->lines = g_ptr_array_new_with_free_func(free_line);
     profile->fields = g_array_new(FALSE, FALSE, sizeof(HmFieldTotal));
@@ -56,6 +65,10 @@ void hm_profile_free(HmProfile *profile)
     g_array_unref(profile->types);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->memories);
+    hm_map_free(profile->sketches);
+    hm_timeline_free(profile->timeline);
+    hm_matrix_free(profile->matrix);
+    hm_filter_clear(&profile->filter);
     g_free(profile);
 }
 
@@ -76,6 +89,26 @@ void hm_profile_keep_worst(HmProfile *profile, uint32_t most)
         return;
     profile->unlisted_lines += profile->lines->len - most;
     g_ptr_array_set_size(profile->lines, most);
+}
+
+HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line)
+{
+    HmSketch **sketch = hm_map_get(profile->sketches, line);
+    if (!*sketch) {
+        *sketch = g_new0(HmSketch, 1);
+        (*sketch)->pieces = g_array_new(FALSE, FALSE, sizeof(HmPiece));
+    }
+    return *sketch;
+}
+
+void hm_profile_sum_up_lines(HmProfile *profile)
+{
+    profile->matrix = hm_matrix_new(profile->lines);
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        if (line->sketch)
+            hm_timeline_add_line(profile->timeline, line->sharing, line->sketch->costs);
+    }
 }
 
 HmMemory *hm_profile_new_memory(HmProfile *profile)

@@ -1,11 +1,21 @@
 /* The result of an analysis. Renderers print it and compute nothing of their own. Shares are parts of 1. */
 #pragma once
 
+#include "contention/filter.h"
+#include "contention/matrix.h"
 #include "contention/memory.h"
+#include "contention/pieces.h"
 #include "contention/source.h"
+#include "contention/timeline.h"
 #include "contention/verdict.h"
 #include "program/names.h"
 #include "recording/reader.h"
+
+/* What is gathered to draw a line. The profile owns it, and the line and its uses point to it. */
+typedef struct {
+    GArray *pieces;  /* HmPiece */
+    uint64_t *costs; /* a series of the profile's timeline */
+} HmSketch;
 
 /* What one thread does with some bytes of a line, from one instruction. */
 typedef struct {
@@ -25,6 +35,7 @@ typedef struct {
     double share;
     uint64_t hitm;
     HmMemory *memory; /* the profile's; NULL without hardware samples */
+    HmSketch *sketch;
 } HmUse;
 
 typedef struct {
@@ -59,6 +70,7 @@ typedef struct {
     uint64_t hitm, transfers_false, transfers_true;
     uint64_t sorted_by; /* the count that ranks it before its share does */
     HmMemory *memory;   /* the profile's; NULL without hardware samples */
+    const HmSketch *sketch;
 } HmLine;
 
 typedef struct {
@@ -103,7 +115,7 @@ enum {
     HM_BY_OBJECT = 1 << 4, /* the binary that holds the code */
 };
 
-typedef struct {
+typedef struct HmProfile {
     GStringChunk *strings;
     const char *source, *command;
     uint32_t line_size;
@@ -119,8 +131,15 @@ typedef struct {
     uint64_t unlisted_lines; /* contended or suspect, but past the options' most_lines */
     HmSort sort;
     uint32_t grouping;
-    HmMemory *memory;    /* of all samples; NULL without hardware samples */
-    GPtrArray *memories; /* owns every HmMemory */
+    HmMemory *memory;     /* of all samples; NULL without hardware samples */
+    GPtrArray *memories;  /* owns every HmMemory */
+    uint64_t start, end;  /* of the time that it covers, in nanoseconds since the recording began */
+    HmTimeline *timeline; /* NULL when the samples have no time */
+    HmMatrix *matrix;
+    HmMap *sketches; /* a line's key to its HmSketch * */
+    HmFilter filter;
+    const char *filter_summary; /* sentences; NULL when nothing was left out */
+    uint32_t filtered_lines;    /* left out for their threads, objects or types */
 } HmProfile;
 
 typedef struct {
@@ -131,6 +150,7 @@ typedef struct {
     uint32_t most_lines;      /* 0 for all */
     HmSort sort;
     uint32_t grouping; /* HM_BY_OFFSET and so on; 0 leaves it to the renderer */
+    HmFilter filter;
 } HmAnalysisOptions;
 
 bool hm_line_size_is_valid(uint64_t size);
@@ -150,6 +170,12 @@ void hm_profile_note(HmProfile *profile, const char *format, ...) G_GNUC_PRINTF(
 void hm_profile_keep_worst(HmProfile *profile, uint32_t most);
 
 HmMemory *hm_profile_new_memory(HmProfile *profile);
+
+/* Finds or adds the one for a line. */
+HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line);
+
+/* Makes the matrix and the timeline's sums, from the lines that the profile has in the end. */
+void hm_profile_sum_up_lines(HmProfile *profile);
 
 HmLine *hm_line_new(void);
 

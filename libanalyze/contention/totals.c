@@ -112,3 +112,16 @@ void hm_total_fields(HmProfile *profile, const HmFieldShares *shares, bool every
     g_array_sort(profile->fields, compare_fields);
     g_array_sort(profile->types, compare_types);
 }
+
+void hm_retotal_fields(HmProfile *profile)
+{
+    HmFieldShares *shares = hm_field_shares_new(profile->strings);
+    for (size_t i = 0; i < profile->fields->len; i++) {
+        const HmFieldTotal *field = &g_array_index(profile->fields, HmFieldTotal, i);
+        *(double *)hm_map_get(shares->shares, field_key(field->type, field->field)) = field->share;
+    }
+    g_array_set_size(profile->fields, 0);
+    g_array_set_size(profile->types, 0);
+    hm_total_fields(profile, shares, false);
+    hm_field_shares_free(shares);
+}

@@ -17,3 +17,6 @@ void hm_field_shares_add(HmFieldShares *shares, const HmLayout *layout, const Hm
 
 /* Fills the profile's fields and types: those that lie on its lines, or with `every_field` all that cost. */
 void hm_total_fields(HmProfile *profile, const HmFieldShares *shares, bool every_field);
+
+/* After lines were dropped: keeps the fields that lie on the rest, and sums over those. */
+void hm_retotal_fields(HmProfile *profile);

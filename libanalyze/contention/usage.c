@@ -177,6 +177,7 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     HmLineUsage *line = line_for(usage, process, &blamed, event->sample.cpu);
     HmUse *use = use_for(usage, program, event, line, blamed.access);
     use->samples++;
+    hm_timeline_add(usage->profile->timeline, &use->sketch->costs, event->time, event->sample.weight);
     use->share += share;
     if (blamed.access->role == HM_ROLE_UNFENCED)
         line->deferred_share += share;

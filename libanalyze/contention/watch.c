@@ -25,6 +25,16 @@ typedef struct {
     uint32_t last_window;
 } Watch;
 
+static Watch new_watch(HmAnalysis *analysis, HmTotals *totals)
+{
+    return (Watch){.analysis = analysis,
+                   .totals = totals,
+                   .probes = hm_probes_new(),
+                   .evidence = hm_evidence_new(analysis->profile->line_size, analysis->period),
+                   .threads = hm_map_new(1, NULL),
+                   .cpus = hm_map_new(1, NULL)};
+}
+
 static void clear_watch(Watch *watch)
 {
     hm_probes_free(watch->probes);
@@ -56,6 +66,28 @@ static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *proce
     hm_evidence_add(watch->evidence, watch->analysis->program, &placed);
 }
 
+/*
+ * Windows visit a line only now and then, and plain stores draw few samples. So a range of time may lack the
+ * evidence against a line for no better reason than that the recorder already had it.
+ */
+static bool recall_other_times(Watch *ranged, GError **error)
+{
+    HmAnalysis *analysis = ranged->analysis;
+    HmTotals unused = {0};
+    g_auto(Watch) whole = new_watch(analysis, &unused);
+    analysis->ignores_range = true;
+    bool done = hm_analysis_pass(analysis, HM_PASS_LINES, gather_evidence, &whole, error);
+    analysis->ignores_range = false;
+
+    const HmMap *lines = hm_evidence_lines(ranged->evidence);
+    for (size_t i = 0; i < hm_map_size(lines); i++) {
+        const HmLineEvidence *overall = hm_map_find(hm_evidence_lines(whole.evidence), hm_map_key(lines, i));
+        ((HmLineEvidence *)hm_map_value(lines, i))->contended_overall =
+            overall && hm_line_standing(overall) == HM_STANDING_CONTENDED;
+    }
+    return done;
+}
+
 static bool is_unresolved(const HmSampleEvent *sample)
 {
     const HmAccess *first = &sample->accesses.items[0];
@@ -73,6 +105,7 @@ static void deal_out_time(const HmEvent *event, G_GNUC_UNUSED HmProcess *process
     } else if (event->kind == HM_EVENT_SAMPLE) {
         HmEvent placed = *event;
         uint32_t probed = hm_probes_place(watch->probes, &placed);
+        hm_timeline_add_total(watch->analysis->profile->timeline, event->time, event->sample.weight);
         watch->totals->unresolved += is_unresolved(&placed.sample);
         hm_usage_add_sample(watch->usage, watch->analysis->program, &placed, probed);
     }
@@ -96,12 +129,7 @@ static void note_limits(HmProfile *profile)
 bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
 {
     HmProfile *profile = analysis->profile;
-    g_auto(Watch) watch = {.analysis = analysis,
-                           .totals = &profile->totals,
-                           .probes = hm_probes_new(),
-                           .evidence = hm_evidence_new(profile->line_size, analysis->period),
-                           .threads = hm_map_new(1, NULL),
-                           .cpus = hm_map_new(1, NULL)};
+    g_auto(Watch) watch = new_watch(analysis, &profile->totals);
     if (profile->line_size > analysis->recorded_line_size)
         hm_profile_note(profile,
                         "The watchpoints were set for lines of %u bytes, so a fight that spans two "
@@ -112,6 +140,10 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
     profile->totals.threads = hm_map_size(watch.threads);
     profile->totals.cpus = hm_map_size(watch.cpus);
 
+    if (hm_filter_has_range(&analysis->options->filter) && !recall_other_times(&watch, error))
+        return false;
+
+    profile->timeline = hm_timeline_new(profile->start, profile->end, "seconds", "nanoseconds");
     hm_probes_rewind(watch.probes);
     watch.usage = hm_usage_new(watch.evidence, watch.total_weight, profile);
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, deal_out_time, &watch, error))

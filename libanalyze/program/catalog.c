@@ -207,3 +207,30 @@ bool hm_catalog_has_type(const HmCatalog *catalog, const char *name)
     return hm_layout_find_type(catalog->given_tables, name) ||
            g_hash_table_find(catalog->binaries, has_type, (char *)name);
 }
+
+static void add_type_names(GPtrArray *names, const HmLayout *layout)
+{
+    if (!layout)
+        return;
+    g_autoptr(GPtrArray) types = hm_layout_list_types(layout);
+    for (size_t i = 0; i < types->len; i++)
+        g_ptr_array_add(names, (char *)((const HmType *)types->pdata[i])->name);
+    for (size_t i = 0; i < hm_layout_binding_count(layout); i++)
+        g_ptr_array_add(names, (char *)hm_layout_binding(layout, i)->type);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return g_strcmp0(*(char *const *)left, *(char *const *)right);
+}
+
+GPtrArray *hm_catalog_type_names(const HmCatalog *catalog)
+{
+    GPtrArray *names = g_ptr_array_new();
+    add_type_names(names, catalog->given_tables);
+    g_autoptr(GList) binaries = g_hash_table_get_values(catalog->binaries);
+    for (const GList *item = binaries; item; item = item->next)
+        add_type_names(names, ((const HmBinary *)item->data)->tables);
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}

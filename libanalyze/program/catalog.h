@@ -52,3 +52,6 @@ bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, G
 
 /* Whether the given tables or any binary's describe the type. */
 bool hm_catalog_has_type(const HmCatalog *catalog, const char *name);
+
+/* The types that any table describes or binds, by name; some more than once. The caller frees the array. */
+GPtrArray *hm_catalog_type_names(const HmCatalog *catalog);

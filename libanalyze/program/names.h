@@ -21,6 +21,9 @@ typedef struct {
     const char *field;                    /* "xmin" */
     uint64_t object_address, object_size; /* the size is 0 for a mapping */
 
+    const char *object_type;
+    uint64_t leaf_address, leaf_size; /* with an element: the bytes that the path names */
+
     /* The innermost array around it. */
     const char *array, *array_type;
     uint64_t array_address, index, stride, length;

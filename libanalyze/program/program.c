@@ -94,6 +94,11 @@ const HmThread *hm_program_live_thread(const HmProgram *program, uint32_t tid)
     return live_thread(program, tid);
 }
 
+uint32_t hm_program_thread_count(const HmProgram *program)
+{
+    return program->threads->len;
+}
+
 const HmThread *hm_program_thread_by_index(const HmProgram *program, uint32_t index)
 {
     return program->threads->pdata[index];

@@ -92,6 +92,8 @@ const HmThread *hm_program_thread(HmProgram *program, uint32_t pid, uint32_t tid
 HmProcess *hm_program_live_process(const HmProgram *program, uint32_t pid);
 const HmThread *hm_program_live_thread(const HmProgram *program, uint32_t tid);
 
+/* All that there have been, in order of creation. */
+uint32_t hm_program_thread_count(const HmProgram *program);
 const HmThread *hm_program_thread_by_index(const HmProgram *program, uint32_t index);
 
 /* The live HmProcesses, in no order. The caller frees the list. */

@@ -97,6 +97,7 @@ typedef struct {
     uint32_t machine;    /* ELF's e_machine */
     uint32_t line_size;
     uint64_t period; /* nanoseconds of a thread's running time between samples */
+    uint64_t delay;  /* nanoseconds before the first sample could be taken */
 } HmStartEvent;
 
 typedef struct {

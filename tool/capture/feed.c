@@ -12,6 +12,8 @@ bool hm_feed_open(HmFeed *feed, HmJournal *journal, const HmSampledEvents *event
     *feed = (HmFeed){.capture.journal = journal, .sampler = hm_sampler_new(events, error)};
     if (!feed->sampler)
         return false;
+    feed->held_events = journal->delay ? hm_sampler_hold(feed->sampler) : 0;
+    start.delay = journal->delay;
     start.machine = HM_THIS_MACHINE;
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_START, .start = start});
     feed->records = hm_record_queue_new();
@@ -82,6 +84,10 @@ void hm_feed_step(HmFeed *feed, HmRecordVisitor *visit)
     deliver(feed, horizon, visit);
     hm_journal_advance(feed->capture.journal, horizon);
     hm_tracker_catch_up(feed->tracker);
+    if (feed->held_events && feed->capture.journal->now >= feed->capture.journal->delay) {
+        hm_sampler_run(feed->sampler, feed->held_events);
+        feed->held_events = 0;
+    }
 }
 
 void hm_feed_finish(HmFeed *feed, HmRecordVisitor *visit)

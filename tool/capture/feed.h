@@ -17,6 +17,7 @@ typedef struct {
     HmBinaries *binaries;
     HmTracker *tracker;
     GHashTable *pointers; /* pid to HmPointerSchedule */
+    uint32_t held_events; /* to start when the journal's delay is over */
 } HmFeed;
 
 /* Records the start event. Leaves nothing to clear if it fails. */

@@ -9,6 +9,7 @@ typedef struct {
     HmProgram *program;
     uint64_t began; /* by hm_now */
     uint64_t now;   /* of the record in hand, since `began`; new events are stamped with it */
+    uint64_t delay; /* no sample is to be taken until then */
     GHashTable *notes;
 } HmJournal;
 

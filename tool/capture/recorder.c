@@ -51,6 +51,7 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command)
                                                 : hm_proc_command(g_array_index(options->pids, uint32_t, 0));
     recorder->journal = hm_journal_new(output->fd, output->name);
+    recorder->journal->delay = options->delay;
     recorder->capture = recorder->source->begin(recorder->journal, options, command, error);
     if (!recorder->capture)
         return false;
@@ -98,7 +99,8 @@ static bool follow(Recorder *recorder, GError **error)
     recorder->source->add_poll_fds(recorder->capture, fds);
 
     double limit = recorder->options->seconds;
-    uint64_t began = hm_now(), next_flush = began + FLUSH_PAUSE, next_step = began;
+    uint64_t next_step = hm_now(), next_flush = next_step + FLUSH_PAUSE;
+    uint64_t began = MAX(next_step, recorder->journal->began + recorder->journal->delay);
     uint64_t deadline = limit > 0 ? began + (uint64_t)(limit * HM_SECOND) : UINT64_MAX;
     g_auto(HmProgress) progress = {0};
     for (;;) {
@@ -116,8 +118,9 @@ static bool follow(Recorder *recorder, GError **error)
             if (!hm_writer_flush(recorder->journal->writer, error))
                 return false;
             hm_tables_note_problems(recorder->journal);
-            hm_progress_show(&progress, (double)(hm_now() - began) / HM_SECOND, limit,
-                             recorder->capture->samples, !recorder->child.pid);
+            if (hm_now() > began)
+                hm_progress_show(&progress, (double)(hm_now() - began) / HM_SECOND, limit,
+                                 recorder->capture->samples, !recorder->child.pid);
             next_flush = hm_now() + FLUSH_PAUSE;
         }
         next_step = recorder->source->step(recorder->capture);
@@ -127,6 +130,10 @@ static bool follow(Recorder *recorder, GError **error)
 static bool finish(Recorder *recorder, GError **error)
 {
     recorder->source->finish(recorder->capture);
+    if (recorder->journal->now < recorder->journal->delay)
+        hm_journal_note(recorder->journal,
+                        "The recording ended before its --delay of %g s did, so it has no samples.",
+                        (double)recorder->journal->delay / HM_SECOND);
     hm_tables_note_problems(recorder->journal);
     hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_END});
     return hm_writer_flush(recorder->journal->writer, error);
@@ -150,7 +157,8 @@ bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult 
 
     result->whole = hm_output_publish(output, error) && follow(&recorder, error) && finish(&recorder, error);
     result->samples = recorder.capture->samples;
-    result->seconds = (double)recorder.journal->now / HM_SECOND;
+    result->seconds =
+        (double)(recorder.journal->now - MIN(options->delay, recorder.journal->now)) / HM_SECOND;
     release_capture(&recorder);
     await_command(&recorder);
     result->command_status = recorder.child.status;

@@ -163,8 +163,9 @@ static bool open_on_cpu(HmSampler *sampler, const CpuRing *ring, uint32_t tid, b
             continue;
         struct perf_event_attr attributes = event->attributes;
         /* A group starts with its leader. */
-        attributes.enable_on_exec = from_exec && !event->in_reserve && !event->joins_previous;
-        attributes.disabled = attributes.enable_on_exec || event->in_reserve;
+        bool waits = !(sampler->running >> i & 1);
+        attributes.enable_on_exec = from_exec && !waits && !event->joins_previous;
+        attributes.disabled = attributes.enable_on_exec || waits;
         fd = open_into(ring, attributes, tid, event->joins_previous ? fd : -1, sampler->fds[i]);
         uint64_t id;
         if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
@@ -172,6 +173,13 @@ static bool open_on_cpu(HmSampler *sampler, const CpuRing *ring, uint32_t tid, b
         *(uint32_t *)hm_map_get(sampler->events_by_id, (HmKey){0, id}) = i;
     }
     return fd >= 0;
+}
+
+uint32_t hm_sampler_hold(HmSampler *sampler)
+{
+    uint32_t events = sampler->running;
+    sampler->running = 0;
+    return events;
 }
 
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec)

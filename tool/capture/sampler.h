@@ -31,6 +31,10 @@ typedef struct HmSampler HmSampler;
 HmSampler *hm_sampler_new(const HmSampledEvents *events, GError **error);
 void hm_sampler_free(HmSampler *sampler);
 
+/* Before any thread is followed: only the news will start. Returns the events that would have, for
+ * hm_sampler_run. */
+uint32_t hm_sampler_hold(HmSampler *sampler);
+
 /* Starts at once, or at the thread's next exec. Returns 0 or an errno. */
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec);
 

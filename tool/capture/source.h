@@ -8,7 +8,8 @@ typedef struct HmCaptureSource HmCaptureSource;
 typedef struct {
     char *const *command;          /* NULL to attach */
     const GArray *pids;            /* uint32_t */
-    double seconds;                /* 0 for no limit */
+    uint64_t delay;                /* nanoseconds before sampling begins; the program is followed meanwhile */
+    double seconds;                /* of sampling; 0 for no limit */
     const HmLayout *tables;        /* given apart from the program, or NULL */
     const HmCaptureSource *source; /* NULL for the first that works */
     uint32_t line_size;

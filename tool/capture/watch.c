@@ -57,6 +57,7 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
         .runners.cpus = sysconf(_SC_NPROCESSORS_ONLN),
         .pacing = hm_pacing_start(),
     };
+    watch->pacing.next_turn += journal->delay;
     HmSampledEvents clocks = {.count = HM_CLOCK_NONE, .items[HM_CLOCK_FAST].in_reserve = true};
     for (HmClock clock = 0; clock < HM_CLOCK_NONE; clock++) {
         clocks.items[clock].attributes =

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/procfs.h"
 #include "commands/commands.h"
+#include "commands/filter.h"
 #include "contention/profile.h"
 #include "render/messages.h"
 
@@ -24,6 +25,8 @@ void hm_record_flags_init(HmRecordFlags *flags)
         .entries = {
             {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->pid_lists,
              "Attach to running processes and their descendants", "PID[,PID]..."},
+            {"delay", 0, 0, G_OPTION_ARG_FILENAME, &flags->delay,
+             "Take no samples for so long, to pass over a warm-up", "SECONDS"},
             {"duration", 0, 0, G_OPTION_ARG_FILENAME, &flags->duration, "Stop recording after so long",
              "SECONDS"},
             {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source, "auto, pmu or watch (default: auto)",
@@ -41,6 +44,7 @@ void hm_record_flags_clear(HmRecordFlags *flags)
 {
     g_strfreev(flags->pid_lists);
     g_free(flags->source);
+    g_free(flags->delay);
     g_free(flags->duration);
     g_free(flags->rate);
     g_free(flags->latency);
@@ -111,6 +115,7 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
         if (!parse_pids(*list, flags->pids, error))
             return false;
     return choose_source(flags, options, error) &&
+           (!flags->delay || hm_parse_time("--delay", flags->delay, &options->delay, error)) &&
            (!flags->duration || parse_duration(flags->duration, &options->seconds, error)) &&
            (!flags->rate ||
             hm_parse_count("--rate", flags->rate, LEAST_RATE, MOST_RATE, &options->rate, error));

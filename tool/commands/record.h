@@ -6,8 +6,8 @@
 
 typedef struct {
     char **pid_lists;
-    char *source, *duration, *rate, *latency, *event;
-    GOptionEntry entries[7];
+    char *source, *delay, *duration, *rate, *latency, *event;
+    GOptionEntry entries[8];
     /* Set by hm_record_flags_check. */
     GArray *pids;
     HmRecordOptions options;

@@ -1,6 +1,7 @@
 /* The reporting half of `report` and `run`. */
 #pragma once
 
+#include "commands/filter.h"
 #include "commands/flags.h"
 #include "render/output.h"
 #include "render/render.h"
@@ -9,6 +10,7 @@ typedef struct {
     char *format, *path, *sort_name, *grouping_names, *top;
     gboolean everything;
     GOptionEntry entries[7];
+    HmFilterFlags narrowing;
     /* Set by hm_report_flags_check. */
     HmRenderer *render;
     HmOutput *output;

@@ -40,7 +40,7 @@ int hm_command_run(char **arguments)
                                 {0}};
     HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
                    "Records a program, then says which fields fight over which cache lines.",
-                   {record.entries, layout.entries, report.entries, own},
+                   {record.entries, layout.entries, report.entries, report.narrowing.entries, own},
                    true};
 
     g_autoptr(GError) error = NULL;

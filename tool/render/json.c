@@ -1,4 +1,5 @@
 /* The JSON report. docs/report.md lists its keys, which are kept from release to release. */
+#include "render/charts_json.h"
 #include "render/memory_json.h"
 #include "render/render.h"
 
@@ -34,6 +35,7 @@ static json_object *describe_use(const HmUse *use, const HmSource *source)
         {"pid", hm_json_count(use->pid)},
         {"tid", hm_json_count(use->tid)},
         {"thread", hm_json_text(use->thread_name)},
+        {"reading", json_object_new_boolean((use->flags & HM_READ) != 0)},
         {"writing", json_object_new_boolean((use->flags & HM_WRITE) != 0)},
         {"atomic", json_object_new_boolean((use->flags & HM_ATOMIC) != 0)},
         {"reads", hm_json_count(use->reads)},
@@ -84,6 +86,8 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"transfers_true", count_if(source->knows_transfers, line->transfers_true)},
         {"memory", hm_memory_to_json(line->memory)},
         {"advice", hm_json_texts(line->advice)},
+        {"layout", hm_line_layout_to_json(line)},
+        {"timeline", hm_line_timeline_to_json(line, profile->timeline)},
         {"pairs", hm_json_list(line->pairs, describe_pair)},
         {"groups", hm_groups_to_json(line, profile->grouping)},
         {"accesses", accesses},
@@ -151,11 +155,14 @@ json_object *hm_profile_to_json(const HmProfile *profile)
         {"complete", json_object_new_boolean(profile->complete)},
         {"share_of", hm_json_text(profile->traits->share_of)},
         {"count_unit", hm_json_text(profile->traits->count_unit)},
+        {"filter", hm_filter_to_json(profile)},
         {"totals", describe_totals(profile)},
         {"notes", hm_json_texts(profile->notes)},
         {"lines", lines},
         {"fields", hm_json_list(profile->fields, describe_field)},
         {"types", hm_json_list(profile->types, describe_type)},
+        {"timeline", hm_timeline_to_json(profile->timeline)},
+        {"matrix", hm_matrix_to_json(profile)},
     );
     // clang-format on
 }

@@ -73,6 +73,8 @@ static void print_answer(Report *report)
                         hm_percent(totals->contended_share).text, profile->traits->whole);
     else
         g_string_assign(answer, totals->suspect_lines ? "No contention confirmed" : "No contention found");
+    if (!totals->contended_lines && profile->filter_summary)
+        g_string_append(answer, " under this filter");
     if (totals->suspect_lines)
         g_string_append_printf(answer, "; %u unconfirmed suspect%s", totals->suspect_lines,
                                hm_plural(totals->suspect_lines));
@@ -86,6 +88,8 @@ static void print_answer(Report *report)
                       profile->source, profile->seconds, hm_with_commas(totals->samples).text,
                       hm_plural(totals->samples), totals->lost ? hm_with_commas(totals->lost).text : "none",
                       profile->complete ? "" : ", cut short");
+    if (profile->filter_summary)
+        hm_page_paragraph(&report->page, 0, HM_YELLOW, "%s", profile->filter_summary);
 }
 
 /* A column that the source cannot fill has no heading. */

@@ -1,0 +1,17 @@
+/* The flags that narrow a report. */
+#pragma once
+
+#include "contention/filter.h"
+
+typedef struct {
+    char *from, *to;
+    GOptionEntry entries[6];
+    HmFilter filter; /* whole after hm_filter_flags_check */
+} HmFilterFlags;
+
+void hm_filter_flags_init(HmFilterFlags *flags);
+bool hm_filter_flags_check(HmFilterFlags *flags, GError **error);
+void hm_filter_flags_clear(HmFilterFlags *flags);
+
+/* Takes a number of seconds from 0 up. */
+bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GError **error);
