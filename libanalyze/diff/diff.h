@@ -25,6 +25,7 @@ typedef struct {
     double contended_share; /* on contended lines */
     double rate;            /* its share in the unit of the basis, which is what a diff compares */
     GPtrArray *functions;   /* that use it; NULL among them for code without a name */
+    GArray *lines;          /* the uint32_t ids of those that hold it, worst first */
 } HmPresence;
 
 typedef struct {

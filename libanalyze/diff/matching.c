@@ -59,12 +59,16 @@ static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, const H
                                  .field = hm_keep(strings, use->name.field),
                                  .mapping = hm_keep(strings, line->mapping),
                                  .by = use->name.by,
-                                 .functions = g_ptr_array_new()};
+                                 .functions = g_ptr_array_new(),
+                                 .lines = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
         field->root = hm_keep_printf(strings, "%.*s", (int)strcspn(name, ".["), name);
     }
     const char *function = hm_lasting_function(use, strings);
     if (!g_ptr_array_find(presence->functions, function, NULL))
         g_ptr_array_add(presence->functions, (char *)function);
+    if (!presence->lines->len ||
+        g_array_index(presence->lines, uint32_t, presence->lines->len - 1) != line->id)
+        g_array_append_val(presence->lines, line->id);
     presence->share += use->share;
     if (line->sharing == HM_SHARING_UNCONFIRMED)
         return;
@@ -132,6 +136,8 @@ static void clear_change(void *data)
     HmChange *change = data;
     g_clear_pointer(&change->before.functions, g_ptr_array_unref);
     g_clear_pointer(&change->after.functions, g_ptr_array_unref);
+    g_clear_pointer(&change->before.lines, g_array_unref);
+    g_clear_pointer(&change->after.lines, g_array_unref);
 }
 
 GArray *hm_match_fields(const HmProfile *before, const HmProfile *after, GStringChunk *strings)

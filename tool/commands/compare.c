@@ -9,6 +9,7 @@
 #include "compare/metric.h"
 #include "compare/runner.h"
 #include "render/comparison.h"
+#include "render/html/html.h"
 #include "render/messages.h"
 #include "render/page.h"
 #include "render/printable.h"
@@ -166,9 +167,12 @@ static int compare(const Flags *flags, const HmResultFlags *result)
 
     g_autoptr(GString) text = g_string_new(NULL);
     if (result->wants_json)
-        hm_render_comparison_json(comparison, text);
+        hm_json_print(hm_comparison_to_json(comparison), text);
     else
-        hm_render_comparison_text(comparison, hm_wants_colour(result->output->fd), text);
+        hm_render_comparison_text(comparison, !result->wants_html && hm_wants_colour(result->output->fd),
+                                  text);
+    if (result->wants_html && text->len)
+        hm_html_wrap("compare", hm_comparison_to_json(comparison), text);
     /* With no run to keep, an earlier result in the file is worth more. */
     bool has_runs = hm_comparison_point(comparison, 0)->runs->len && text->len;
     if ((has_runs || !result->output->draft) && !hm_output_write(result->output, text, &error))
@@ -186,6 +190,7 @@ int hm_command_compare(char **arguments)
     g_auto(Flags) flags = {0};
     g_auto(HmResultFlags) result;
     hm_result_flags_init(&result);
+    hm_result_flags_offer_html(&result);
     HmHooks *common = &flags.experiment.common_hooks, *hooks = flags.experiment.hooks;
     const GOptionEntry own[] = {
         TEXT_FLAG("runs", &flags.runs, "Measured runs of each command (default: 20)", "N"),

@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "commands/flags.h"
 #include "commands/result.h"
+#include "render/html/html.h"
 #include "render/messages.h"
 #include "render/page.h"
 
@@ -39,11 +40,14 @@ static bool diff_files(char **paths, const HmInputFlags *input, HmResultFlags *r
             "pointers are read while recording, so diff --layout cannot add them; give the file to record");
 
     g_autoptr(GString) text = g_string_new(NULL);
-    HmRenderOptions options = {.colour = hm_wants_colour(result->output->fd), .everything = everything};
+    HmRenderOptions options = {.colour = !result->wants_html && hm_wants_colour(result->output->fd),
+                               .everything = everything};
     if (result->wants_json)
-        hm_render_diff_json(diff, text);
+        hm_json_print(hm_diff_to_json(diff), text);
     else
         hm_render_diff_text(diff, &options, text);
+    if (result->wants_html)
+        hm_html_wrap("diff", hm_diff_to_json(diff), text);
     return hm_output_write(result->output, text, error);
 }
 
@@ -55,6 +59,7 @@ int hm_command_diff(char **arguments)
     hm_layout_flags_init(&layout);
     hm_input_flags_init(&input);
     hm_result_flags_init(&result);
+    hm_result_flags_offer_html(&result);
     gboolean everything = FALSE;
     const GOptionEntry own[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &everything, "Show every field in text, as JSON always does", NULL},

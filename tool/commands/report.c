@@ -16,7 +16,8 @@ void hm_report_flags_init(HmReportFlags *flags)
         .entries = {
             {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->path,
              "Write the report here, not to standard output", "FILE"},
-            {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags->format, "text or json (default: text)", "NAME"},
+            {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags->format, "text, json or html (default: text)",
+             "NAME"},
             {"all", 0, 0, G_OPTION_ARG_NONE, &flags->everything,
              "Show every line and row in text, as JSON always does", NULL},
             {"top", 0, 0, G_OPTION_ARG_FILENAME, &flags->top,
@@ -26,6 +27,7 @@ void hm_report_flags_init(HmReportFlags *flags)
             {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &flags->grouping_names,
              "Give each offset a row for each process, thread, code or object", "KEY[,KEY]..."},
         }};
+    hm_filter_flags_init(&flags->narrowing);
 }
 
 static int index_of(const char *word, const char *const *words)
@@ -71,12 +73,15 @@ bool hm_report_flags_check(HmReportFlags *flags, const char *recording, GError *
         flags->render = hm_render_text;
     else if (g_str_equal(flags->format, "json"))
         flags->render = hm_render_json;
+    else if (g_str_equal(flags->format, "html"))
+        flags->render = hm_render_html;
     else
-        return hm_fail(error, HM_ERROR_INVALID, "--format takes text or json, not '%s'", flags->format);
+        return hm_fail(error, HM_ERROR_INVALID, "--format takes text, json or html, not '%s'", flags->format);
     flags->most_lines = flags->render == hm_render_text && !flags->everything ? MOST_LINES_IN_TEXT : 0;
     if ((flags->top && !hm_parse_count("--top", flags->top, 1, UINT32_MAX, &flags->most_lines, error)) ||
         (flags->sort_name && !parse_sort(flags->sort_name, &flags->sort, error)) ||
-        (flags->grouping_names && !parse_grouping(flags->grouping_names, &flags->grouping, error)))
+        (flags->grouping_names && !parse_grouping(flags->grouping_names, &flags->grouping, error)) ||
+        !hm_filter_flags_check(&flags->narrowing, error))
         return false;
     if (flags->path && !g_str_equal(flags->path, "-") && hm_same_file(flags->path, recording))
         return hm_fail(error, HM_ERROR_INVALID, "the report would overwrite the recording %s", recording);
@@ -91,6 +96,7 @@ void hm_report_flags_clear(HmReportFlags *flags)
     g_free(flags->sort_name);
     g_free(flags->grouping_names);
     g_free(flags->top);
+    hm_filter_flags_clear(&flags->narrowing);
     hm_output_free(flags->output);
 }
 
@@ -99,6 +105,7 @@ bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysis
 {
     HmAnalysisOptions asked = *options;
     asked.most_lines = flags->most_lines;
+    asked.filter = flags->narrowing.filter;
     asked.sort = flags->sort;
     asked.grouping = flags->grouping;
     g_autoptr(HmProfile) profile = hm_analyze(recording, &asked, error);
@@ -136,7 +143,7 @@ int hm_command_report(char **arguments)
     HmVerb verb = {"[FILE]",
                    "Says which fields fight over which cache lines in a recording (default: hitmap.data)\n"
                    "or a perf.data. - is standard input.",
-                   {flags.entries, layout.entries, input.entries},
+                   {flags.entries, flags.narrowing.entries, layout.entries, input.entries},
                    false};
 
     g_autoptr(GError) error = NULL;

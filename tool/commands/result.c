@@ -12,11 +12,19 @@ void hm_result_flags_init(HmResultFlags *flags)
         }};
 }
 
+void hm_result_flags_offer_html(HmResultFlags *flags)
+{
+    flags->offers_html = true;
+    flags->entries[1].description = "text, json or html (default: text)";
+}
+
 bool hm_result_flags_check(HmResultFlags *flags, GError **error)
 {
     flags->wants_json = g_strcmp0(flags->format, "json") == 0;
-    if (flags->format && !flags->wants_json && !g_str_equal(flags->format, "text"))
-        return hm_fail(error, HM_ERROR_INVALID, "--format takes text or json, not '%s'", flags->format);
+    flags->wants_html = flags->offers_html && g_strcmp0(flags->format, "html") == 0;
+    if (flags->format && !flags->wants_json && !flags->wants_html && !g_str_equal(flags->format, "text"))
+        return hm_fail(error, HM_ERROR_INVALID, "--format takes %s, not '%s'",
+                       flags->offers_html ? "text, json or html" : "text or json", flags->format);
     flags->output = hm_output_open(flags->path, 0666, error);
     return flags->output != NULL;
 }

@@ -1,4 +1,4 @@
-/* Where a verb's result goes, and whether as text or as JSON. */
+/* Where a verb's result goes, and in which format. */
 #pragma once
 
 #include "render/output.h"
@@ -6,12 +6,16 @@
 typedef struct {
     char *format, *path;
     GOptionEntry entries[3];
+    bool offers_html;
     /* Set by hm_result_flags_check. */
-    bool wants_json;
+    bool wants_json, wants_html;
     HmOutput *output;
 } HmResultFlags;
 
 void hm_result_flags_init(HmResultFlags *flags);
+
+/* For a verb that has a page in render/html. */
+void hm_result_flags_offer_html(HmResultFlags *flags);
 
 /* Opens the output, so that a bad path is known before any work. */
 bool hm_result_flags_check(HmResultFlags *flags, GError **error);

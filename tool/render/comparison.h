@@ -4,4 +4,4 @@
 #include "compare/comparison.h"
 
 void hm_render_comparison_text(const HmComparison *comparison, bool colour, GString *out);
-void hm_render_comparison_json(const HmComparison *comparison, GString *out);
+struct json_object *hm_comparison_to_json(const HmComparison *comparison);

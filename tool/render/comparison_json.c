@@ -65,11 +65,11 @@ static json_object *describe_sweep(const HmComparison *comparison)
     );
 }
 
-void hm_render_comparison_json(const HmComparison *comparison, GString *out)
+json_object *hm_comparison_to_json(const HmComparison *comparison)
 {
     const HmExperiment *experiment = comparison->experiment;
     const HmPoint *only = experiment->sweep.name ? NULL : hm_comparison_point(comparison, 0);
-    hm_json_print(HM_JSON_OBJECT(
+    return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
         {"verdict", hm_json_text(hm_outcome_name(comparison->outcome))},
         {"ratio", only ? number(only->ratio.value) : NULL},
@@ -89,6 +89,6 @@ void hm_render_comparison_json(const HmComparison *comparison, GString *out)
         {"median_b", only ? number(only->medians[HM_SIDE_B]) : NULL},
         {"runs", only ? hm_json_list(only->runs, describe_run) : NULL},
         {"sweep", only ? NULL : describe_sweep(comparison)},
-    ), out);
+    );
 }
 // clang-format on

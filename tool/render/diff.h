@@ -5,4 +5,4 @@
 #include "render/render.h"
 
 void hm_render_diff_text(const HmDiff *diff, const HmRenderOptions *options, GString *out);
-void hm_render_diff_json(const HmDiff *diff, GString *out);
+struct json_object *hm_diff_to_json(const HmDiff *diff);

@@ -6,6 +6,11 @@ enum {
     SCHEMA = 1
 };
 
+static json_object *describe_id(const void *element)
+{
+    return hm_json_count(*(const uint32_t *)element);
+}
+
 // clang-format off
 static json_object *describe_presence(const HmPresence *presence)
 {
@@ -17,6 +22,7 @@ static json_object *describe_presence(const HmPresence *presence)
         {"share", hm_json_fraction(presence->share)},
         {"rate", json_object_new_double(presence->rate)},
         {"contended_share", hm_json_fraction(presence->contended_share)},
+        {"lines", hm_json_list(presence->lines, describe_id)},
     );
 }
 
@@ -32,14 +38,15 @@ static json_object *describe_change(const void *element)
         {"field", hm_json_text(subject->field)},
         {"new_verdict", json_object_new_boolean(hm_change_has_new_verdict(change))},
         {"doubt", hm_json_text(change->doubt)},
+        {"verdict_changed", json_object_new_boolean(hm_change_has_new_verdict(change))},
         {"before", describe_presence(&change->before)},
         {"after", describe_presence(&change->after)},
     );
 }
 
-void hm_render_diff_json(const HmDiff *diff, GString *out)
+json_object *hm_diff_to_json(const HmDiff *diff)
 {
-    hm_json_print(HM_JSON_OBJECT(
+    return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
         {"rate_unit", hm_json_text(diff->basis.unit)},
         {"changes", hm_json_list(diff->changes, describe_change)},
@@ -47,6 +54,6 @@ void hm_render_diff_json(const HmDiff *diff, GString *out)
         {"moved_to", hm_json_texts(diff->moved_to)},
         {"before", hm_profile_to_json(diff->before)},
         {"after", hm_profile_to_json(diff->after)},
-    ), out);
+    );
 }
 // clang-format on

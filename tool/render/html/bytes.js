@@ -1,0 +1,212 @@
+/* A line, byte by byte: its fields, and under them a row for each thread with what it reads and writes. */
+
+const READ = 1, WRITE = 2, ATOMIC = 4;
+const MOST_THREAD_ROWS = 10;
+
+function endOf(span) {
+  return span.offset + (span.size ?? 1);
+}
+
+function usageOf(access) {
+  const kind = accessKind(access);
+  return kind === "atomic" ? ATOMIC : kind === "read" ? READ : kind === "write" ? WRITE : READ | WRITE;
+}
+
+function usageWords(usage) {
+  if (usage & ATOMIC) return { style: "atomic", letters: "A", verb: "atomically updates" };
+  if (usage === READ) return { style: "read", letters: "R", verb: "reads" };
+  if (usage === WRITE) return { style: "write", letters: "W", verb: "writes" };
+  return { style: "write", letters: "RW", verb: "reads and writes" };
+}
+
+/* Accesses may overlap, so the line is cut wherever one begins or ends. */
+function runsOf(accesses) {
+  const cuts = [...new Set(accesses.flatMap((access) => [access.offset, endOf(access)]))].sort((a, b) => a - b);
+  const runs = cuts.slice(1).map((end, index) => {
+    const offset = cuts[index];
+    const inside = accesses.filter((access) => access.offset < end && offset < endOf(access));
+    const exact = inside.filter((access) => access.exact && access.size);
+    const usage = (exact.length ? exact : inside).reduce((all, access) => all | usageOf(access), 0);
+    return { offset, size: end - offset, usage, vague: !exact.length, accesses: inside };
+  });
+  return runs.filter((run) => run.accesses.length);
+}
+
+/* Where there are many threads, those that do the same share a row. */
+function threadRows(line) {
+  const nameOf = threadNamer(line.accesses, (access) => access.thread);
+  const row = (threads) => {
+    const accesses = threads.flat();
+    const names = threads.map((own) => nameOf(own[0]));
+    const label = names.length > 1 ? plural(names.length, "thread") : names[0];
+    return { label, names, runs: runsOf(accesses), share: sum(accesses, (access) => access.share) };
+  };
+  const threads = groupBy(line.accesses, threadKey);
+  if (threads.length <= MOST_THREAD_ROWS) return threads.map((own) => row([own]));
+  const pattern = (own) => runsOf(own).map((run) => [run.offset, run.size, run.usage, run.vague]).join();
+  return groupBy(threads, pattern).map(row);
+}
+
+/* The line's layout, and for bytes that it leaves out, the names that accesses to them have. */
+function piecesOf(line) {
+  const pieces = [...(line.layout ?? [])];
+  for (const access of line.accesses)
+    if (!pieces.some((piece) => piece.offset < endOf(access) && access.offset < endOf(piece)))
+      pieces.push({ offset: access.offset, size: access.size ?? 1, element: null, field: access.field });
+  return pieces.sort((a, b) => a.offset - b.offset);
+}
+
+function elementsOf(pieces) {
+  const elements = [];
+  for (const piece of pieces.filter((candidate) => candidate.element)) {
+    const last = elements.at(-1);
+    if (last?.name === piece.element && endOf(last) === piece.offset) last.size += piece.size;
+    else elements.push({ offset: piece.offset, size: piece.size, name: piece.element, type: piece.type });
+  }
+  return elements;
+}
+
+function shortName(piece) {
+  if (!piece.field) return "";
+  if (piece.element && piece.field.startsWith(piece.element)) return piece.field.slice(piece.element.length).replace(/^\./, "");
+  return piece.field.replace(/^\[[^\]]*\](?=\+)/, "");
+}
+
+function byteRange(span) {
+  return span.size > 1 ? `bytes ${span.offset} to ${endOf(span) - 1}` : `byte ${span.offset}`;
+}
+
+function listOf(names, most = 3) {
+  const distinct = [...new Set(names)];
+  return distinct.slice(0, most).join(", ") + (distinct.length > most ? ` and ${distinct.length - most} more` : "");
+}
+
+class LinePicture {
+  /* `onchoose` gets the accesses behind a mark and a phrase for them. */
+  constructor(report, line, onchoose) {
+    Object.assign(this, { report, line, onchoose, rows: threadRows(line), pieces: piecesOf(line), everyRow: false });
+    this.readout = readout("Point at a field or an access, or use the arrow keys. Choose one to list its code.");
+    this.drawing = fitted((width) => this.draw(width));
+    this.drawing.addEventListener("keydown", (event) => this.moveFocus(event));
+    const more = this.rows.length > MOST_THREAD_ROWS && button(".small", () => this.toggleRows(more), this.offer());
+    this.element = html("figure.bytes", this.drawing, html("div.under", this.legend(), more), this.readout);
+  }
+
+  offer() {
+    return this.everyRow ? `Show the ${MOST_THREAD_ROWS} busiest rows` : `Show all ${this.rows.length} rows`;
+  }
+
+  toggleRows(control) {
+    this.everyRow = !this.everyRow;
+    fill(control, this.offer());
+    this.drawing.redraw();
+  }
+
+  legend() {
+    const runs = this.rows.flatMap((row) => row.runs);
+    const has = (style) => runs.some((run) => usageWords(run.usage).style === style);
+    const entries = [
+      has("read") && ["mark.read", "R: read"],
+      has("write") && ["mark.write", "W: written"],
+      has("atomic") && ["mark.atomic", "A: atomic"],
+      runs.some((run) => !sum(run.accesses, (access) => access.share)) && ["mark.write.cheap", "pale: no cost seen"],
+      runs.some((run) => run.vague) && ["mark.vague", "dashed: exact bytes unknown"],
+    ];
+    return legend(entries.filter(Boolean));
+  }
+
+  shownRows() {
+    const busiest = new Set([...this.rows].sort((a, b) => b.share - a.share).slice(0, MOST_THREAD_ROWS));
+    return this.rows.filter((row) => this.everyRow || busiest.has(row));
+  }
+
+  draw(width) {
+    const perBand = Math.min(this.report.line_size, width >= 860 ? 64 : width >= 480 ? 32 : 16);
+    const rows = this.shownRows();
+    const bands = [];
+    for (let offset = 0; offset < this.report.line_size; offset += perBand)
+      bands.push(this.band({ offset, size: perBand }, rows));
+    bands.flatMap((band) => [...band.querySelectorAll("button")])[0]?.setAttribute("tabindex", 0);
+    return bands;
+  }
+
+  band(band, rows) {
+    const inside = (spans) => spans.filter((span) => span.offset < endOf(band) && band.offset < endOf(span));
+    const place = (span) => {
+      const [first, end] = [Math.max(span.offset, band.offset), Math.min(endOf(span), endOf(band))];
+      return { "grid-column": `${first - band.offset + 1} / span ${end - first}` };
+    };
+    const lane = (classes, label, content, share) =>
+      html("div.lane" + classes, html("span.label", { title: label }, label), html("div.track", content),
+        html("span.figure", share));
+
+    const ticks = Array.from({ length: band.size / 8 }, (_, word) => ({ offset: band.offset + 8 * word, size: 8 }));
+    const pieces = inside(this.pieces);
+    const elements = inside(elementsOf(this.pieces));
+    const edges = () => pieces.map((piece) => html("span.edges", { style: place(piece) }));
+    const busy = rows.filter((row) => inside(row.runs).length);
+    return html("div.band", { style: { "--bytes": band.size } },
+      lane(".ruler", "byte", ticks.map((tick) => html("span", { style: place(tick) }, tick.offset))),
+      elements.length > 0 && lane(".elements", "", elements.map((element) =>
+        html("span.element", { style: place(element), title: element.name }, element.name))),
+      pieces.some((piece) => shortName(piece)) && lane(".fields", "field", pieces.map((piece) =>
+        this.field(piece, place(piece)))),
+      busy.map((row) => lane(".thread", row.label,
+        [edges(), inside(row.runs).map((run) => this.mark(row, run, place(run)))], percent(row.share))));
+  }
+
+  /* One of them is a tab stop at a time, and the arrow keys lead to the rest. */
+  control(classes, span, style, sentence, accesses, phrase, ...content) {
+    const show = () => this.readout.show(sentence);
+    const onfocus = ({ target }) => {
+      this.drawing.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+      target.setAttribute("tabindex", 0);
+      show();
+    };
+    const attributes = { style, tabindex: -1, "aria-label": sentence, "data-offset": span.offset, "data-size": span.size };
+    return button(classes, () => this.onchoose(accesses, phrase), { ...attributes, onfocus, onpointerenter: show }, content);
+  }
+
+  field(piece, style) {
+    const accesses = this.line.accesses.filter((access) => access.offset < endOf(piece) && piece.offset < endOf(access));
+    const name = piece.field ?? `Unlisted bytes of ${piece.element}`;
+    const users = groupBy(accesses, threadKey).length;
+    const sentence = `${name}${piece.type ? ` (${piece.type})` : ""}: ${byteRange(piece)}, ` +
+      (users ? `used by ${plural(users, "thread")}` : "not seen in use");
+    const classes = ".field" + (users ? ".used" : "") + (piece.field ? "" : ".hole");
+    return this.control(classes, piece, style, sentence, accesses, name, shortName(piece));
+  }
+
+  mark(row, run, style) {
+    const words = usageWords(run.usage);
+    const share = sum(run.accesses, (access) => access.share);
+    const phrase = `${listOf(row.names)} on ${byteRange(run)}`;
+    const sentence = `${row.names.length > 1 ? "Each of " : ""}${listOf(row.names)} ${words.verb} ` +
+      `${listOf(run.accesses.map((access) => access.field))} (${run.vague ? "about " : ""}${byteRange(run)}) ` +
+      `in ${listOf(run.accesses.map((access) => access.function ?? "?"), 2)}: ` +
+      (share ? `${percent(share)} of ${shareOf(this.report)}` : "no cost seen");
+    const classes = ".mark." + words.style + (run.vague ? ".vague" : "") + (share ? "" : ".cheap");
+    return this.control(classes, run, style, sentence, run.accesses, phrase,
+      html("b", words.letters), share > 0 && html("span", percent(share)));
+  }
+
+  moveFocus(event) {
+    const step = arrowStep(event);
+    if (!step) return;
+    const all = [...this.drawing.querySelectorAll("button")];
+    const lanes = groupBy(all, (control) => control.parentNode);
+    const distance = (control) => Math.abs(control.dataset.offset - event.target.dataset.offset);
+    const lane = lanes[lanes.findIndex((controls) => controls.includes(event.target)) + step[1]] ?? [];
+    const nearest = [...lane].sort((a, b) => distance(a) - distance(b))[0];
+    (step[0] ? all[all.indexOf(event.target) + step[0]] : nearest)?.focus();
+  }
+}
+
+/* The same in one strip, for a row of a table. */
+function lineThumbnail(report, line) {
+  const marks = runsOf(line.accesses).map((run) =>
+    svg("rect." + (run.usage === READ ? "read" : "write"),
+      { x: run.offset + 0.2, width: run.size - 0.4, y: run.usage === READ ? 0.6 : 0, height: run.usage === READ ? 0.4 : 1 }));
+  const frame = { viewBox: `0 0 ${report.line_size} 1`, preserveAspectRatio: "none", "aria-hidden": "true" };
+  return svg("svg.thumbnail.v-" + line.verdict, frame, marks);
+}

@@ -1,0 +1,92 @@
+/* `hitmap diff`: what became of each field, then the two reports side by side. */
+
+const CHANGE_GLYPHS = { gone: "▼", fell: "▼", new: "▲", rose: "▲" };
+const SIDES = ["before", "after"];
+
+function changeBadge(change) {
+  const glyph = CHANGE_GLYPHS[change];
+  const style = { "▼": "better", "▲": "worse" }[glyph] ?? "unclear";
+  return html("span.badge.o-" + style, glyph && html("span", { "aria-hidden": "true" }, glyph + " "), change);
+}
+
+function diffAnswer(result) {
+  const named = (heading, kind) => {
+    const names = result.changes.filter(({ change }) => change === kind).map(({ name }) => name);
+    return names.length ? `${heading}: ${listOf(names)}` : [];
+  };
+  const moved = result.moved_to.length > 0;
+  const judgedAnew = result.changes.filter((change) => change.verdict_changed)
+    .map(({ name, before, after }) => `${name} (${before.verdict} to ${after.verdict})`);
+  const sentences = [
+    named("Gone", "gone"), named("Fell", "fell"), named(moved ? "Moved to (new)" : "New", "new"),
+    named(moved ? "Moved to (rose)" : "Rose", "rose"), judgedAnew.length ? `Verdict changed: ${listOf(judgedAnew)}` : [],
+  ].flat();
+  if (sentences.length) return sentences;
+  return [result.changes.length ? "No clear change in contention" : "No contention found in either recording"];
+}
+
+function remarkOn({ change, doubt, name, before }) {
+  if (doubt) return doubt;
+  if (before && before.name !== name) return `was ${before.name}`;
+  return change === "relative" ? "others' changes explain it" : null;
+}
+
+/* `draw` gets "before" or "after". */
+function sideBySide(draw, titles = SIDES) {
+  const drawn = SIDES.map(draw);
+  return drawn.some(Boolean) && html("div.sides", drawn.map((content, index) =>
+    html("div.side", { "data-side": SIDES[index] }, html("h3.side-title", capitalised(titles[index])), content || html("p.card.absence", "None"))));
+}
+
+/* The sections that set two reports side by side, and each one's Findings. */
+function bothReports(result, titles) {
+  const findings = Object.fromEntries(SIDES.map((side) => [side, new Findings(result[side], 5)]));
+  const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
+    const content = sideBySide((side) => draw(result[side], findings[side]), titles);
+    return content && section(id, title, about, content);
+  });
+  const lines = sideBySide((side) => result[side].lines.length > 0 && findings[side].element, titles);
+  return {
+    findings,
+    summaries: sideBySide((side) => html("div.card.summary", reportHeading(result[side], "h4")), titles),
+    sections: [lines && section("findings", "Lines", null, lines), parts],
+  };
+}
+
+function changeTable(result, findings) {
+  const most = largest(result.changes, ({ before, after }) => Math.max(before?.share ?? 0, after?.share ?? 0));
+  const columnsOf = (side) => [
+    { title: side, kind: "number", value: (change) => change[side]?.share ?? 0,
+      cell: (change) => shareBar(change[side]?.share, most, change[side]?.verdict) },
+    { title: "sharing", value: (change) => change[side]?.verdict ?? "",
+      cell: (change) => change[side] && verdictBadge(change[side].verdict) },
+  ];
+  const choose = (change) => {
+    changes.choose(change);
+    for (const side of SIDES)
+      findings[side].choose(result[side].lines.find((line) => line.id === change[side]?.lines[0]),
+        ["No contended or suspect line holds ", html("code", change.name), "."]);
+  };
+  const changes = new Table({
+    name: "Changes", rows: result.changes, pageSize: 8, onchoose: choose,
+    columns: [
+      { title: "change", value: ({ change }) => change, cell: ({ change }) => changeBadge(change) },
+      nameColumn("field", (change) => change.name), ...SIDES.flatMap(columnsOf),
+      { title: "note", value: remarkOn, cell: (change) => html("span.dim", remarkOn(change)) },
+    ],
+  });
+  choose(result.changes[0]);
+  return html("div.card.flush", changes.element);
+}
+
+function diffPage(result) {
+  const { findings, summaries, sections } = bothReports(result);
+  const [answer, ...more] = diffAnswer(result);
+  return [
+    html("header.answer", html("h1", answer), more.map((sentence) => html("p.more", sentence)), summaries),
+    result.changes.length > 0 && section("changes", "Changes",
+      "Choose a field to see its worst line on each side. Shares are parts of their own recording: to learn which is faster, use hitmap compare.",
+      changeTable(result, findings)),
+    sections,
+  ];
+}

@@ -1,0 +1,113 @@
+/* One line in full: its picture, what to do about it, and the accesses behind that. */
+
+function lineType(line) {
+  return line.objects.length === 1 ? line.accesses[0]?.type ?? null : null;
+}
+
+function fieldOf(access) {
+  const last = access.last_field && [" to ", access.last_field];
+  return [access.field, last, access.named_by === "guess" && html("span.dim", { title: "Past the array's known end" }, " (?)")];
+}
+
+/* Hardware samples say these of a line, or of the whole recording. */
+function memoryFacts(memory) {
+  if (!memory) return [];
+  const some = (number) => (number ? count(Math.round(number)) : null);
+  return [
+    ["sampled loads", count(memory.loads)], ["sampled stores", count(memory.stores)],
+    ["local HITMs", count(memory.local_hitm)], ["remote HITMs", count(memory.remote_hitm)],
+    ["local peer hits", some(memory.local_peer)], ["remote peer hits", some(memory.remote_peer)],
+    ["locked", some(memory.locked)], ["stores that missed L1", some(memory.store_l1_misses)],
+    ["cycles for a load", some(memory.load_cycles)], ["for a local HITM", some(memory.local_hitm_cycles)],
+    ["for a remote HITM", some(memory.remote_hitm_cycles)], ["nodes", some(memory.nodes?.length)],
+  ];
+}
+
+function countFacts(pairs) {
+  return pairs.map(([name, number]) => [name, isAbsent(number) ? null : count(number)]);
+}
+
+function lineFacts(report, line) {
+  return facts([
+    [`of ${shareOf(report)}`, percent(line.share)],
+    ["of it at a later fence", line.deferred_share > 0 && percent(line.deferred_share)],
+    ...countFacts([
+      ["threads", line.threads], ["CPUs", line.cpus], ["samples", line.samples],
+      ["times watched", line.windows], ["times seen bouncing", line.bounced_windows],
+      ["HITMs", line.memory ? null : line.hitm],
+      ["false transfers", line.transfers_false], ["true transfers", line.transfers_true],
+    ]),
+    ...memoryFacts(line.memory),
+  ]);
+}
+
+function pairTable(line) {
+  return table({
+    name: "Pairs of fields", rows: line.pairs, pageSize: 5,
+    columns: [
+      { title: "pair", value: (pair) => pair.verdict, cell: (pair) => verdictBadge(pair.verdict) },
+      { title: "part", kind: "number", hint: "Of the line's cost", value: (pair) => pair.weight, cell: (pair) => percent(pair.weight) },
+      nameColumn("one thread writes", (pair) => pair.field),
+      nameColumn("while another", (pair) => pair.other_field,
+        (pair) => [html("span.dim", pair.other_access + "s "), pair.other_field]),
+    ],
+  });
+}
+
+function accessTable(report, line) {
+  const nameOf = threadNamer(line.accesses, (access) => access.thread);
+  const most = largest(line.accesses, (access) => access.share);
+  const unit = `In ${report.count_unit}` + (report.count_unit === "traps" ? ", which stop at a budget, so this is no rate" : "");
+  return new Table({
+    name: "Accesses", rows: [...line.accesses].sort((a, b) => b.share - a.share), pageSize: 8,
+    empty: "No access was seen there.",
+    columns: [
+      { title: "offset", kind: "number", ascending: true, value: (access) => access.offset,
+        cell: (access) => (access.exact ? "" : "~") + access.offset },
+      countColumn("size", (access) => access.size),
+      nameColumn("field", (access) => access.field, fieldOf),
+      { title: "thread", value: nameOf, cell: (access) => html("span", { title: `pid ${access.pid}, tid ${access.tid}` }, nameOf(access)) },
+      { title: "access", value: accessKind },
+      { title: "share", kind: "number", value: (access) => access.share, cell: (access) => shareBar(access.share, most, line.verdict) },
+      countColumn("HITMs", (access) => access.hitm),
+      countColumn("reads", (access) => access.reads, unit),
+      countColumn("writes", (access) => access.writes, unit),
+      nameColumn("code", (access) => access.function, codeOf),
+    ],
+  });
+}
+
+function adviceList(line) {
+  const item = (sentence) =>
+    sentence.startsWith("Try:") ? html("li.try", html("b", "Try:"), sentence.slice("Try:".length)) : html("li", sentence);
+  return line.advice.length > 0 && html("ul.advice", line.advice.map(item));
+}
+
+/* Says how a table has been narrowed, and undoes it. */
+function narrowing(phrase, widen) {
+  return button(".small.narrowing", widen, { "aria-label": `Only ${phrase}. Show all.` }, `Only ${phrase} ✕`);
+}
+
+function lineCard(report, line) {
+  const accesses = accessTable(report, line);
+  const everyAccess = accesses.rows;
+  const narrowed = html("span");
+  const narrow = (chosen, phrase) => {
+    const wanted = new Set(chosen);
+    accesses.setRows(everyAccess.filter((access) => wanted.has(access)));
+    fill(narrowed, phrase && narrowing(phrase, () => narrow(everyAccess, null)));
+  };
+  const part = (title, ...content) => html("div.part", html("h4", title), content);
+  return html("article.card.line.v-" + line.verdict, { "aria-label": `Line ${line.id}` },
+    html("header",
+      html("h3", html("span.dim", `#${line.id} `), html("code", line.title)),
+      verdictBadge(line.verdict, VERDICTS[line.verdict].name),
+      html("span.where", `${line.address} in ${line.shared_mapping ? "shared" : "private"} mapping ${line.mapping}`)),
+    adviceList(line),
+    new LinePicture(report, line, narrow).element,
+    lineFacts(report, line),
+    part(["Accesses ", narrowed], accesses.element),
+    html("div.beside",
+      line.pairs.length > 0 && part("Pairs of fields", pairTable(line)),
+      line.timeline && sum(line.timeline) > 0 && part("Over time", timelineFigure(report, line))));
+}

@@ -1,0 +1,29 @@
+# The scripts share one scope, in this order.
+page_assets = {
+  'page_style.inc': files('page.css'),
+  'page_script.inc': files(
+    'dom.js',
+    'words.js',
+    'table.js',
+    'chart.js',
+    'bytes.js',
+    'timeline.js',
+    'matrix.js',
+    'line.js',
+    'findings.js',
+    'report.js',
+    'diff.js',
+    'compare.js',
+    'main.js',
+  ),
+}
+
+html_sources = files('html.c', 'packing.c')
+foreach name, inputs : page_assets
+  html_sources += custom_target(
+    input: inputs,
+    output: name,
+    command: [find_program('embed.sh'), '@INPUT@'],
+    capture: true,
+  )
+endforeach

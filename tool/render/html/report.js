@@ -1,0 +1,90 @@
+/* `hitmap report`, in reading order: the answer, the lines, time, threads, totals, and how good the evidence is. */
+
+function reportAnswer(report) {
+  const { contended_lines: contended, suspect_lines: suspects, contended_share: share } = report.totals;
+  const found = contended
+    ? `${plural(contended, "contended line")} ${contended === 1 ? "holds" : "hold"} ` +
+      `${share > 0 ? percent(share) : "<0.1%"} of ${shareOf(report)}`
+    : `No contention ${suspects ? "confirmed" : "found"}${report.filter ? " under this filter" : ""}`;
+  return [found, suspects > 0 && html("span.aside", `; ${plural(suspects, "unconfirmed suspect")}`)];
+}
+
+function sourceLine(report) {
+  const { samples, lost } = report.totals;
+  const sampled = report.evidence !== "modelled" &&
+    `: ${report.seconds.toFixed(1)} s, ${plural(samples, "sample")}, ${lost ? count(lost) : "none"} lost`;
+  return html("p.source", evidenceBadge(report.evidence), ` by the ${report.source} source`, sampled);
+}
+
+function reportHeading(report, heading = "h1") {
+  const urgent = [report.filter?.summary ?? [], report.complete ? [] : "The recording was cut short."];
+  return [html(heading, reportAnswer(report)), sourceLine(report),
+    report.command && html("p.command", report.command), warnings(urgent.flat())];
+}
+
+function fieldTable(report) {
+  const share = (title, key, rows, hint) => {
+    const most = largest(rows, (row) => row.share);
+    return { title, hint, kind: "number", value: (row) => row[key], cell: (row) => shareBar(row[key], most) };
+  };
+  const totals = (name, rows) => html("div.card.flush", table({
+    name, rows,
+    columns: [
+      nameColumn("type", (row) => row.type), nameColumn("field", (row) => row.field),
+      countColumn("lines", (row) => row.lines, "The contended lines that hold it"),
+      share("contended", "contended_share", rows, "Its share on lines that have a verdict"),
+      share("with unchecked", "share", rows, "Its share there and on lines that were not checked"),
+    ],
+  }));
+  return html("div.beside", totals("Fields", report.fields), totals("Types", report.types));
+}
+
+function evidenceCard(report) {
+  const { totals } = report;
+  return html("div.card",
+    html("p", evidenceBadge(report.evidence), " ", EVIDENCE[report.evidence],
+      report.share_of === "cpu_time" && " A share is all the time spent on those accesses, and a fix saves only part of it."),
+    facts([
+      ...countFacts([
+        ["bytes in a line", report.line_size], ["threads", totals.threads], ["CPUs", totals.cpus],
+        ["samples", totals.samples], ["unresolved", totals.unresolved], ["lost", totals.lost],
+        ["watchpoint windows", totals.windows], ["traps", totals.traps], ["hot lines found uncontended", totals.cleared_lines],
+        ["lines not listed", totals.unlisted_lines || null],
+      ]),
+      ...(totals.memory ? memoryFacts(totals.memory) : countFacts([["loads", totals.loads], ["stores", totals.stores], ["HITMs", totals.hitm]])),
+    ]),
+    warnings(report.notes));
+}
+
+/* The parts after the findings, so that two reports can set theirs side by side. `draw` gives nothing for a part that it lacks. */
+const REPORT_PARTS = [
+  {
+    id: "time", title: "Over time",
+    draw: (report) => report.timeline && sum(report.timeline.total) > 0 && html("div.card", timelineFigure(report)),
+  },
+  {
+    id: "threads", title: "Thread by thread",
+    draw: (report, findings) => {
+      const narrow = (threads, phrase) => findings.narrowToThreads(threads, phrase);
+      return report.matrix?.threads.length > 1 &&
+        html("div.beside" + (report.matrix.threads.length > 32 ? ".stacked" : ""),
+          html("div.card", matrixFigure(report, narrow)), html("div.card.flush", threadTable(report, narrow)));
+    },
+  },
+  {
+    id: "fields", title: "By type and field", about: "Contention that is spread over many elements looks mild on each line.",
+    draw: (report) => report.fields.length > 0 && fieldTable(report),
+  },
+  { id: "evidence", title: "Evidence", draw: evidenceCard },
+];
+
+function reportPage(report) {
+  const findings = new Findings(report);
+  const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
+    const content = draw(report, findings);
+    return content && section(id, title, about, content);
+  });
+  /* With nothing found, what matters most is how little that may mean. */
+  if (!report.lines.length) return [html("header.answer", reportHeading(report)), parts.reverse()];
+  return [html("header.answer", reportHeading(report)), section("findings", "Findings", null, findings.element), parts];
+}
