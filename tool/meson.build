@@ -1,15 +1,18 @@
 subdir('capture')
 subdir('compare')
+subdir('render/html')
 
-tool_sources = capture_sources + compare_sources + files(
+tool_sources = capture_sources + compare_sources + html_sources + files(
   'commands/compare.c',
   'commands/diff.c',
   'commands/doctor.c',
+  'commands/filter.c',
   'commands/flags.c',
   'commands/record.c',
   'commands/report.c',
   'commands/result.c',
   'commands/run.c',
+  'render/charts_json.c',
   'render/comparison_json.c',
   'render/comparison_text.c',
   'render/diff_json.c',
