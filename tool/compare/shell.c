@@ -186,7 +186,7 @@ bool hm_shell_run(HmShell *shell, const char *command, char **environment, bool 
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
 
     Job job = {.pipe = ends[0], .execution = execution};
-    double started = now();
+    int64_t started = g_get_monotonic_time();
     int failure = spawn(shell, command, environment, ends[1], &job.pid);
     close(ends[1]);
     if (failure) {
@@ -194,8 +194,8 @@ bool hm_shell_run(HmShell *shell, const char *command, char **environment, bool 
         errno = failure;
         return hm_fail_errno(error, "could not be started");
     }
-    Ending ending = await_ending(shell, &job, started + shell->timeout);
-    execution->seconds = now() - started;
+    Ending ending = await_ending(shell, &job, now() + shell->timeout);
+    execution->seconds = (g_get_monotonic_time() - started) / 1e6;
 
     if (ending != EXITED) {
         kill(-job.pid, SIGTERM);

@@ -175,6 +175,18 @@ def test_an_interruption_tears_down_and_keeps_the_finished_runs(spawn):
     await_end_of_sleeper()
 
 
+def test_a_run_that_was_suspended_is_made_again(spawn):
+    a = "echo $HITMAP_RUN >> log; until [ -e go ]; do sleep 0.01; done"
+    process = spawn(HITMAP, "compare", "--runs", 2, "--warmup", 0, a, "true", stdout=subprocess.DEVNULL,
+                    process_group=0)
+    wait_for(Path("log").exists)
+    process.send_signal(signal.SIGTSTP)
+    wait_for(lambda: Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "T")
+    Path("go").touch()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait(30) == 0 and lines_of("log") == ["1", "1", "2"]
+
+
 def test_a_comparison_without_runs_keeps_the_earlier_result():
     Path("result").write_text("earlier")
     assert hitmap("compare", "-o", "result", "false", "true").returncode == 2
