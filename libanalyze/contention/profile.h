@@ -91,7 +91,8 @@ typedef struct {
     uint64_t
         unresolved; /* samples in code that could not be decoded, or after an access of unknown address */
     uint64_t windows, traps;
-    uint32_t threads, cpus; /* that were sampled */
+    uint32_t threads, cpus;    /* that were sampled */
+    uint64_t parallel_samples; /* clock samples taken while another CPU ran the program too */
     uint32_t contended_lines, suspect_lines;
     uint32_t cleared_lines;  /* watched, and found uncontended */
     uint32_t lines_in_turns; /* of those, shared and written at different times */

@@ -23,6 +23,8 @@ typedef struct {
     HmMap *threads, *cpus; /* sets of those sampled */
     double total_weight;
     uint32_t last_window;
+    uint32_t last_cpu;
+    uint64_t last_time, last_time_elsewhere; /* of the samples on that CPU, and on any other */
 } Watch;
 
 static Watch new_watch(HmAnalysis *analysis, HmTotals *totals)
@@ -45,6 +47,16 @@ static void clear_watch(Watch *watch)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Watch, clear_watch)
 
+/* A CPU that runs the program is sampled once in every period. */
+static bool runs_in_parallel(Watch *watch, const HmEvent *event)
+{
+    if (event->sample.cpu != watch->last_cpu)
+        watch->last_time_elsewhere = watch->last_time;
+    watch->last_cpu = event->sample.cpu;
+    watch->last_time = event->time;
+    return watch->last_time_elsewhere && event->time <= watch->last_time_elsewhere + watch->analysis->period;
+}
+
 static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
 {
     Watch *watch = context;
@@ -58,6 +70,7 @@ static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *proce
         watch->last_window = event->watch.window;
     } else if (event->kind == HM_EVENT_SAMPLE) {
         watch->totals->samples++;
+        watch->totals->parallel_samples += runs_in_parallel(watch, event);
         watch->total_weight += event->sample.weight;
         hm_map_get(watch->cpus, (HmKey){0, event->sample.cpu});
         hm_map_get(watch->threads, (HmKey){event->pid, event->tid});

@@ -1,5 +1,7 @@
 #include "diff/basis.h"
 
+#include <math.h>
+
 static double transfers_of(const HmProfile *profile)
 {
     const HmLine *worst = profile->lines->len ? profile->lines->pdata[0] : NULL;
@@ -8,7 +10,7 @@ static double transfers_of(const HmProfile *profile)
 
 static HmBasis counted(const char *unit, const char *caption, double events, double trials)
 {
-    return (HmBasis){unit, caption, trials, trials > 0 ? events / trials : 0};
+    return (HmBasis){unit, caption, trials, trials > 0 ? events / trials : 0, NAN};
 }
 
 HmBasis hm_basis_of(const HmProfile *profile)
@@ -22,5 +24,6 @@ HmBasis hm_basis_of(const HmProfile *profile)
         return counted("hitm_per_load", "HITMs in 1,000 sampled loads",
                        totals->hitm + hm_memory_peer(profile->memory),
                        totals->loads - profile->memory->levels[HM_LEVEL_UNKNOWN]);
-    return (HmBasis){"cpu_time", NULL, totals->samples, 1};
+    return (HmBasis){"cpu_time", NULL, totals->samples, 1,
+                     totals->samples ? (double)totals->parallel_samples / totals->samples : NAN};
 }

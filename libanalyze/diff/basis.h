@@ -11,6 +11,7 @@ typedef struct {
     const char *caption; /* "HITMs in 1,000 sampled loads"; NULL when a rate is the share itself */
     double trials;       /* the samples or accesses that a rate is a part of */
     double rate_per_share;
+    double parallel; /* the part of its time in which another thread ran too; NAN when unknown */
 } HmBasis;
 
 HmBasis hm_basis_of(const HmProfile *profile);

@@ -12,6 +12,8 @@
 #define NOTABLE_CHANGE 0.25
 /* A line with this many samples would have been listed, at least as a suspect. */
 #define SAMPLES_TO_MISS 20
+/* Of the other profile's time in parallel. A busy machine keeps threads apart, and so hides their fights. */
+#define COMPARABLY_PARALLEL 0.8
 
 /* One of the two profiles. */
 typedef struct {
@@ -101,6 +103,15 @@ static double rate_unlisted(const Side *side)
     return least ? side->profile->unlisted_lines * least->share * side->basis.rate_per_share : 0;
 }
 
+/* Why the other side's lower rate may not be the field's doing; NULL if it is. */
+static const char *doubt_of_fall(const HmDiff *diff, const HmPresence *field, const Side *own,
+                                 const Side *other)
+{
+    if (other->basis.parallel < COMPARABLY_PARALLEL * own->basis.parallel)
+        return other->is_after ? "less parallel after" : "less parallel before";
+    return may_be_renamed(diff, field, own, other) ? "may be named differently" : NULL;
+}
+
 /* Why a field that is contended on its own side cannot be called absent from the other; NULL if it can. */
 static const char *doubt_of_absence(const HmDiff *diff, const HmChange *change, const Side *own,
                                     const Side *other)
@@ -116,9 +127,14 @@ static const char *doubt_of_absence(const HmDiff *diff, const HmChange *change, 
         return "too many lines to list";
     if (totals->threads == 1 || totals->cpus == 1)
         return other->is_after ? "one thread or CPU after" : "one thread or CPU before";
-    if (may_be_renamed(diff, field, own, other))
-        return "may be named differently";
-    return NULL;
+    return doubt_of_fall(diff, field, own, other);
+}
+
+/* A few samples leave the kind of sharing to chance. */
+static bool has_firm_verdict(const HmChange *change, const Side *side)
+{
+    const HmPresence *field = presence_on(side, change);
+    return field->contended_share * side->basis.rate_per_share * side->basis.trials >= SAMPLES_TO_MISS;
 }
 
 static void judge(const HmDiff *diff, HmChange *change, const Side *before, const Side *after)
@@ -126,14 +142,15 @@ static void judge(const HmDiff *diff, HmChange *change, const Side *before, cons
     bool was = is_confirmed(&change->before), is = is_confirmed(&change->after);
     int direction = direction_of(change, before, after);
     const HmPresence *larger = direction > 0 ? &change->after : &change->before;
+    change->has_new_verdict =
+        has_firm_verdict(change, before) && has_firm_verdict(change, after) &&
+        (change->before.sharing == HM_SHARING_TRUE) != (change->after.sharing == HM_SHARING_TRUE);
 
     /* A suspect's rate is the most that its contention can be, so it can still show a fall to it. */
     if (change->before.name && change->after.name && direction && is_confirmed(larger)) {
-        change->kind = direction > 0 ? HM_CHANGE_ROSE : HM_CHANGE_FELL;
-        if (direction > 0 ? may_be_renamed(diff, larger, after, before)
-                          : may_be_renamed(diff, larger, before, after))
-            *change =
-                (HmChange){HM_CHANGE_UNCLEAR, change->before, change->after, "may be named differently"};
+        change->doubt = direction > 0 ? doubt_of_fall(diff, larger, after, before)
+                                      : doubt_of_fall(diff, larger, before, after);
+        change->kind = change->doubt ? HM_CHANGE_UNCLEAR : direction > 0 ? HM_CHANGE_ROSE : HM_CHANGE_FELL;
     } else if (was && is) {
         change->kind = HM_CHANGE_STEADY;
     } else if (!was && !is) {
@@ -215,14 +232,15 @@ HmDiff *hm_diff(const HmProfile *before, const char *before_name, const HmProfil
     HmDiff *diff = g_new(HmDiff, 1);
     *diff = (HmDiff){.before = before,
                      .after = after,
-                     .basis = hm_basis_of(after),
+                     .before_basis = hm_basis_of(before),
+                     .after_basis = hm_basis_of(after),
                      .strings = g_string_chunk_new(4096),
                      .moved_from = g_ptr_array_new(),
                      .moved_to = g_ptr_array_new()};
     diff->changes = hm_match_fields(before, after, diff->strings);
 
-    Side earlier = {before, false, hm_basis_of(before), 1};
-    Side later = {after, true, diff->basis, 1};
+    Side earlier = {before, false, diff->before_basis, 1};
+    Side later = {after, true, diff->after_basis, 1};
     for (size_t i = 0; i < diff->changes->len; i++) {
         HmChange *change = change_at(diff, i);
         change->before.rate = change->before.share * earlier.basis.rate_per_share;

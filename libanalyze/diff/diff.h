@@ -31,12 +31,13 @@ typedef struct {
 typedef struct {
     HmChangeKind kind;
     HmPresence before, after;
-    const char *doubt; /* why it is unclear; else NULL */
+    const char *doubt;    /* why it is unclear; else NULL */
+    bool has_new_verdict; /* it is contended in both, and has false sharing in only one */
 } HmChange;
 
 typedef struct {
-    const HmProfile *before, *after; /* borrowed */
-    HmBasis basis;                   /* of `after`; `before` has the same unit */
+    const HmProfile *before, *after;   /* borrowed */
+    HmBasis before_basis, after_basis; /* of one unit */
     GStringChunk *strings;
     GArray *changes; /* HmChange, by kind and then by size */
     /* Names; empty unless some fields lost contention and others gained it. */
@@ -51,14 +52,6 @@ void hm_diff_free(HmDiff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmDiff, hm_diff_free)
 
 const char *hm_change_kind_name(HmChangeKind kind);
-
-/* Whether it is contended in both, and only one of them has false sharing. */
-static inline bool hm_change_has_new_verdict(const HmChange *change)
-{
-    HmSharing was = change->before.sharing, is = change->after.sharing;
-    return was != HM_SHARING_UNCONFIRMED && is != HM_SHARING_UNCONFIRMED &&
-           (was == HM_SHARING_TRUE) != (is == HM_SHARING_TRUE);
-}
 
 /* The side that names a change: the later one, if the field is there. */
 static inline const HmPresence *hm_change_subject(const HmChange *change)

@@ -68,7 +68,7 @@ static void assert_diff(HmProfile *before, HmProfile *after, const char *expecte
         const HmChange *change = &g_array_index(diff->changes, HmChange, i);
         g_string_append_printf(text, "%s%s %s", i ? ", " : "", hm_change_kind_name(change->kind),
                                hm_change_subject(change)->name);
-        if (change->doubt || hm_change_has_new_verdict(change))
+        if (change->doubt || change->has_new_verdict)
             g_string_append_printf(text, " (%s)", change->doubt ?: hm_sharing_name(change->after.sharing));
     }
     for (size_t i = 0; i < diff->moved_to->len; i++)
@@ -146,6 +146,28 @@ static void nothing_is_gone_that_could_have_been_missed(void)
     crowded->unlisted_lines = 500;
     assert_diff(PROFILE(fight), crowded,
                 "unclear a.x (too many lines to list), unclear b.x (only a suspect)");
+}
+
+static HmProfile *in_parallel_for(double part, HmProfile *profile)
+{
+    profile->totals.parallel_samples = part * profile->totals.samples;
+    return profile;
+}
+
+static void a_busy_machine_cures_nothing(void)
+{
+    const Entry fight = {"a.x", HM_SHARING_FALSE, 0.2}, lesser = {"a.x", HM_SHARING_FALSE, 0.1};
+    assert_diff(in_parallel_for(1, PROFILE(fight)), in_parallel_for(0.1, PROFILE({0})),
+                "unclear a.x (less parallel after)");
+    assert_diff(in_parallel_for(0.5, PROFILE(lesser)), in_parallel_for(1, PROFILE(fight)),
+                "unclear a.x (less parallel before)");
+    assert_diff(in_parallel_for(0.5, PROFILE(fight)), in_parallel_for(1, PROFILE({0})), "gone a.x");
+}
+
+static void a_verdict_from_a_few_samples_has_not_changed(void)
+{
+    assert_diff(PROFILE({"a.x", HM_SHARING_MIXED, 0.001}), PROFILE({"a.x", HM_SHARING_TRUE, 0.001}),
+                "steady a.x");
 }
 
 static void losing_the_tables_is_no_change_in_contention(void)
@@ -246,6 +268,8 @@ int main(int argc, char **argv)
     ADD_TEST(a_share_that_is_only_crowded_out_has_not_fallen);
     ADD_TEST(a_change_must_be_certain_and_notable);
     ADD_TEST(nothing_is_gone_that_could_have_been_missed);
+    ADD_TEST(a_busy_machine_cures_nothing);
+    ADD_TEST(a_verdict_from_a_few_samples_has_not_changed);
     ADD_TEST(losing_the_tables_is_no_change_in_contention);
     ADD_TEST(a_compilers_numbering_of_symbols_plays_no_part);
     ADD_TEST(unnamed_data_is_known_by_its_code);

@@ -1,4 +1,6 @@
 /* docs/diff.md lists the keys, which are kept from release to release. */
+#include <math.h>
+
 #include "render/diff.h"
 #include "render/json_values.h"
 
@@ -9,6 +11,11 @@ enum {
 static json_object *describe_id(const void *element)
 {
     return hm_json_count(*(const uint32_t *)element);
+}
+
+static json_object *describe_parallel(const HmBasis *basis)
+{
+    return isnan(basis->parallel) ? NULL : hm_json_fraction(basis->parallel);
 }
 
 // clang-format off
@@ -36,9 +43,8 @@ static json_object *describe_change(const void *element)
         {"object", hm_json_text(subject->object)},
         {"type", hm_json_text(subject->type)},
         {"field", hm_json_text(subject->field)},
-        {"new_verdict", json_object_new_boolean(hm_change_has_new_verdict(change))},
         {"doubt", hm_json_text(change->doubt)},
-        {"verdict_changed", json_object_new_boolean(hm_change_has_new_verdict(change))},
+        {"verdict_changed", json_object_new_boolean(change->has_new_verdict)},
         {"before", describe_presence(&change->before)},
         {"after", describe_presence(&change->after)},
     );
@@ -48,7 +54,9 @@ json_object *hm_diff_to_json(const HmDiff *diff)
 {
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
-        {"rate_unit", hm_json_text(diff->basis.unit)},
+        {"rate_unit", hm_json_text(diff->after_basis.unit)},
+        {"parallel_before", describe_parallel(&diff->before_basis)},
+        {"parallel_after", describe_parallel(&diff->after_basis)},
         {"changes", hm_json_list(diff->changes, describe_change)},
         {"moved_from", hm_json_texts(diff->moved_from)},
         {"moved_to", hm_json_texts(diff->moved_to)},

@@ -1,4 +1,6 @@
 /* The answer, the two recordings, then a row for each field. */
+#include <math.h>
+
 #include "base/text.h"
 #include "render/diff.h"
 #include "render/numbers.h"
@@ -44,7 +46,7 @@ static bool print_verdict_changes(HmPage *page, const HmDiff *diff)
     size_t count = 0;
     for (size_t i = 0; i < diff->changes->len; i++) {
         const HmChange *change = change_at(diff, i);
-        if (hm_change_has_new_verdict(change) && count++ < MOST_NAMED)
+        if (change->has_new_verdict && count++ < MOST_NAMED)
             g_string_append_printf(names, "%s%s (%s to %s)", count > 1 ? ", " : "", change->after.name,
                                    hm_sharing_name(change->before.sharing),
                                    hm_sharing_name(change->after.sharing));
@@ -126,7 +128,7 @@ static void print_changes(HmPage *page, const HmDiff *diff, bool everything)
         bool slight = change->kind >= HM_CHANGE_STEADY && i > 0 &&
                       MAX(change->before.share, change->after.share) < NOTABLE_SHARE;
         if (everything || (!slight && listed[change->kind]++ < MOST_OF_A_KIND))
-            add_row(table, &diff->basis, change);
+            add_row(table, &diff->after_basis, change);
         else
             left_out++;
     }
@@ -137,7 +139,7 @@ static void print_changes(HmPage *page, const HmDiff *diff, bool everything)
                           hm_plural(left_out));
     hm_page_blank_line(page);
     hm_page_paragraph(page, 0, HM_DIM, "Figures are %s. To learn which is faster, use hitmap compare.",
-                      diff->basis.caption ?: "shares of each recording's CPU time");
+                      diff->after_basis.caption ?: "shares of each recording's CPU time");
 }
 
 void hm_render_diff_text(const HmDiff *diff, const HmRenderOptions *options, GString *out)
@@ -147,6 +149,10 @@ void hm_render_diff_text(const HmDiff *diff, const HmRenderOptions *options, GSt
     hm_page_blank_line(&page);
     print_recording(&page, "Before", diff->before);
     print_recording(&page, "After", diff->after);
+    if (!isnan(diff->before_basis.parallel + diff->after_basis.parallel))
+        hm_page_paragraph(&page, 0, HM_PLAIN,
+                          "Threads ran in parallel for %.0f%% of their time before, and %.0f%% after.",
+                          100 * diff->before_basis.parallel, 100 * diff->after_basis.parallel);
     if (diff->changes->len)
         print_changes(&page, diff, options->everything);
 }
