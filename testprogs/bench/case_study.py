@@ -27,9 +27,12 @@ SKIPPED = "Skipped: PostgreSQL 13 and 14 come from conda-forge, which needs micr
 
 INTRODUCTION = """# Case study: PostgreSQL's snapshot experiments
 
-`./dev bench case-study` writes this page in about ten minutes. This copy is from {machine}.
-`--only PART` runs one of {parts}, and the page is written once
-all have run. With `--runs N`, or without micromamba, it goes to the build folder instead.
+This page was measured on {machine}.
+Of its {rows} comparisons, {better} show a gain, {worse} a loss, and {neither} no difference that it can resolve.
+
+`./dev bench case-study` writes it in about ten minutes, on a machine that is otherwise idle. With `--runs N`, or
+without [micromamba](#postgresql-13-and-14), it goes to the build folder instead. It is written once all parts have
+run, and `--only PART` runs one of {parts}.
 
 Each experiment runs the [snapshot engine](snapshot-engine.md) with `{common}` and the flags under A, then
 with those under B as well. There are two clients unless the flags say otherwise.
@@ -96,7 +99,9 @@ def changes(diff: Report) -> str:
             more = f" and {len(names) - MOST_BLAMED} more" if len(names) > MOST_BLAMED else ""
             parts.append(f"{kind}: {', '.join(names[:MOST_BLAMED])}{more}")
     parts += [f"{code(change['name'])} {change['before']['verdict']} to {change['after']['verdict']}"
-              for change in diff["changes"] if change["new_verdict"]][:MOST_BLAMED]
+              for change in diff["changes"] if change["verdict_changed"]][:MOST_BLAMED]
+    if any((change["doubt"] or "").startswith("less parallel") for change in diff["changes"]):
+        parts.append(f"in parallel for {diff['parallel_before']:.0%} of A and {diff['parallel_after']:.0%} of B")
     return "; ".join(parts) or "no clear change"
 
 
@@ -172,7 +177,8 @@ def study_servers(folder: Path) -> tuple[str, bool]:
     fate, named = fate_of_xmin(result_of("diff", before, after))
     print("  " + fate.replace("\n", "\n  "))
     return page + f"""\
-Versions {old} and {new} from conda-forge, unmodified, each recorded for {SERVER_SECONDS} s with the tables in
+Versions {old} and {new} come unmodified from conda-forge, into a temporary folder. That needs `micromamba` on
+the `PATH`, which `./dev` does not install. Each is recorded for {SERVER_SECONDS} s with the tables in
 [examples/postgresql-13.c](examples/postgresql-13.c) and [examples/postgresql-14.c](examples/postgresql-14.c).
 Two clients run [examples/transactions.sql](examples/transactions.sql).
 
@@ -182,8 +188,8 @@ Two clients run [examples/transactions.sql](examples/transactions.sql).
 $ hitmap diff 13.data 14.data
 {hitmap("diff", before, after)}```
 
-A scan reads `vacuumFlags` first, so the wait for a line that a store to `xmin` took away lands there. The tables
-bind only exported symbols, and other shared data is known by the code that uses it.
+In 13 a scan reads `vacuumFlags` first, so the wait for the whole entry lands there. The tables bind only exported
+symbols, and other shared data is known by the code that uses it.
 """, named
 
 
@@ -210,9 +216,11 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
         print(f"  the page still needs: {', '.join(missing)}")
         return met
 
+    body = "".join((kept / name).read_text() for name in parts)
+    better, worse, same, unclear = (body.count(f"| {verdict} |") for verdict in ("better", "worse", "same", "unclear"))
     text = INTRODUCTION.format(machine=machine(), parts=", ".join(map(code, parts)), common=COMMON, pairs=pairs,
-                               seconds=RUN_SECONDS, profile=PROFILE_SECONDS)
-    text += "".join((kept / name).read_text() for name in parts)
+                               seconds=RUN_SECONDS, profile=PROFILE_SECONDS, better=better, worse=worse,
+                               neither=same + unclear, rows=better + worse + same + unclear) + body
     page = PAGE if pairs == PAIRS and SKIPPED not in text else BUILD / PAGE.name
     page.write_text(text)
     print(f"  wrote {page}")

@@ -52,9 +52,9 @@ def measure_diff(options: argparse.Namespace, folder: Path) -> bool:
         for _ in range(count):
             for path in paths:
                 record(path, words(ENGINE, *flags.split(), "--seconds", RECORDING_SECONDS))
-            claims.append([f"{change['name']} {'verdict' if change['new_verdict'] else change['change']}"
+            claims.append([f"{change['name']} {'verdict' if change['verdict_changed'] else change['change']}"
                            for change in result_of("diff", *paths)["changes"]
-                           if change["new_verdict"] or change["change"] in ("gone", "fell", "new", "rose")])
+                           if change["verdict_changed"] or change["change"] in ("gone", "fell", "new", "rose")])
         print(f"  {flags:24} {sum(map(bool, claims))} of {count}  {', '.join(sum(claims, []))}".rstrip(), flush=True)
         mistaken += map(bool, claims)
     return sum(mistaken) * SELF_COMPARISONS <= MOST_FALSE_CALLS * len(mistaken)

@@ -1,6 +1,7 @@
 """`hitmap diff` on recordings of the snapshot engine, whose variants each have their own names."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,16 @@ def test_padding_ends_the_counters_fight_and_removing_it_brings_it_back():
 def test_a_variant_brings_contention_under_its_own_name(flags, name):
     diff = diff_showing(PADDED, f"{PADDED} {flags}", "new", name)
     assert all(change["type"] for change in diff["changes"] if change["change"] == "new")
+
+
+def test_threads_that_were_kept_apart_cure_nothing():
+    diff_showing("", PADDED, "gone", "counters[].snapshots")
+    done = hitmap("record", "--source", "watch", "-o", "apart.data", "--",
+                  "taskset", "-c", min(os.sched_getaffinity(0)), ENGINE, "--seconds", 0.5)
+    assert done.returncode == 0, done.stderr
+    diff = json.loads(hitmap("diff", "--format", "json", "before.data", "apart.data").stdout)
+    assert diff["parallel_after"] < diff["parallel_before"] / 2
+    assert names_of(diff, "unclear") and not names_of(diff, "gone", "fell")
 
 
 def test_bad_input_is_named_and_no_recording_is_overwritten():
