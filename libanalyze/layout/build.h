@@ -39,3 +39,6 @@ const HmElementName *hm_layout_find_name(const HmLayout *layout, const char *obj
 
 /* Whether the type ends in a flexible array, its own or that of its last member. */
 bool hm_layout_type_is_flexible(const HmLayout *layout, const HmType *type);
+
+/* As hm_layout_read, but every binding goes by symbol name. */
+HmLayout *hm_layout_read_by_symbol(HmElfFile *file, GError **error);

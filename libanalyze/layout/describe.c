@@ -76,7 +76,7 @@ static uint64_t field_end(const HmLayout *layout, const HmType *type, const HmFi
     bool is_last_struct = field->kind == HM_FIELD_TYPED && field->rank == 0 &&
                           field->offset + field->size == type->size && end - start > type->size;
     if (field->kind == HM_FIELD_FLEX ||
-        (is_last_struct && hm_layout_type_is_flexible(layout, hm_layout_find_type(layout, field->type))))
+        (is_last_struct && hm_layout_type_is_flexible(layout, hm_layout_field_type(layout, field))))
         return end;
     return MIN(end, add_capped(start, field->offset + field->size));
 }
@@ -111,7 +111,7 @@ static void search_type(Search *search, const HmType *type, Trail *trail)
             candidate.start = search->offset - (search->offset - start) % field->element_size;
             candidate.end = MIN(end, add_capped(candidate.start, field->element_size));
         }
-        search_type(search, hm_layout_find_type(search->layout, field->type), &candidate);
+        search_type(search, hm_layout_field_type(search->layout, field), &candidate);
         if (!found || is_better(search, &candidate, trail))
             *trail = candidate;
         found = true;
@@ -208,7 +208,7 @@ static void spell_fields(Speller *speller, const HmType *type, uint64_t end, Tra
         speller->start += field->offset;
         uint64_t size = end == speller->search->open_end ? 0 : end - speller->start;
         spell_indices(speller, field->type, size, field->strides, field->rank);
-        type = hm_layout_find_type(layout, field->type);
+        type = hm_layout_field_type(layout, field);
         if (field->rank > 0)
             end = MIN(end, add_capped(speller->start, field->element_size));
         if (field->rank > 0 && type)

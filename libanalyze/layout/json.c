@@ -35,7 +35,7 @@ static const char *const binding_kinds[] = {"global", "pointer", NULL};
 
 static const Member type_members[] = {
     MEMBER(HmType, name, TEXT), MEMBER(HmType, origin, TEXT),
-    MEMBER(HmType, size, NUMBER), MEMBER(HmType, align, NUMBER),
+    MEMBER(HmType, size, NUMBER), MEMBER(HmType, align, NUMBER), MEMBER(HmType, is_extracted, FLAG),
     {0},
 };
 
@@ -44,7 +44,7 @@ static const Member field_members[] = {
     MEMBER(HmField, origin, TEXT), MEMBER(HmField, offset, NUMBER), MEMBER(HmField, size, NUMBER),
     MEMBER(HmField, type, TEXT), MEMBER(HmField, element_size, NUMBER),
     MEMBER(HmField, element_align, NUMBER), MEMBER(HmField, rank, NUMBER), MEMBER(HmField, strides, STRIDES),
-    MEMBER(HmField, bit_shift, NUMBER), MEMBER(HmField, bit_width, NUMBER),
+    MEMBER(HmField, bit_shift, NUMBER), MEMBER(HmField, bit_width, NUMBER), MEMBER(HmField, declared, TEXT),
     {0},
 };
 
@@ -56,7 +56,8 @@ static const Member binding_members[] = {
     MEMBER(HmBinding, element_align, NUMBER), MEMBER(HmBinding, count, NUMBER),
     MEMBER(HmBinding, count_path, TEXT), MEMBER(HmBinding, count_address, NUMBER),
     MEMBER(HmBinding, is_path, FLAG), MEMBER(HmBinding, is_inline, FLAG),
-    MEMBER(HmBinding, pointer_size, NUMBER),
+    MEMBER(HmBinding, pointer_size, NUMBER), MEMBER(HmBinding, is_extracted, FLAG),
+    MEMBER(HmBinding, build_id, TEXT),
     {0},
 };
 
@@ -126,8 +127,12 @@ char *hm_layout_to_json(const HmLayout *layout)
     for (guint i = 0; i < types->len; i++) {
         const HmType *type = types->pdata[i];
         json_object *fields = add_list(append_struct(list, type_members, type), "fields");
-        for (guint j = 0; j < type->fields->len; j++)
-            append_struct(fields, field_members, &g_array_index(type->fields, HmField, j));
+        for (guint j = 0; j < type->fields->len; j++) {
+            HmField field = g_array_index(type->fields, HmField, j);
+            if (type->is_extracted)
+                field.origin = NULL;
+            append_struct(fields, field_members, &field);
+        }
     }
     list = add_list(root, "bindings");
     for (guint i = 0; i < layout->bindings->len; i++)
@@ -212,7 +217,7 @@ static bool read_list(HmLayout *layout, json_object *parent, const char *key, Re
 
 static bool read_field(HmLayout *layout, json_object *type, json_object *item, GError **error)
 {
-    HmField field = {0};
+    HmField field = {.origin = json_object_get_string(json_object_object_get(type, "origin"))};
     return read_struct(item, field_members, &field, error) &&
            hm_layout_add_field(layout, json_object_get_string(json_object_object_get(type, "name")), &field,
                                error);

@@ -67,6 +67,28 @@ GPtrArray *hm_layout_list_types(const HmLayout *layout)
     return types;
 }
 
+const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field)
+{
+    const HmType *type = hm_layout_find_type(layout, field->type);
+    return type && type->size == field->element_size ? type : NULL;
+}
+
+bool hm_type_is_reserved(const HmType *type)
+{
+    static const char *const prefixes[] = {"_", "std::", "core::", "alloc::", "&", "*", "(", "<"};
+    for (size_t i = 0; type->is_extracted && i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(type->name, prefixes[i]))
+            return true;
+    return false;
+}
+
+bool hm_binding_is_placed_in(const HmBinding *binding, const char *path, const char *build_id)
+{
+    if (binding->has_address || binding->preemptible)
+        return g_str_equal(binding->origin, path);
+    return binding->build_id && g_strcmp0(binding->build_id, build_id) == 0;
+}
+
 const HmField *hm_type_find_field(const HmType *type, const char *name)
 {
     for (guint i = 0; i < type->fields->len; i++) {
@@ -207,6 +229,7 @@ bool hm_layout_add_field(HmLayout *layout, const char *type_name, const HmField 
     copy.name = keep(layout, field->name);
     copy.origin = keep(layout, field->origin);
     copy.type = keep(layout, field->type);
+    copy.declared = keep(layout, field->declared);
     g_array_append_val(type->fields, copy);
     return true;
 }
@@ -254,18 +277,19 @@ bool hm_layout_add_binding(HmLayout *layout, const HmBinding *binding, GError **
         return fail_damaged(error, binding->origin, "a binding has an impossible name, size or count");
 
     /* A symbol means the same in every file, and an address only in its own. */
-    bool is_local = binding->has_address || binding->preemptible;
+    bool is_local = binding->has_address || binding->preemptible || binding->is_extracted;
     g_autofree char *place = g_strdup_printf("%d\n%s\n%" PRIx64 "\n%s", binding->kind, binding->name,
                                              binding->address, is_local ? binding->origin : binding->symbol);
     HmBinding *known = g_hash_table_lookup(layout->binding_by_place, place);
     if (known)
-        return unite_bindings(known, binding, error);
+        return binding->is_extracted || unite_bindings(known, binding, error);
 
     HmBinding *copy = g_memdup2(binding, sizeof(*binding));
     copy->name = keep(layout, binding->name);
     copy->symbol = keep(layout, binding->symbol);
     copy->type = keep(layout, binding->type);
     copy->origin = keep(layout, binding->origin);
+    copy->build_id = keep(layout, binding->build_id);
     copy->count_path = keep(layout, binding->count_path);
     g_ptr_array_add(layout->bindings, copy);
     g_hash_table_insert(layout->binding_by_place, g_steal_pointer(&place), copy);
@@ -293,34 +317,4 @@ bool hm_layout_add_name(HmLayout *layout, const HmElementName *name, GError **er
     if (copy.count > 0)
         g_array_append_val(layout->names, copy);
     return true;
-}
-
-static bool add_all(HmLayout *into, const HmLayout *from, GError **error)
-{
-    g_autoptr(GPtrArray) types = hm_layout_list_types(from);
-    for (guint i = 0; i < types->len; i++) {
-        const HmType *type = types->pdata[i];
-        if (!hm_layout_add_type(into, type, error))
-            return false;
-        for (guint j = 0; j < type->fields->len; j++)
-            if (!hm_layout_add_field(into, type->name, &g_array_index(type->fields, HmField, j), error))
-                return false;
-    }
-    for (guint i = 0; i < from->bindings->len; i++)
-        if (!hm_layout_add_binding(into, from->bindings->pdata[i], error))
-            return false;
-    for (guint i = 0; i < from->names->len; i++)
-        if (!hm_layout_add_name(into, &g_array_index(from->names, HmElementName, i), error))
-            return false;
-    return true;
-}
-
-bool hm_layout_merge(HmLayout *into, const HmLayout *from, GError **error)
-{
-    if (into == from || hm_layout_is_empty(from))
-        return true;
-    /* A rehearsal on a copy finds every conflict before `into` changes. */
-    g_autoptr(HmLayout) copy = hm_layout_new();
-    return add_all(copy, into, error) && add_all(copy, from, error) && hm_layout_settle(copy, error) &&
-           add_all(into, from, error) && hm_layout_settle(into, error);
 }

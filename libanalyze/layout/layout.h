@@ -25,6 +25,7 @@ typedef struct {
     HmFieldKind kind;
     const char *name;
     const char *origin;
+    const char *declared; /* its type as the source has it, for people to read; NULL unless from DWARF */
     uint64_t offset;
     uint64_t size; /* 0 for a flexible array; for a bit-field, the bytes that hold some of it */
 
@@ -43,6 +44,9 @@ typedef struct {
     const char *origin;
     uint64_t size, align;
     GArray *fields; /* of HmField, by offset and then name */
+    /* From DWARF: it lists every field, and gives way where another table has its name. Types that differ and
+     * share a name are told apart as "Node@list.c". */
+    bool is_extracted;
 } HmType;
 
 typedef enum {
@@ -64,6 +68,10 @@ typedef struct {
     uint64_t element_size, element_align;
     uint64_t count; /* for a global, 0 means take it from the symbol's size */
 
+    /* From DWARF, so nobody asked for it by name, and it is no error if a program lacks the symbol. */
+    bool is_extracted;
+    const char *build_id; /* in a binary with this id the root is at `address`; may be NULL */
+
     /* Pointers. */
     const char *count_path; /* NULL when `count` is the count */
     uint64_t count_address; /* as `address`, for the root of count_path; 0 if unknown */
@@ -81,12 +89,31 @@ bool hm_layout_is_empty(const HmLayout *layout);
 /* A file without tables gives an empty layout, for the price of reading its section names. */
 HmLayout *hm_layout_read(HmElfFile *file, GError **error);
 
-/* Tables that describe another program: every binding goes by symbol name, and no tables is an error. */
+/* Tables that describe another program, in an ELF file or saved as JSON: every binding goes by symbol name or
+ * by build id, and no tables is an error. */
 HmLayout *hm_layout_open(const char *path, GError **error);
+
+/* A file's first bytes as a string. Empty if it cannot be read, which opening it in earnest will explain. */
+char *hm_file_start(const char *path);
+
+/* Whether the file begins as saved tables do. */
+bool hm_layout_is_saved(const char *path);
+
+/* Fails for an object file that holds only the compiler's intermediate code. `file` is NULL if it is not ELF.
+ */
+bool hm_layout_refuse_lto(const char *path, HmElfFile *file, GError **error);
 
 /* All or nothing. Tables that list different fields of one type are united; ones that disagree give
  * HM_ERROR_CONFLICT. Bindings keep their indices, and new ones follow them. */
 bool hm_layout_merge(HmLayout *into, const HmLayout *from, GError **error);
+
+/* The types of all these HmLayouts, without their bindings. */
+HmLayout *hm_layout_unite_types(const GPtrArray *layouts, GError **error);
+
+/* These HmTypes and HmBindings of `layout`, with the types that they hold. Either list may be NULL. With
+ * `detach`, the bindings go by symbol name or build id, and no longer by the file's path. */
+HmLayout *hm_layout_subset(const HmLayout *layout, const GPtrArray *types, const GPtrArray *bindings,
+                           bool detach);
 
 char *hm_layout_to_json(const HmLayout *layout);
 HmLayout *hm_layout_from_json(const char *text, GError **error);
@@ -96,7 +123,16 @@ const HmType *hm_layout_find_type(const HmLayout *layout, const char *name);
 /* All HmTypes, by name. The caller frees the array. */
 GPtrArray *hm_layout_list_types(const HmLayout *layout);
 
+/* The table of a field's elements, or NULL. One of another size is for another type of that name. */
+const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field);
+
+/* Whether the type came from DWARF and has a name that belongs to the language's own library. */
+bool hm_type_is_reserved(const HmType *type);
+
 const HmField *hm_type_find_field(const HmType *type, const char *name);
 
 size_t hm_layout_binding_count(const HmLayout *layout);
 const HmBinding *hm_layout_binding(const HmLayout *layout, size_t index);
+
+/* Whether the binding's `address` is an address in this binary. */
+bool hm_binding_is_placed_in(const HmBinding *binding, const char *path, const char *build_id);

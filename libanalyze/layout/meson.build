@@ -1,14 +1,20 @@
 layout_sources = files(
   'address.c',
+  'archive.c',
   'describe.c',
   'json.c',
   'layout.c',
   'marker.c',
+  'merge.c',
+  'nearest.c',
   'object.c',
+  'open.c',
   'path.c',
   'read.c',
   'record.c',
   'settle.c',
   'spelling.c',
+  'statics.c',
+  'subset.c',
 )
 layout_unit_tests = ['layout_input', 'layout_objects', 'layout_regions']

@@ -62,13 +62,24 @@ static bool follow(const HmLayout *layout, const HmProcessView *process, const H
     return size > 0 && size <= LARGEST_PLAUSIBLE_OBJECT && size <= UINT64_MAX - object->address;
 }
 
+/* DWARF does not say how many elements a pointer leads to, and a macro does. */
+static bool is_overruled(const HmLayout *layout, const HmBinding *binding)
+{
+    const GPtrArray *namesakes = g_hash_table_lookup(layout->bindings_by_name, binding->name);
+    for (guint i = 0; binding->is_extracted && i < namesakes->len; i++)
+        if (!((const HmBinding *)namesakes->pdata[i])->is_extracted)
+            return true;
+    return false;
+}
+
 GArray *hm_layout_follow_pointers(const HmLayout *layout, const HmProcessView *process)
 {
     GArray *objects = g_array_new(FALSE, FALSE, sizeof(HmObject));
     for (guint i = 0; i < layout->bindings->len; i++) {
         const HmBinding *binding = layout->bindings->pdata[i];
         HmObject object;
-        if (binding->kind == HM_BINDING_POINTER && follow(layout, process, binding, &object))
+        if (binding->kind == HM_BINDING_POINTER && !is_overruled(layout, binding) &&
+            follow(layout, process, binding, &object))
             g_array_append_val(objects, object);
     }
     return objects;

@@ -24,7 +24,8 @@ static char *path_so_far(const Walk *walk)
     return g_strndup(walk->path, walk->rest - walk->path);
 }
 
-/* Static variables can share a name. The nearest wins: the same address, then the same file. */
+/* Static variables can share a name. The nearest wins: one from a macro, then the same address, then the same
+ * file. */
 static const HmBinding *find_binding(const Walk *walk, const char *name, bool pointers_only)
 {
     const GPtrArray *candidates = g_hash_table_lookup(walk->layout->bindings_by_name, name);
@@ -33,8 +34,8 @@ static const HmBinding *find_binding(const Walk *walk, const char *name, bool po
     for (guint i = 0; candidates && i < candidates->len; i++) {
         const HmBinding *binding = candidates->pdata[i];
         bool same_file = g_str_equal(binding->origin, walk->origin);
-        int score = 4 * (same_file && binding->address == walk->root_address) + 2 * same_file +
-                    (binding->kind == HM_BINDING_GLOBAL);
+        int score = 8 * !binding->is_extracted + 4 * (same_file && binding->address == walk->root_address) +
+                    2 * same_file + (binding->kind == HM_BINDING_GLOBAL);
         if (score > best_score && (!pointers_only || binding->kind == HM_BINDING_POINTER)) {
             best = binding;
             best_score = score;
@@ -124,7 +125,7 @@ static bool take_field(Walk *walk, const char *names, GError **error)
                        (int)length, names);
 
     walk->rest = names + strlen(found->name);
-    walk->type = hm_layout_find_type(walk->layout, found->type);
+    walk->type = hm_layout_field_type(walk->layout, found);
     walk->rank = found->rank;
     memcpy(walk->strides, found->strides, sizeof(walk->strides));
     walk->route->offset += found->offset;

@@ -1,6 +1,5 @@
 /* Turns the records of an ELF file into a layout. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -271,35 +270,7 @@ HmLayout *hm_layout_read(HmElfFile *file, GError **error)
     return read_layout(file, false, error);
 }
 
-static bool is_llvm_bitcode(const char *path)
+HmLayout *hm_layout_read_by_symbol(HmElfFile *file, GError **error)
 {
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    char magic[4];
-    bool matches =
-        fread(magic, sizeof(magic), 1, file) == 1 && memcmp(magic, "BC\xc0\xde", sizeof(magic)) == 0;
-    fclose(file);
-    return matches;
-}
-
-static HmLayout *fail_lto(const char *path, GError **error)
-{
-    hm_fail(error, HM_ERROR_INVALID, "%s is an LTO object, which holds no data yet; compile it with -fno-lto",
-            path);
-    return NULL;
-}
-
-HmLayout *hm_layout_open(const char *path, GError **error)
-{
-    if (is_llvm_bitcode(path))
-        return fail_lto(path, error);
-    g_autoptr(HmElfFile) file = hm_elf_file_open(path, error);
-    g_autoptr(HmLayout) layout = file ? read_layout(file, true, error) : NULL;
-    if (!layout || !hm_layout_is_empty(layout))
-        return g_steal_pointer(&layout);
-    if (hm_elf_has_section_prefix(file, ".gnu.lto_"))
-        return fail_lto(path, error);
-    hm_fail(error, HM_ERROR_NOT_FOUND, "%s has no layout tables", path);
-    return NULL;
+    return read_layout(file, true, error);
 }

@@ -89,7 +89,7 @@ static bool check_nested_sizes(const HmLayout *layout, const HmType *type, GErro
     for (guint i = 0; i < type->fields->len; i++) {
         const HmField *field = &g_array_index(type->fields, HmField, i);
         const HmType *inner = hm_layout_find_type(layout, field->type);
-        if (inner && inner->size != field->element_size) {
+        if (inner && inner->size != field->element_size && !inner->is_extracted && !type->is_extracted) {
             g_autofree char *user = g_strconcat(type->name, ".", field->name, NULL);
             return fail_size(error, inner, field->element_size, user, field->origin);
         }
@@ -101,7 +101,7 @@ static bool check_bound_size(const HmLayout *layout, const HmBinding *binding, G
 {
     g_auto(HmShape) shape = hm_shape_parse(binding->type, binding->element_size);
     const HmType *type = hm_layout_find_type(layout, shape.type);
-    if (!type || type->size == shape.size)
+    if (!type || type->size == shape.size || type->is_extracted || binding->is_extracted)
         return true;
     if (binding->kind == HM_BINDING_GLOBAL && binding->count == 1 && shape.size > type->size &&
         hm_layout_type_is_flexible(layout, type))
