@@ -1,0 +1,63 @@
+#include "dwarf/declared.h"
+
+enum {
+    MAX_DEPTH = 16
+};
+
+static const char *keyword(int tag)
+{
+    switch (tag) {
+    case DW_TAG_structure_type:
+        return "struct ";
+    case DW_TAG_union_type:
+        return "union ";
+    case DW_TAG_class_type:
+        return "class ";
+    case DW_TAG_enumeration_type:
+        return "enum ";
+    case DW_TAG_const_type:
+        return "const ";
+    case DW_TAG_volatile_type:
+        return "volatile ";
+    case DW_TAG_atomic_type:
+        return "_Atomic ";
+    default:
+        return "";
+    }
+}
+
+static void append_type_of(GString *out, Dwarf_Die *entry, int depth)
+{
+    Dwarf_Die type, inner;
+    if (depth > MAX_DEPTH || !hm_dwarf_follow(entry, DW_AT_type, &type)) {
+        g_string_append(out, "void");
+        return;
+    }
+    hm_dwarf_follow(&type, DW_AT_signature, &type);
+    int tag = dwarf_tag(&type);
+    const char *name = dwarf_diename(&type);
+    if (name || hm_dwarf_is_struct(&type) || tag == DW_TAG_enumeration_type) {
+        g_string_append_printf(out, "%s%s", keyword(tag), name ?: "{...}");
+        return;
+    }
+    bool qualifies_pointer =
+        hm_dwarf_follow(&type, DW_AT_type, &inner) && dwarf_tag(&inner) == DW_TAG_pointer_type;
+    g_string_append(out, qualifies_pointer ? "" : keyword(tag));
+    append_type_of(out, &type, depth + 1);
+    const char *space = g_str_has_suffix(out->str, "*") ? "" : " ";
+    if (tag == DW_TAG_subroutine_type)
+        g_string_append(out, " (...)");
+    else if (tag == DW_TAG_pointer_type || tag == DW_TAG_ptr_to_member_type)
+        g_string_append_printf(out, "%s*", space);
+    else if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
+        g_string_append_printf(out, "%s&", space);
+    else if (qualifies_pointer)
+        g_string_append(out, keyword(tag));
+}
+
+char *hm_dwarf_declared(Dwarf_Die *member)
+{
+    GString *text = g_string_new(NULL);
+    append_type_of(text, member, 0);
+    return g_strchomp(g_string_free(text, FALSE));
+}

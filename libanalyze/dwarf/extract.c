@@ -1,0 +1,277 @@
+#include "dwarf/extract.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/order.h"
+#include "base/text.h"
+#include "dwarf/debug_file.h"
+#include "dwarf/types.h"
+#include "elf/symbols.h"
+#include "layout/build.h"
+#include "layout/statics.h"
+
+typedef struct {
+    HmBinding binding;
+    HmDwarfShape shape;
+    bool is_external;
+} Variable;
+
+struct HmExtractor {
+    HmExtractScope scope;
+    HmDwarfTypes types;
+    GPtrArray *wanted;      /* HmDwarfStruct, in the order met */
+    GHashTable *wanted_set; /* the same */
+    GArray *variables;
+};
+
+bool hm_can_extract(void)
+{
+    return true;
+}
+
+HmExtractor *hm_extractor_new(HmExtractScope scope)
+{
+    HmExtractor *extractor = g_new(HmExtractor, 1);
+    *extractor = (HmExtractor){.scope = scope,
+                               .wanted = g_ptr_array_new(),
+                               .wanted_set = g_hash_table_new(NULL, NULL),
+                               .variables = g_array_new(FALSE, FALSE, sizeof(Variable))};
+    hm_dwarf_types_init(&extractor->types);
+    return extractor;
+}
+
+void hm_extractor_free(HmExtractor *extractor)
+{
+    if (!extractor)
+        return;
+    hm_dwarf_types_clear(&extractor->types);
+    g_ptr_array_unref(extractor->wanted);
+    g_hash_table_unref(extractor->wanted_set);
+    g_array_unref(extractor->variables);
+    g_free(extractor);
+}
+
+static void want(HmExtractor *extractor, HmDwarfStruct *type)
+{
+    if (type && g_hash_table_add(extractor->wanted_set, type))
+        g_ptr_array_add(extractor->wanted, type);
+}
+
+/* False for a variable that is read-only, or that the linker dropped. */
+static bool place(Dwarf_Die *entry, const HmStatics *statics, GHashTable *symbols, HmBinding *binding)
+{
+    Dwarf_Attribute attribute;
+    binding->symbol =
+        dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute)) ?: dwarf_diename(entry);
+    if (!statics->is_linked) {
+        const HmStatic *symbol = g_hash_table_lookup(symbols, binding->symbol);
+        /* gcc names no symbol for a static in C++, and one in a C function has a suffix. */
+        if (!symbol ||
+            (!g_str_equal(binding->name, binding->symbol) && !g_str_has_prefix(binding->symbol, "_")))
+            symbol = g_hash_table_lookup(symbols, binding->name);
+        binding->symbol = symbol ? symbol->name : NULL;
+        return symbol && symbol->section->is_writable;
+    }
+    const HmSection *section =
+        hm_dwarf_address(entry, &binding->address) ? hm_statics_section_at(statics, binding->address) : NULL;
+    const HmStatic *symbol = hm_statics_starting_at(statics, binding->address);
+    if (symbol)
+        binding->symbol = symbol->name;
+    binding->preemptible = symbol && symbol->is_exported;
+    binding->has_address = !binding->preemptible;
+    return section && section->is_writable;
+}
+
+static void add_variable(HmExtractor *extractor, Dwarf_Die *entry, const HmStatics *statics,
+                         GHashTable *symbols)
+{
+    HmDwarfTypes *types = &extractor->types;
+    g_autofree char *name = hm_dwarf_name(types->index, entry);
+    Variable variable = {.binding = {.name = name, .is_extracted = true},
+                         .is_external = dwarf_hasattr_integrate(entry, DW_AT_external)};
+    HmBinding *binding = &variable.binding;
+    Dwarf_Die type, bare, target;
+    if (!name || !hm_dwarf_follow(entry, DW_AT_type, &type) || !place(entry, statics, symbols, binding))
+        return;
+    binding->name = hm_keep(types->strings, name);
+    binding->symbol = hm_keep(types->strings, binding->symbol);
+    binding->origin = hm_keep(types->strings, statics->name);
+    binding->build_id = hm_keep(types->strings, statics->build_id);
+
+    g_autofree char *fallback_name = g_strdup_printf("typeof(%s)", name);
+    HmDwarfShape own = hm_dwarf_shape(types, &type, fallback_name);
+    variable.shape = own;
+    if (dwarf_peel_type(&type, &bare) == 0 && dwarf_tag(&bare) == DW_TAG_pointer_type &&
+        hm_dwarf_follow(&bare, DW_AT_type, &target)) {
+        HmDwarfShape pointee = hm_dwarf_shape(types, &target, fallback_name);
+        if (pointee.element && !pointee.rank) {
+            binding->kind = HM_BINDING_POINTER;
+            binding->pointer_size = own.element_size;
+            variable.shape = pointee;
+        }
+    }
+    if (!variable.shape.is_known || !hm_dwarf_shape_size(&variable.shape))
+        return;
+    want(extractor, variable.shape.element);
+    g_array_append_val(extractor->variables, variable);
+}
+
+static void read_dwarf(HmExtractor *extractor, HmElfFile *file, Dwarf *dwarf)
+{
+    g_autoptr(HmDwarfIndex) index = hm_dwarf_index_new(dwarf);
+    hm_dwarf_types_turn_to(&extractor->types, file, index);
+    for (guint i = 0; extractor->scope == HM_EXTRACT_ALL_TYPES && i < index->types->len; i++)
+        want(extractor,
+             hm_dwarf_shape(&extractor->types, &g_array_index(index->types, Dwarf_Die, i), "?").element);
+
+    g_autoptr(HmStatics) statics = hm_statics_read(file);
+    g_autoptr(GHashTable) symbols = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; !statics->is_linked && i < statics->symbols->len; i++) {
+        HmStatic *symbol = &g_array_index(statics->symbols, HmStatic, i);
+        g_hash_table_insert(symbols, g_strdup(symbol->name), symbol);
+        g_hash_table_insert(symbols, hm_demangle(symbol->name), symbol);
+    }
+    for (guint i = 0; i < index->variables->len; i++)
+        add_variable(extractor, &g_array_index(index->variables, Dwarf_Die, i), statics, symbols);
+}
+
+static int find_no_debug_file(G_GNUC_UNUSED Dwfl_Module *module, G_GNUC_UNUSED void **data,
+                              G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
+                              G_GNUC_UNUSED const char *path, G_GNUC_UNUSED const char *link,
+                              G_GNUC_UNUSED GElf_Word sum, G_GNUC_UNUSED char **found)
+{
+    return -1;
+}
+
+/* The DWARF of an object file means nothing until it is relocated, which libdwfl does. */
+static bool read_object(HmExtractor *extractor, HmElfFile *file, const HmElfFile *holder, GError **error)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file,
+                                             .section_address = dwfl_offline_section_address};
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *module =
+        dwfl_report_offline(session, holder->name, holder->name, fcntl(holder->fd, F_DUPFD_CLOEXEC, 0));
+    dwfl_report_end(session, NULL, NULL);
+    Dwarf_Addr bias;
+    Dwarf *dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL;
+    if (dwarf)
+        read_dwarf(extractor, file, dwarf);
+    else
+        hm_fail(error, HM_ERROR_INVALID, "cannot read the DWARF of %s: %s", holder->name, dwfl_errmsg(-1));
+    dwfl_end(session);
+    return dwarf != NULL;
+}
+
+bool hm_extractor_add(HmExtractor *extractor, HmElfFile *file, GError **error)
+{
+    g_autoptr(HmElfFile) separate = NULL;
+    if (!hm_dwarf_size(file) && !(separate = hm_debug_file_open(file)))
+        return true;
+    const HmElfFile *holder = separate ?: file;
+    if (file->header.e_type == ET_REL)
+        return read_object(extractor, file, holder, error);
+
+    /* A handle of its own, so that the sections do not stay in memory for as long as the file is open. */
+    Elf *elf = elf_begin(holder->fd, ELF_C_READ, NULL);
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (dwarf)
+        read_dwarf(extractor, file, dwarf);
+    else
+        hm_fail(error, HM_ERROR_INVALID, "cannot read the DWARF of %s: %s", holder->name, dwarf_errmsg(-1));
+    dwarf_end(dwarf);
+    elf_end(elf);
+    return dwarf != NULL;
+}
+
+static guint count_up(GHashTable *counts, const char *key)
+{
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
+    g_hash_table_insert(counts, (char *)key, GUINT_TO_POINTER(count));
+    return count;
+}
+
+static void name_tables(HmExtractor *extractor)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < extractor->wanted->len; i++) {
+        const HmDwarfStruct *type = extractor->wanted->pdata[i];
+        count_up(counts, type->name);
+        for (guint j = 0; j < type->members->len; j++)
+            want(extractor, g_array_index(type->members, HmDwarfMember, j).element);
+    }
+    for (guint i = 0; i < extractor->wanted->len; i++) {
+        HmDwarfStruct *type = extractor->wanted->pdata[i];
+        type->table_name = type->name;
+        if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, type->name)) == 1)
+            continue;
+        type->table_name = hm_keep_printf(extractor->types.strings, "%s@%s", type->name, type->source);
+        guint number = count_up(counts, type->table_name);
+        if (number > 1)
+            type->table_name = hm_keep_printf(extractor->types.strings, "%s~%u", type->table_name, number);
+    }
+}
+
+/* What a table cannot hold, such as a name that is not text, is left out rather than spoil the rest. */
+static void add_table(HmLayout *layout, const HmDwarfStruct *type)
+{
+    HmType table = {type->table_name, type->origin, type->size, type->align, NULL, true};
+    if (!hm_layout_add_type(layout, &table, NULL))
+        return;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < type->members->len; i++) {
+        HmDwarfMember member = g_array_index(type->members, HmDwarfMember, i);
+        member.field.origin = type->origin;
+        if (member.element)
+            member.field.type = member.element->table_name;
+        if (g_hash_table_add(names, (char *)member.field.name))
+            hm_layout_add_field(layout, table.name, &member.field, NULL);
+    }
+}
+
+static void add_binding(HmLayout *layout, const Variable *variable, bool symbol_is_shared)
+{
+    const HmDwarfShape *shape = &variable->shape;
+    HmBinding binding = variable->binding;
+    g_autoptr(GString) type = g_string_new(shape->element ? shape->element->table_name : shape->name);
+    for (uint64_t i = 1; i < shape->rank; i++)
+        g_string_append_printf(type, "[%" PRIu64 "]", shape->lengths[i]);
+    binding.type = type->str;
+    binding.count = shape->rank ? shape->lengths[0] : 1;
+    binding.element_size = hm_dwarf_shape_size(shape) / binding.count;
+    binding.element_align = shape->align;
+    /* In another build, the name alone could lead to the wrong one of two statics. */
+    g_autofree char *unique = g_strdup_printf("%s@%" PRIx64, binding.symbol, binding.address);
+    if (symbol_is_shared && binding.has_address)
+        binding.symbol = unique;
+    hm_layout_add_binding(layout, &binding, NULL);
+}
+
+static int compare_variables(const void *left, const void *right)
+{
+    const Variable *a = left, *b = right;
+    return HM_DESCENDING(a->is_external, b->is_external) ?: strcmp(a->binding.name, b->binding.name)
+           ?: strcmp(a->binding.origin, b->binding.origin) ?: HM_ASCENDING(a->binding.address, b->binding.address);
+}
+
+HmLayout *hm_extractor_finish(HmExtractor *extractor, GError **error)
+{
+    g_autoptr(HmLayout) layout = hm_layout_new();
+    name_tables(extractor);
+    for (guint i = 0; i < extractor->wanted->len; i++)
+        add_table(layout, extractor->wanted->pdata[i]);
+
+    g_array_sort(extractor->variables, compare_variables);
+    const Variable *variables = (const Variable *)extractor->variables->data;
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < extractor->variables->len; i++)
+        if (i == 0 || compare_variables(&variables[i - 1], &variables[i]) != 0)
+            count_up(counts, variables[i].binding.symbol);
+    for (guint i = 0; i < extractor->variables->len; i++)
+        add_binding(layout, &variables[i],
+                    GPOINTER_TO_UINT(g_hash_table_lookup(counts, variables[i].binding.symbol)) > 1);
+    return hm_layout_settle(layout, error) ? g_steal_pointer(&layout) : NULL;
+}

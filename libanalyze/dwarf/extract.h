@@ -1,0 +1,25 @@
+/* Layout tables from DWARF. Types that several files or compilation units describe alike become one table. */
+#pragma once
+
+#include "layout/layout.h"
+
+typedef enum {
+    HM_EXTRACT_ALL_TYPES,
+    HM_EXTRACT_BOUND_TYPES, /* only those that globals hold or point to */
+} HmExtractScope;
+
+typedef struct HmExtractor HmExtractor;
+
+/* False in a build without libdw, where no file has DWARF. */
+bool hm_can_extract(void);
+
+HmExtractor *hm_extractor_new(HmExtractScope scope);
+void hm_extractor_free(HmExtractor *extractor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmExtractor, hm_extractor_free)
+
+/* Reads the file's DWARF or that of its separate debug file. Having none is no error. */
+bool hm_extractor_add(HmExtractor *extractor, HmElfFile *file, GError **error);
+
+/* Writable globals are bound, and so are global pointers to structs, each to one element. Of the bindings,
+ * the ones that other compilation units can see come first. */
+HmLayout *hm_extractor_finish(HmExtractor *extractor, GError **error);

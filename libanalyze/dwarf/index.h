@@ -1,0 +1,41 @@
+/* One walk over a file's DWARF, for what an entry cannot tell by itself: the scope that holds it, and where a
+ * type that is only declared has its definition. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    GArray *types;     /* Dwarf_Die: named structs, and typedefs outside classes and functions */
+    GArray *variables; /* Dwarf_Die: those with a fixed address */
+    GStringChunk *strings;
+    GHashTable *scopes;      /* an entry's address to its prefix, such as "ns::Outer::"; absent if empty */
+    GHashTable *inner;       /* the addresses of typedefs inside classes and functions */
+    GHashTable *definitions; /* a name to its place in `types`, plus one; 0 if sizes differ under that name */
+    GHashTable *units;       /* those walked */
+} HmDwarfIndex;
+
+HmDwarfIndex *hm_dwarf_index_new(Dwarf *dwarf);
+void hm_dwarf_index_free(HmDwarfIndex *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmDwarfIndex, hm_dwarf_index_free)
+
+/* "ns::Outer::Inner", spelt as layouts spell names, or NULL if it has none. The caller frees it. */
+char *hm_dwarf_name(const HmDwarfIndex *index, Dwarf_Die *entry);
+
+/* Replaces a struct's declaration by its definition. False if there is none, or there are several. */
+bool hm_dwarf_define(const HmDwarfIndex *index, Dwarf_Die *entry);
+
+bool hm_dwarf_is_struct(Dwarf_Die *entry);
+
+/* Follows a reference. `to` may be `entry`. */
+bool hm_dwarf_follow(Dwarf_Die *entry, unsigned attribute, Dwarf_Die *to);
+uint64_t hm_dwarf_number(Dwarf_Die *entry, unsigned attribute, uint64_t otherwise);
+
+/* The link-time address of one of the index's variables. */
+bool hm_dwarf_address(Dwarf_Die *variable, uint64_t *address);
+
+#define HM_FOR_EACH_CHILD(child, parent)                                                                     \
+    for (int done_ = dwarf_child(parent, &(child)); !done_; done_ = dwarf_siblingof(&(child), &(child)))

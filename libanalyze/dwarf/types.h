@@ -1,0 +1,47 @@
+/* From DWARF's types to sizes, alignments and fields. */
+#pragma once
+
+#include "dwarf/index.h"
+#include "layout/layout.h"
+
+/* There is one for each distinct struct, however many units describe it. */
+typedef struct {
+    const char *name;
+    const char *source; /* the base name of the file that declares it */
+    const char *origin;
+    uint64_t size, align;
+    GArray *members;        /* HmDwarfMember */
+    const char *table_name; /* set once it is known which structs share a name */
+} HmDwarfStruct;
+
+typedef struct {
+    HmField field;
+    HmDwarfStruct *element; /* NULL unless the field holds structs */
+} HmDwarfMember;
+
+/* A type, as an array of `rank` dimensions. */
+typedef struct {
+    bool is_known; /* else it is void, a function, or declared and never defined */
+    const char *name;
+    HmDwarfStruct *element;
+    uint64_t element_size, align;
+    uint64_t rank, lengths[HM_MAX_RANK]; /* the first length is 0 for a flexible array */
+} HmDwarfShape;
+
+typedef struct {
+    GStringChunk *strings;
+    GHashTable *structs; /* a signature to its HmDwarfStruct */
+    /* These are for the file in hand. */
+    const HmElfFile *file;
+    const HmDwarfIndex *index;
+    GHashTable *shapes; /* an entry's address to its HmDwarfShape */
+} HmDwarfTypes;
+
+void hm_dwarf_types_init(HmDwarfTypes *types);
+void hm_dwarf_types_clear(HmDwarfTypes *types);
+void hm_dwarf_types_turn_to(HmDwarfTypes *types, const HmElfFile *file, const HmDwarfIndex *index);
+
+/* A struct without a name takes `fallback_name`. */
+HmDwarfShape hm_dwarf_shape(HmDwarfTypes *types, Dwarf_Die *type, const char *fallback_name);
+
+uint64_t hm_dwarf_shape_size(const HmDwarfShape *shape);
