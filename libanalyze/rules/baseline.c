@@ -1,0 +1,121 @@
+#include "rules/baseline.h"
+
+#include "base/error.h"
+#include "base/order.h"
+#include "base/text.h"
+#include "layout/nearest.h"
+#include "layout/spelling.h"
+
+enum {
+    /* Past either, a nested struct stays one leaf. Unions of unions would otherwise multiply without end. */
+    DEEPEST = 8,
+    MOST_LEAVES = 1024,
+};
+
+static void clear_outline(void *outline)
+{
+    g_array_unref(((HmOutline *)outline)->leaves);
+}
+
+HmBaseline *hm_baseline_new(uint32_t line_size)
+{
+    HmBaseline *baseline = g_new(HmBaseline, 1);
+    *baseline = (HmBaseline){.strings = g_string_chunk_new(4096),
+                             .line_size = line_size,
+                             .patterns = g_ptr_array_new_with_free_func(g_free),
+                             .outlines = g_array_new(FALSE, FALSE, sizeof(HmOutline))};
+    g_array_set_clear_func(baseline->outlines, clear_outline);
+    return baseline;
+}
+
+void hm_baseline_free(HmBaseline *baseline)
+{
+    if (!baseline)
+        return;
+    g_array_unref(baseline->outlines);
+    g_ptr_array_unref(baseline->patterns);
+    g_string_chunk_free(baseline->strings);
+    g_free(baseline);
+}
+
+void hm_baseline_add_pattern(HmBaseline *baseline, const char *pattern)
+{
+    g_ptr_array_add(baseline->patterns, hm_tidy_type(pattern));
+}
+
+HmOutline *hm_baseline_add(HmBaseline *baseline, const char *name, uint64_t size, uint64_t align)
+{
+    HmOutline outline = {hm_keep(baseline->strings, name), size, align,
+                         g_array_new(FALSE, FALSE, sizeof(HmLeaf)), 0};
+    g_array_append_val(baseline->outlines, outline);
+    return &g_array_index(baseline->outlines, HmOutline, baseline->outlines->len - 1);
+}
+
+static void add_leaves(HmBaseline *baseline, GArray *leaves, const HmLayout *types, const HmType *type,
+                       const char *prefix, uint64_t start, int depth)
+{
+    for (guint i = 0; i < type->fields->len; i++) {
+        const HmField *field = &g_array_index(type->fields, HmField, i);
+        const HmType *inner = field->rank ? NULL : hm_layout_field_type(types, field);
+        bool is_open = field->kind == HM_FIELD_FLEX;
+        HmLeaf leaf = {prefix ? hm_keep_printf(baseline->strings, "%s.%s", prefix, field->name) : field->name,
+                       {start + field->offset, is_open ? field->strides[0] : field->size},
+                       is_open};
+        if (inner && inner->fields->len && !hm_type_is_reserved(inner) && depth < DEEPEST &&
+            leaves->len < MOST_LEAVES)
+            add_leaves(baseline, leaves, types, inner, leaf.name, leaf.extent.offset, depth + 1);
+        else if (leaf.extent.size)
+            g_array_append_val(leaves, leaf);
+    }
+}
+
+static int compare_leaves(const void *left, const void *right)
+{
+    const HmLeaf *a = left, *b = right;
+    return HM_ASCENDING(a->extent.offset, b->extent.offset) ?: strcmp(a->name, b->name);
+}
+
+const HmOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *types, const HmType *type)
+{
+    HmOutline *outline = hm_baseline_add(baseline, type->name, type->size, type->align);
+    add_leaves(baseline, outline->leaves, types, type, NULL, 0, 0);
+    g_array_sort(outline->leaves, compare_leaves);
+    if (!outline->leaves->len && type->size)
+        g_array_append_vals(outline->leaves, &(HmLeaf){"(all)", {0, type->size}, false}, 1);
+    return outline;
+}
+
+static bool select_types(const GPtrArray *types, const char *pattern, GHashTable *selected, GError **error)
+{
+    bool found = false;
+    for (guint i = 0; i < types->len; i++) {
+        if (g_pattern_match_simple(pattern, ((const HmType *)types->pdata[i])->name)) {
+            g_hash_table_add(selected, types->pdata[i]);
+            found = true;
+        }
+    }
+    HmNearest nearest = {.wanted = pattern};
+    for (guint i = 0; !found && i < types->len; i++)
+        hm_nearest_offer(&nearest, ((const HmType *)types->pdata[i])->name);
+    g_autofree char *hint = hm_nearest_hint(&nearest);
+    return found ||
+           hm_fail(error, HM_ERROR_NOT_FOUND, "there is no type %s to keep in the baseline%s", pattern, hint);
+}
+
+bool hm_baseline_fill(HmBaseline *baseline, const HmSubject *subject, GError **error)
+{
+    if (!hm_subject_require_tables(subject, error))
+        return false;
+    g_autoptr(GPtrArray) types =
+        baseline->patterns->len ? hm_layout_list_types(subject->types) : hm_subject_own_types(subject);
+    g_autoptr(GHashTable) selected = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < baseline->patterns->len; i++)
+        if (!select_types(types, baseline->patterns->pdata[i], selected, error))
+            return false;
+    for (guint i = 0; i < types->len; i++)
+        if (!baseline->patterns->len || g_hash_table_contains(selected, types->pdata[i]))
+            hm_baseline_add_type(baseline, subject->types, types->pdata[i]);
+    return baseline->outlines->len ||
+           hm_fail(error, HM_ERROR_NOT_FOUND, "there are no types in %s to keep in a baseline",
+                   subject->title);
+}

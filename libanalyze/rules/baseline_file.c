@@ -1,0 +1,167 @@
+/* A baseline as text. No line depends on another's width or on a path, so a change touches only its own
+ * lines. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "layout/spelling.h"
+#include "rules/baseline.h"
+#include "rules/parse.h"
+#include "rules/text_file.h"
+
+enum {
+    VERSION = 1
+};
+
+static void print_outline(const HmOutline *outline, uint32_t line_size, GString *out)
+{
+    g_string_append_printf(out, "\ntype %s: size %" PRIu64 ", align %" PRIu64 "\n", outline->name,
+                           outline->size, outline->align);
+    uint64_t line = 0;
+    for (guint i = 0; i < outline->leaves->len; i++) {
+        const HmLeaf *leaf = &g_array_index(outline->leaves, HmLeaf, i);
+        if (leaf->extent.offset / line_size != line) {
+            line = leaf->extent.offset / line_size;
+            g_string_append_printf(out, "    # line %" PRIu64 "\n", line);
+        }
+        g_string_append_printf(out, "    %s: offset %" PRIu64 ", size %" PRIu64 "%s\n", leaf->name,
+                               leaf->extent.offset, leaf->extent.size, leaf->is_open ? ", flexible" : "");
+    }
+}
+
+void hm_baseline_print(const HmBaseline *baseline, GString *out)
+{
+    g_string_append_printf(
+        out, "hitmap-baseline %d\n# To rewrite this file, add --accept to hitmap check.\nline-size %u\n",
+        VERSION, baseline->line_size);
+    for (guint i = 0; i < baseline->patterns->len; i++)
+        g_string_append_printf(out, "keep %s\n", (const char *)baseline->patterns->pdata[i]);
+    for (guint i = 0; i < baseline->outlines->len; i++)
+        print_outline(&g_array_index(baseline->outlines, HmOutline, i), baseline->line_size, out);
+    g_string_append(out, "\nend\n");
+}
+
+typedef struct {
+    HmBaseline *baseline;
+    HmOutline *outline; /* the last */
+    unsigned line;
+    bool has_begun, has_ended;
+} Reader;
+
+/* `parts` are the groups of the line's pattern, from 1. */
+typedef bool ReadLine(Reader *reader, char **parts, GError **error);
+
+static bool read_version(Reader *reader, char **parts, GError **error)
+{
+    uint64_t version;
+    reader->has_begun = hm_parse_number(parts[1], &version, NULL) && version == VERSION;
+    return reader->has_begun ||
+           hm_fail(error, HM_ERROR_UNSUPPORTED,
+                   "this baseline has version %s, and this hitmap reads version %d", parts[1], VERSION);
+}
+
+static bool read_line_size(Reader *reader, char **parts, GError **error)
+{
+    return hm_parse_line_size(parts[1], &reader->baseline->line_size, error);
+}
+
+static bool read_pattern(Reader *reader, char **parts, G_GNUC_UNUSED GError **error)
+{
+    hm_baseline_add_pattern(reader->baseline, parts[1]);
+    return true;
+}
+
+static bool read_type(Reader *reader, char **parts, GError **error)
+{
+    uint64_t size, align;
+    if (!hm_parse_number(parts[2], &size, error) || !hm_parse_alignment(parts[3], &align, error))
+        return false;
+    g_autofree char *name = hm_tidy_type(parts[1]);
+    reader->outline = hm_baseline_add(reader->baseline, name, size, align);
+    reader->outline->line = reader->line;
+    return true;
+}
+
+static bool read_leaf(Reader *reader, char **parts, GError **error)
+{
+    HmLeaf leaf = {.name = hm_keep(reader->baseline->strings, parts[1]), .is_open = parts[4] != NULL};
+    if (!hm_parse_number(parts[2], &leaf.extent.offset, error) ||
+        !hm_parse_number(parts[3], &leaf.extent.size, error))
+        return false;
+    if (!reader->outline || !leaf.extent.size ||
+        (!leaf.is_open && hm_extent_end(leaf.extent) > reader->outline->size))
+        return hm_fail(error, HM_ERROR_INVALID, "the field %s lies in no type", leaf.name);
+    g_array_append_val(reader->outline->leaves, leaf);
+    return true;
+}
+
+static bool read_end(Reader *reader, G_GNUC_UNUSED char **parts, G_GNUC_UNUSED GError **error)
+{
+    reader->has_ended = true;
+    return true;
+}
+
+/* A space stands for any number of them. The first form has to be the first line. */
+static const struct {
+    const char *pattern;
+    ReadLine *read;
+} forms[] = {
+    {"hitmap-baseline (\\d+)", read_version},
+    {"(.+?) : offset (\\d+) , size (\\d+)( , flexible)?", read_leaf},
+    {"type\\b (.+?) : size (\\d+) , align (\\d+)", read_type},
+    {"line-size (\\d+)", read_line_size},
+    {"keep\\b (.+?)", read_pattern},
+    {"end", read_end},
+};
+
+static GPtrArray *compile_forms(void)
+{
+    GPtrArray *regexes = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autoptr(GString) pattern = g_string_new(forms[i].pattern);
+        g_string_replace(pattern, " ", " *", 0);
+        g_string_append(pattern, "(?: +#.*)?$");
+        g_ptr_array_add(regexes, g_regex_new(pattern->str, G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL));
+    }
+    return regexes;
+}
+
+static bool read_line(Reader *reader, const GPtrArray *regexes, const char *line, GError **error)
+{
+    for (guint i = 0; i < (reader->has_begun ? regexes->len : 1); i++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_regex_match(regexes->pdata[i], line, 0, &match)) {
+            g_auto(GStrv) parts = g_match_info_fetch_all(match);
+            return forms[i].read(reader, parts, error);
+        }
+    }
+    if (!reader->has_begun)
+        return hm_fail(error, HM_ERROR_INVALID, "this is not a baseline, which begins: hitmap-baseline %d",
+                       VERSION);
+    return hm_fail(error, HM_ERROR_INVALID,
+                   "a baseline has no line such as '%.60s'; --accept writes the file anew", line);
+}
+
+HmBaseline *hm_baseline_read(const char *path, bool to_replace, GError **error)
+{
+    g_auto(GStrv) lines = hm_text_file_lines(path, error);
+    if (!lines)
+        return NULL;
+    g_autoptr(HmBaseline) baseline = hm_baseline_new(HM_CHECK_LINE_SIZE);
+    g_autoptr(GPtrArray) regexes = compile_forms();
+    Reader reader = {.baseline = baseline};
+    baseline->path = hm_keep(baseline->strings, path);
+    for (const char *line; (line = lines[reader.line++]);) {
+        bool is_lenient = to_replace && reader.has_begun;
+        if (*line && *line != '#' && !read_line(&reader, regexes, line, is_lenient ? NULL : error) &&
+            !is_lenient) {
+            g_prefix_error(error, "%s:%u: ", path, reader.line);
+            return NULL;
+        }
+    }
+    if (to_replace || (baseline->outlines->len && reader.has_ended))
+        return g_steal_pointer(&baseline);
+    hm_fail(error, HM_ERROR_INVALID, "%s %s; --accept writes it anew", path,
+            baseline->outlines->len ? "was cut short: it lacks its last line, end" : "has no types");
+    return NULL;
+}

@@ -1,0 +1,172 @@
+/* `no-straddle` and `own-line`: rules about whole elements. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "elf/symbols.h"
+#include "layout/build.h"
+#include "rules/mend.h"
+#include "rules/wording.h"
+
+GArray *hm_trial_elements(const HmRuleTrial *trial, const char *operand, GError **error)
+{
+    g_autoptr(GArray) parts = hm_trial_parts(trial, operand, false, error);
+    GArray *elements = parts ? g_array_new(FALSE, FALSE, sizeof(HmPart)) : NULL;
+    for (guint i = 0; parts && i < parts->len; i++) {
+        const HmPart *part = hm_part_at(parts, i);
+        const HmElementRun *outer = &part->site.run;
+        if (!*part->path || !part->stride) {
+            g_array_append_val(elements, *part);
+            continue;
+        }
+        uint64_t ways = MIN(outer->count, hm_period(outer->stride, MIN(outer->align, trial->line_size)));
+        for (uint64_t j = 0; j < ways; j++) {
+            HmElementRun run = {outer->align, hm_run_place(outer, 0, j, part->extent).offset, part->stride,
+                                part->is_open ? HM_ANY_COUNT : part->extent.size / part->stride};
+            HmPart inner = {.site = {HM_SITE_MEMBER, part->name, part->element_type, part->align, run,
+                                     part->site.file, part->site.section},
+                            .name = part->name,
+                            .path = "",
+                            .extent = {0, part->stride},
+                            .align = part->align};
+            g_array_append_val(elements, inner);
+        }
+    }
+    return elements;
+}
+
+static void add_straddler(HmRuleTrial *trial, const HmPart *part, const HmWitness *witness)
+{
+    HmViolation violation = hm_violation_at(trial, part, NULL, witness->origin);
+    uint64_t line = trial->line_size, size = part->extent.size;
+    uint64_t before =
+        line - hm_run_place(&part->site.run, witness->origin, witness->first, part->extent).offset % line;
+    violation.problem = hm_keep_printf(
+        trial->strings, "%s crosses a line boundary after %s.",
+        hm_word_part(trial, part, witness->first, witness->first || part->site.kind != HM_SITE_TYPE),
+        hm_word_bytes(trial, before));
+    if (size > line) {
+        violation.remedy = hm_keep_printf(trial->strings, "Take %s out of it, to fit a line.",
+                                          hm_word_bytes(trial, size - line));
+    } else {
+        violation.mend =
+            hm_mend_find(part, part, *part->path ? HM_MOVE_BOTH : HM_MOVE_NOTHING, hm_find_split, line);
+        violation.remedy = hm_mend_word(trial, part, part, &violation.mend);
+    }
+    hm_trial_add(trial, violation);
+}
+
+/* The ways in which one member can lie all call for the same change. */
+static bool is_told(const HmRuleTrial *trial, const HmPart *part)
+{
+    return part->site.kind == HM_SITE_MEMBER && trial->result->violations->len;
+}
+
+bool hm_judge_no_straddle(HmRuleTrial *trial, GError **error)
+{
+    g_autoptr(GArray) parts = hm_trial_elements(trial, trial->words[0], error);
+    for (guint i = 0; parts && i < parts->len; i++) {
+        const HmPart *part = hm_part_at(parts, i);
+        HmWitness witness;
+        if (!is_told(trial, part) &&
+            hm_find_split(&part->site.run, part->extent, part->extent, trial->line_size, &witness))
+            add_straddler(trial, part, &witness);
+    }
+    return parts != NULL;
+}
+
+static bool overlap(HmExtent a, HmExtent b)
+{
+    return a.offset < hm_extent_end(b) && b.offset < hm_extent_end(a);
+}
+
+/* What can lie in these bytes beside a static object, or NULL if they are padding. They count from its
+ * section's start in an object file, so they can begin below zero. */
+static const char *occupant(const HmRuleTrial *trial, const HmRuleSite *site, int64_t start, uint64_t size)
+{
+    const HmStatics *file = site->file;
+    HmExtent bytes = {MAX(start, 0), size + MIN(start, 0)};
+    for (guint i = 0; size && i < file->symbols->len; i++) {
+        const HmStatic *symbol = &g_array_index(file->symbols, HmStatic, i);
+        if ((file->is_linked || symbol->section == site->section) && bytes.size &&
+            overlap(bytes, (HmExtent){symbol->address, symbol->size})) {
+            g_autofree char *name = hm_demangle(symbol->name);
+            return hm_keep_printf(trial->strings, "%s (%s at 0x%" PRIx64 ")", name,
+                                  hm_word_bytes(trial, symbol->size), symbol->address);
+        }
+    }
+    if (!size)
+        return NULL;
+    if (!file->is_linked && (start < 0 || hm_extent_end(bytes) > site->section->size))
+        return hm_keep_printf(trial->strings, "whatever the linker puts beside %s", site->section->name);
+    for (guint i = 0; file->is_linked && i < file->sections->len; i++) {
+        const HmSection *section = file->sections->pdata[i];
+        if (section != site->section && section->size &&
+            overlap(bytes, (HmExtent){section->address, section->size}))
+            return hm_keep_printf(trial->strings, "the section %s", section->name);
+    }
+    bool in_section =
+        !site->section || overlap(bytes, (HmExtent){site->section->address, site->section->size});
+    return file->has_all_symbols || !in_section
+               ? NULL
+               : "bytes that may hold any object, since the symbols are stripped";
+}
+
+/* The witness gives the element at that end. */
+static const char *find_outsider(const HmRuleTrial *trial, const HmPart *part, HmWitness *witness)
+{
+    const HmRuleSite *site = &part->site;
+    const HmElementRun *run = &site->run;
+    uint64_t line = trial->line_size, end = run->start + run->count * run->stride;
+    if (site->kind != HM_SITE_STATIC)
+        return hm_find_ragged_edge(run, part->extent, part->extent, line, witness) ? "whatever lies beside it"
+                                                                                   : NULL;
+    for (uint64_t origin = 0; origin < line; origin += run->align) {
+        uint64_t before = (origin + run->start) % line, after = -(origin + end) % line;
+        const char *first = occupant(trial, site, (int64_t)(run->start - before), before);
+        const char *last = occupant(trial, site, (int64_t)end, after);
+        *witness = (HmWitness){origin, first ? 0 : run->count - 1, 0};
+        if (first || last)
+            return first ?: last;
+    }
+    return NULL;
+}
+
+static void check_own_line(HmRuleTrial *trial, const HmPart *part)
+{
+    HmWitness witness;
+    bool among_its_own =
+        hm_find_meeting_across(&part->site.run, part->extent, part->extent, trial->line_size, &witness);
+    const char *other = among_its_own ? hm_word_part(trial, part, witness.second, true)
+                                      : find_outsider(trial, part, &witness);
+    if (!other)
+        return;
+    HmViolation violation = hm_violation_at(trial, part, NULL, witness.origin);
+    violation.problem = hm_keep_printf(trial->strings, "%s shares a line with %s.",
+                                       hm_word_part(trial, part, witness.first, true), other);
+    violation.mend = hm_mend_find(part, part, HM_MOVE_ELEMENT, hm_find_ragged_edge, trial->line_size);
+    violation.remedy = hm_mend_word(trial, part, part, &violation.mend);
+    hm_trial_add(trial, violation);
+}
+
+bool hm_judge_own_line(HmRuleTrial *trial, GError **error)
+{
+    g_autoptr(GArray) parts = hm_trial_elements(trial, trial->words[0], error);
+    for (guint i = 0; parts && i < parts->len; i++) {
+        const HmPart *part = hm_part_at(parts, i);
+        /* A table does not tell padding from the fields that it leaves out. */
+        if (*part->path)
+            return hm_fail(
+                error, HM_ERROR_INVALID,
+                "own-line takes a type, an object or an array; for the field %s, use apart or groups",
+                part->name);
+        if (!part->site.file && hm_layout_type_is_flexible(trial->subject->types, part->type))
+            return hm_fail(
+                error, HM_ERROR_INVALID,
+                "%s ends in a flexible array, so nothing tells what follows it; use align, apart or groups",
+                part->name);
+        if (!is_told(trial, part))
+            check_own_line(trial, part);
+    }
+    return parts != NULL;
+}

@@ -1,0 +1,60 @@
+/* The kinds of rule. To add one, write an HmJudge and give it a row in kinds.c. */
+#pragma once
+
+#include "rules/check.h"
+#include "rules/operand.h"
+#include "rules/parse.h"
+
+typedef struct {
+    uint64_t align; /* 0 when nothing is said */
+    bool is_single;
+} HmAssumption;
+
+/* One rule while it is judged. */
+typedef struct {
+    const HmSubject *subject; /* with the recording, if there is one */
+    GStringChunk *strings;
+    GHashTable *assumptions; /* a site's name to its HmAssumption */
+    char *const *words;      /* the operands */
+    guint count;
+    uint32_t line_size;
+    HmResult *result;
+} HmRuleTrial;
+
+/* Adds violations to the result. It fails only for a rule that makes no sense, or names something missing. */
+typedef bool HmJudge(HmRuleTrial *trial, GError **error);
+
+typedef struct {
+    const char *name;
+    const char *operands; /* for people to read */
+    guint least, most;    /* words of them */
+    bool is_premise;      /* it is judged before the others */
+    HmJudge *judge;
+    const char *summary;
+} HmRuleKind;
+
+/* Checks the number of operands too. */
+const HmRuleKind *hm_rule_kind(const HmRule *rule, GError **error);
+
+HmJudge hm_judge_size, hm_judge_align;
+HmJudge hm_judge_no_straddle, hm_judge_own_line;
+HmJudge hm_judge_apart, hm_judge_together, hm_judge_groups;
+HmJudge hm_judge_scan;
+HmJudge hm_judge_assume_aligned, hm_judge_assume_single;
+
+/* As hm_operand_resolve, under the file's assumptions. */
+GArray *hm_trial_parts(const HmRuleTrial *trial, const char *operand, bool allow_symbol, GError **error);
+
+/* For an operand that is an array inside its site, a part for each way in which that array can lie, whose
+ * elements are the array's. Other operands are as hm_trial_parts gives them. */
+GArray *hm_trial_elements(const HmRuleTrial *trial, const char *operand, GError **error);
+
+static inline const HmPart *hm_part_at(const GArray *parts, guint index)
+{
+    return &g_array_index(parts, HmPart, index);
+}
+
+static inline void hm_trial_add(HmRuleTrial *trial, HmViolation violation)
+{
+    g_array_append_val(trial->result->violations, violation);
+}

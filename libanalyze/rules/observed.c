@@ -1,0 +1,208 @@
+#include "rules/observed.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "program/scope.h"
+#include "recording/format.h"
+
+enum {
+    MOST_TOUCHES = 1 << 20
+};
+
+typedef struct {
+    HmObserved *observed;
+    HmMap *tables; /* a binary's id to its JSON, a char * */
+} Reader;
+
+bool hm_is_recording(const char *path)
+{
+    g_autofree char *start = hm_file_start(path);
+    return g_str_has_prefix(start, HM_RECORDING_MAGIC) || g_str_has_prefix(start, "PERFILE2") ||
+           g_str_has_prefix(start, "2ELIFREP");
+}
+
+static char *place_key(const char *name, uint64_t address)
+{
+    return g_strdup_printf("%" PRIx64 " %s", address, name);
+}
+
+static const HmSeenObject *find_sighting(const HmObserved *observed, const char *name, uint64_t address)
+{
+    g_autofree char *key = place_key(name, address);
+    return g_hash_table_lookup(observed->sighting_at, key);
+}
+
+static const HmSeenObject *see(HmObserved *observed, HmObject object, HmSeenKind kind)
+{
+    const HmSeenObject *known = find_sighting(observed, object.name, object.address);
+    if (known && known->object.count == object.count && g_str_equal(known->object.type, object.type))
+        return known;
+    object.name = hm_keep(observed->strings, object.name);
+    object.type = hm_keep(observed->strings, object.type);
+    HmSeenObject *sighting = g_memdup2(&(HmSeenObject){object, kind}, sizeof(HmSeenObject));
+    g_ptr_array_add(observed->sightings, sighting);
+    g_hash_table_insert(observed->sighting_at, place_key(object.name, object.address), sighting);
+    return sighting;
+}
+
+static const HmUser *meet(HmObserved *observed, uint32_t pid, uint32_t tid, const char *name)
+{
+    HmUser *user = g_hash_table_lookup(observed->users, GUINT_TO_POINTER(tid));
+    if (!user) {
+        user = g_memdup2(&(HmUser){g_hash_table_size(observed->users), pid, tid, ""}, sizeof(HmUser));
+        g_hash_table_insert(observed->users, GUINT_TO_POINTER(tid), user);
+    }
+    if (name && !g_str_equal(name, user->name))
+        user->name = hm_keep(observed->strings, name);
+    return user;
+}
+
+static void add_touch(HmObserved *observed, HmTouch touch)
+{
+    HmKey key = {(uintptr_t)touch.sighting ^ (uint64_t)touch.user->index << 48,
+                 touch.offset ^ touch.size << 52};
+    HmTouch *known = hm_map_get(observed->touches, key);
+    touch.is_write |= known->is_write;
+    touch.share += known->share;
+    *known = touch;
+}
+
+/* A region that another process declared may lie at another address in this one. */
+static HmSeenKind kind_of(const HmProgram *program, const HmProcess *process, const HmObject *object)
+{
+    HmPlace place = hm_process_place(process, object->address);
+    const HmIntervals *regions = hm_program_regions(program, place.memory);
+    return regions && hm_intervals_at(regions, place.offset) ? HM_SEEN_REGION : HM_SEEN_STATIC;
+}
+
+static void see_access(HmObserved *observed, HmProgram *program, const HmEvent *event, const HmAccess *access)
+{
+    HmProcess *process = hm_program_live_process(program, event->pid);
+    if (!process || access->flags & HM_UNPLACED || hm_map_size(observed->touches) >= MOST_TOUCHES)
+        return;
+    HmObject object;
+    HmSymbol symbol;
+    const HmSeenObject *sighting;
+    if (hm_scope_object_at(program, process, access->address, &object)) {
+        sighting = see(observed, object, kind_of(program, process, &object));
+    } else if (hm_scope_symbol_at(process, access->address, &symbol)) {
+        g_autofree char *name = hm_demangle(symbol.name);
+        sighting = see(observed, (HmObject){name, "", symbol.address, symbol.size, 1}, HM_SEEN_SYMBOL);
+    } else {
+        return;
+    }
+    const HmThread *thread = hm_program_live_thread(program, event->tid);
+    add_touch(observed,
+              (HmTouch){sighting, meet(observed, event->pid, event->tid, thread ? thread->name : NULL),
+                        access->address - sighting->object.address, MAX(access->size, 1),
+                        access->flags & HM_WRITE, 0});
+}
+
+static void see_event(HmProgram *program, const HmEvent *event, void *context)
+{
+    Reader *reader = context;
+    const HmRangeEvent *range = &event->range;
+    if (event->kind == HM_EVENT_SAMPLE) {
+        for (uint32_t i = 0; i < event->sample.accesses.count; i++)
+            see_access(reader->observed, program, event, &event->sample.accesses.items[i]);
+    } else if (event->kind == HM_EVENT_TRAP) {
+        see_access(reader->observed, program, event, &event->trap.access);
+    } else if (event->kind == HM_EVENT_RANGE &&
+               (range->kind == HM_RANGE_REGION || range->kind == HM_RANGE_POINTER)) {
+        see(reader->observed,
+            (HmObject){range->name ?: "", range->type ?: "", range->address, range->element_size,
+                       range->count},
+            range->kind == HM_RANGE_REGION ? HM_SEEN_REGION : HM_SEEN_POINTEE);
+    } else if (event->kind == HM_EVENT_TABLES) {
+        const char **json = hm_map_get(reader->tables, (HmKey){0, event->tables.binary});
+        *json = *json ?: hm_keep(reader->observed->strings, event->tables.json);
+    }
+}
+
+bool hm_observed_place(const HmObserved *observed, const HmLine *line, const HmUse *use, HmTouch *touch)
+{
+    const HmName *name = &use->name;
+    bool is_known = name->by == HM_NAMED_BY_TABLE || name->by == HM_NAMED_BY_SYMBOL;
+    *touch =
+        (HmTouch){.sighting = is_known ? find_sighting(observed, name->object, name->object_address) : NULL,
+                  .offset = line->address + use->span.offset - name->object_address,
+                  .size = MAX(use->span.size, 1),
+                  .is_write = use->flags & HM_WRITE,
+                  .share = use->share};
+    return touch->sighting && touch->offset < name->object_size;
+}
+
+static void add_listed_uses(HmObserved *observed)
+{
+    for (guint i = 0; i < observed->profile->lines->len; i++) {
+        const HmLine *line = observed->profile->lines->pdata[i];
+        for (guint j = 0; j < line->uses->len; j++) {
+            const HmUse *use = hm_line_use(line, j);
+            HmTouch touch;
+            if (!use->approximate && hm_observed_place(observed, line, use, &touch)) {
+                touch.user = meet(observed, use->pid, use->tid, use->thread_name);
+                add_touch(observed, touch);
+            }
+        }
+    }
+}
+
+/* Tables that disagree with earlier ones are left out, as they are in the report. */
+static void merge_tables(HmObserved *observed, const HmMap *recorded, const HmLayout *given)
+{
+    for (size_t i = 0; i < hm_map_size(recorded); i++) {
+        g_autoptr(HmLayout) tables = hm_layout_from_json(*(const char **)hm_map_value(recorded, i), NULL);
+        if (tables)
+            hm_layout_merge(observed->tables, tables, NULL);
+    }
+    if (given)
+        hm_layout_merge(observed->tables, given, NULL);
+}
+
+HmObserved *hm_observed_read(const char *path, HmAnalysisOptions options, GError **error)
+{
+    g_autoptr(HmObserved) observed = g_new(HmObserved, 1);
+    *observed = (HmObserved){.strings = g_string_chunk_new(4096),
+                             .tables = hm_layout_new(),
+                             .sightings = g_ptr_array_new_with_free_func(g_free),
+                             .touches = hm_map_new(sizeof(HmTouch), NULL),
+                             .sighting_at = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                             .users = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    observed->path = hm_keep(observed->strings, path);
+    g_autoptr(HmMap) tables = hm_map_new(sizeof(char *), NULL);
+    options.onlooker = see_event;
+    options.onlooker_context = &(Reader){observed, tables};
+    if (!(observed->profile = hm_profile_open(path, &options, error)))
+        return NULL;
+    merge_tables(observed, tables, options.tables);
+    add_listed_uses(observed);
+    return g_steal_pointer(&observed);
+}
+
+void hm_observed_free(HmObserved *observed)
+{
+    if (!observed)
+        return;
+    g_hash_table_unref(observed->users);
+    g_hash_table_unref(observed->sighting_at);
+    hm_map_free(observed->touches);
+    g_ptr_array_unref(observed->sightings);
+    hm_layout_free(observed->tables);
+    hm_profile_free(observed->profile);
+    g_string_chunk_free(observed->strings);
+    g_free(observed);
+}
+
+bool hm_observed_is_in_array(const HmObserved *observed, const HmObject *object)
+{
+    for (guint i = 0; i < observed->sightings->len; i++) {
+        const HmObject *array = hm_observed_object(observed, i);
+        uint64_t offset = object->address - array->address;
+        if (array->type == object->type && offset && array->element_size &&
+            offset % array->element_size == 0 && offset / array->element_size < array->count)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,61 @@
+/* What a recording tells about layouts: where objects lay, and which threads used which of their bytes. */
+#pragma once
+
+#include "contention/profile.h"
+#include "layout/object.h"
+
+typedef enum {
+    HM_SEEN_REGION,
+    HM_SEEN_POINTEE,
+    HM_SEEN_STATIC,
+    HM_SEEN_SYMBOL, /* its type is empty */
+} HmSeenKind;
+
+/* An object at one address. A static object is seen only if it was used. */
+typedef struct {
+    HmObject object;
+    HmSeenKind kind;
+} HmSeenObject;
+
+typedef struct {
+    uint32_t index; /* from 0, in the order met */
+    uint32_t pid, tid;
+    const char *name;
+} HmUser;
+
+/* One thread's use of some bytes of an object. */
+typedef struct {
+    const HmSeenObject *sighting;
+    const HmUser *user;
+    uint64_t offset, size;
+    bool is_write;
+    double share; /* 0 unless the report lists the line */
+} HmTouch;
+
+typedef struct {
+    GStringChunk *strings;
+    const char *path;
+    HmProfile *profile;
+    HmLayout *tables;     /* all that the recording has */
+    GPtrArray *sightings; /* HmSeenObject */
+    HmMap *touches;       /* HmTouch; read it by index */
+    GHashTable *sighting_at, *users;
+} HmObserved;
+
+/* Whether the file begins as a recording or a perf.data does. */
+bool hm_is_recording(const char *path);
+
+HmObserved *hm_observed_read(const char *path, HmAnalysisOptions options, GError **error);
+void hm_observed_free(HmObserved *observed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmObserved, hm_observed_free)
+
+/* A use in the profile as a touch. False if it lies in no known object. */
+bool hm_observed_place(const HmObserved *observed, const HmLine *line, const HmUse *use, HmTouch *touch);
+
+/* Whether it is an element of a longer array of its type, and so no allocation of its own. */
+bool hm_observed_is_in_array(const HmObserved *observed, const HmObject *object);
+
+static inline const HmObject *hm_observed_object(const HmObserved *observed, guint index)
+{
+    return &((const HmSeenObject *)observed->sightings->pdata[index])->object;
+}

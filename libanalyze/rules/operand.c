@@ -1,0 +1,217 @@
+#include "rules/operand.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "layout/build.h"
+#include "layout/nearest.h"
+#include "layout/spelling.h"
+
+typedef struct {
+    const HmLayout *types;
+    HmPart part;
+    const char *rest; /* of part.name */
+    uint64_t rank;
+    const uint64_t *strides;
+} Walk;
+
+static bool starts_step(const char *text)
+{
+    return !*text || *text == '.' || *text == '[' || g_str_has_prefix(text, "->");
+}
+
+static int walked(const Walk *walk)
+{
+    return walk->rest - walk->part.name;
+}
+
+static bool take_index(Walk *walk, uint64_t length, uint64_t *index, GError **error)
+{
+    char *end;
+    *index = g_ascii_strtoull(walk->rest + 1, &end, 10);
+    if (!g_ascii_isdigit(walk->rest[1]) || *end != ']' || !starts_step(end + 1))
+        return hm_fail(error, HM_ERROR_INVALID, "%s needs an index in digits between its brackets",
+                       walk->part.name);
+    if (*index >= length)
+        return hm_fail(error, HM_ERROR_NOT_FOUND, "%.*s has no element %" PRIu64 "; its last is %" PRIu64,
+                       walked(walk), walk->part.name, *index, length - 1);
+    walk->rest = end + 1;
+    return true;
+}
+
+static bool enter_element(Walk *walk, GError **error)
+{
+    HmPart *part = &walk->part;
+    if (!walk->rank)
+        return hm_fail(error, HM_ERROR_NOT_FOUND, "%.*s is no array to its table; see HITMAP_ARRAY",
+                       walked(walk), part->name);
+    uint64_t index, stride = MAX(walk->strides[0], 1);
+    if (!take_index(walk, (part->is_open ? HM_LARGEST_SIZE : part->extent.size) / stride, &index, error))
+        return false;
+    part->extent = (HmExtent){part->extent.offset + index * stride, walk->strides[0]};
+    part->is_open = false;
+    walk->rank--;
+    walk->strides++;
+    return true;
+}
+
+static uint64_t field_alignment(const HmType *type, const HmField *field)
+{
+    enum {
+        WORD = 8
+    };
+    uint64_t needed = field->type ? field->element_align : hm_lowest_bit(field->size | WORD);
+    return hm_lowest_bit(needed | field->offset | type->align);
+}
+
+static bool fail_field(const Walk *walk, const char *wanted, GError **error)
+{
+    const HmType *type = walk->part.type;
+    HmNearest nearest = {.wanted = wanted};
+    for (guint i = 0; i < type->fields->len; i++)
+        hm_nearest_offer(&nearest, g_array_index(type->fields, HmField, i).name);
+    g_autofree char *hint = hm_nearest_hint(&nearest);
+    return hm_fail(error, HM_ERROR_NOT_FOUND, "the table of %s has no field %s%s", type->name, wanted, hint);
+}
+
+/* A table can list "ends.head" as one field, so the longest name wins. */
+static bool enter_field(Walk *walk, GError **error)
+{
+    HmPart *part = &walk->part;
+    const char *wanted = walk->rest + (*walk->rest == '.' ? 1 : 2);
+    if (walk->rank)
+        return hm_fail(error, HM_ERROR_INVALID, "%.*s is an array, so %s needs an index before it",
+                       walked(walk), part->name, wanted);
+    if (!part->type)
+        return hm_fail(error, HM_ERROR_NOT_FOUND,
+                       "no table describes the inside of %.*s, so it has no field %s", walked(walk),
+                       part->name, wanted);
+    const HmField *found = NULL;
+    for (guint i = 0; i < part->type->fields->len; i++) {
+        const HmField *field = &g_array_index(part->type->fields, HmField, i);
+        if (g_str_has_prefix(wanted, field->name) && starts_step(wanted + strlen(field->name)) &&
+            (!found || strlen(field->name) > strlen(found->name)))
+            found = field;
+    }
+    if (!found)
+        return fail_field(walk, wanted, error);
+    part->is_open = found->kind == HM_FIELD_FLEX;
+    part->extent =
+        (HmExtent){part->extent.offset + found->offset, part->is_open ? found->strides[0] : found->size};
+    part->align = field_alignment(part->type, found);
+    part->type = hm_layout_field_type(walk->types, found);
+    part->element_type = found->type;
+    *walk = (Walk){walk->types, *part, wanted + strlen(found->name), found->rank, found->strides};
+    return true;
+}
+
+/* A table of another size is for another type of that name, unless a flexible array accounts for the rest. */
+static const HmType *element_table(const HmLayout *types, const HmShape *shape)
+{
+    const HmType *type = hm_layout_find_type(types, shape->type);
+    return type && (type->size == shape->size || hm_layout_type_is_flexible(types, type)) ? type : NULL;
+}
+
+static bool add_part(GArray *parts, const HmLayout *types, const HmRuleSite *site, const char *name,
+                     size_t root_length, GError **error)
+{
+    g_auto(HmShape) shape = hm_shape_parse(site->type ?: "", site->run.stride);
+    Walk walk = {types,
+                 {.site = *site,
+                  .name = name,
+                  .extent = {0, site->run.stride},
+                  .align = site->type_align,
+                  .type = element_table(types, &shape),
+                  .element_type = site->type},
+                 name + root_length,
+                 shape.rank,
+                 shape.strides};
+    HmPart *part = &walk.part;
+    HmElementRun *run = &part->site.run;
+    if (!run->stride || !run->count)
+        return hm_fail(error, HM_ERROR_INVALID, "%s has no bytes, or no known size", site->name);
+    if (*walk.rest == '[' && site->type) {
+        uint64_t index;
+        if (!take_index(&walk, MIN(run->count, HM_LARGEST_SIZE / run->stride), &index, error))
+            return false;
+        *run = (HmElementRun){run->align, run->start + index * run->stride, run->stride, 1};
+        part->is_indexed = true;
+    }
+    part->path = walk.rest;
+    while (*walk.rest)
+        if (!(*walk.rest == '[' ? enter_element(&walk, error) : enter_field(&walk, error)))
+            return false;
+    if (!part->extent.size)
+        return hm_fail(error, HM_ERROR_INVALID, "%s has no bytes", name);
+    /* A static object's symbol says where its flexible array ends. */
+    if (part->is_open && site->file && run->stride >= hm_extent_end(part->extent)) {
+        part->extent.size = run->stride - part->extent.offset;
+        part->is_open = false;
+    }
+    part->stride = walk.rank ? walk.strides[0] : 0;
+    g_array_append_val(parts, *part);
+    return true;
+}
+
+static bool fail_root(const HmSubject *subject, const char *name, bool allow_symbol, GError **error)
+{
+    g_autofree char *root = g_strndup(name, strcspn(name, ".["));
+    bool may_be_symbol = allow_symbol && g_str_equal(root, name);
+    if (!may_be_symbol && !hm_subject_require_tables(subject, error))
+        return false;
+    if (g_hash_table_contains(subject->symbols, root))
+        return hm_fail(error, HM_ERROR_NOT_FOUND,
+                       "%s is a symbol whose type no table gives; bind it with HITMAP_GLOBAL", root);
+    HmNearest nearest = {.wanted = root};
+    hm_nearest_offer_keys(&nearest, subject->types->types);
+    hm_nearest_offer_keys(&nearest, subject->objects);
+    if (may_be_symbol)
+        hm_nearest_offer_keys(&nearest, subject->symbols);
+    g_autofree char *hint = hm_nearest_hint(&nearest);
+    return hm_fail(error, HM_ERROR_NOT_FOUND, "there is no type%s %s in %s%s",
+                   may_be_symbol ? ", object or symbol" : " or bound object", root, subject->title, hint);
+}
+
+static bool add_parts(GArray *parts, const HmSubject *subject, const GArray *sites, const char *name,
+                      size_t root_length, GError **error)
+{
+    for (guint i = 0; i < sites->len; i++)
+        if (!add_part(parts, subject->types, &g_array_index(sites, HmRuleSite, i), name, root_length, error))
+            return false;
+    return sites->len || hm_fail(error, HM_ERROR_NOT_FOUND,
+                                 "%.*s is bound by its symbol, and %s has none of that name and size",
+                                 (int)root_length, name, subject->title);
+}
+
+/* Names such as Table->slots and Node@list.c hold what looks like a step, so the longest wins. */
+static bool resolve(GArray *parts, const HmSubject *subject, const char *name, bool allow_type,
+                    bool allow_symbol, GError **error)
+{
+    for (size_t length = strlen(name); length > 0; length--) {
+        if (!starts_step(name + length))
+            continue;
+        g_autofree char *root = g_strndup(name, length);
+        const HmType *type = allow_type ? hm_layout_find_type(subject->types, root) : NULL;
+        const GArray *sites = g_hash_table_lookup(subject->objects, root);
+        if (type) {
+            HmRuleSite site = hm_type_site(subject->types, type);
+            return add_part(parts, subject->types, &site, name, length, error);
+        }
+        if (sites || (allow_symbol && !name[length] && (sites = g_hash_table_lookup(subject->symbols, root))))
+            return add_parts(parts, subject, sites, name, length, error);
+    }
+    return fail_root(subject, name, allow_symbol, error);
+}
+
+GArray *hm_operand_resolve(const HmSubject *subject, const char *operand, bool allow_symbol,
+                           GStringChunk *strings, GError **error)
+{
+    bool is_object = *operand == '&';
+    g_autofree char *name = hm_tidy_type(operand + is_object);
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(HmPart));
+    return resolve(parts, subject, hm_keep(strings, name), !is_object, allow_symbol, error)
+               ? g_steal_pointer(&parts)
+               : NULL;
+}

@@ -1,0 +1,68 @@
+/* `size` and `align`. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "rules/wording.h"
+
+typedef void Measure(HmRuleTrial *trial, const HmPart *part, const HmLimit *comparison);
+
+static bool compare_each(HmRuleTrial *trial, Measure *measure, GError **error)
+{
+    HmLimit comparison;
+    if (!hm_parse_limit(trial->words[1], trial->words[2], &comparison, error))
+        return false;
+    /* Without assumptions: these rules are about what the compiler and the linker promise. */
+    g_autoptr(GArray) parts =
+        hm_operand_resolve(trial->subject, trial->words[0], false, trial->strings, error);
+    for (guint i = 0; parts && i < parts->len; i++)
+        measure(trial, hm_part_at(parts, i), &comparison);
+    return parts != NULL;
+}
+
+static void measure_size(HmRuleTrial *trial, const HmPart *part, const HmLimit *comparison)
+{
+    uint64_t size = part->extent.size, goal = hm_limit_goal(comparison, size);
+    if (hm_limit_holds(comparison, size))
+        return;
+    bool is_element =
+        !*part->path && !part->is_indexed && part->site.kind != HM_SITE_TYPE && part->site.run.count > 1;
+    hm_trial_add(trial,
+                 (HmViolation){.problem = hm_keep_printf(trial->strings, "%s%s has %s.",
+                                                         is_element ? "An element of " : "", part->name,
+                                                         hm_word_bytes(trial, size)),
+                               .remedy = hm_keep_printf(
+                                   trial->strings, goal > size ? "Add %s of padding." : "Take %s out of it.",
+                                   hm_word_bytes(trial, MAX(goal, size) - MIN(goal, size))),
+                               .culprits = {{part->name, part->extent}}});
+}
+
+static void measure_alignment(HmRuleTrial *trial, const HmPart *part, const HmLimit *comparison)
+{
+    HmElementRun run = part->site.run;
+    run.start += part->extent.offset;
+    run.align |= *part->path && run.count > 1 ? run.stride : 0;
+    uint64_t align = hm_run_alignment(&run), goal = hm_limit_goal(comparison, align), power = 1;
+    if (hm_limit_holds(comparison, align))
+        return;
+    while (power < goal)
+        power *= 2;
+    hm_trial_add(
+        trial, (HmViolation){.problem = hm_keep_printf(trial->strings, "%s has an alignment of %" PRIu64 ".",
+                                                       part->name, align),
+                             .remedy = goal > align
+                                           ? hm_keep_printf(trial->strings, "Give %s _Alignas(%" PRIu64 ").",
+                                                            part->name, power)
+                                           : hm_keep_printf(trial->strings,
+                                                            "Lower its alignment to %" PRIu64 ".", goal),
+                             .culprits = {{part->name, part->extent}}});
+}
+
+bool hm_judge_size(HmRuleTrial *trial, GError **error)
+{
+    return compare_each(trial, measure_size, error);
+}
+
+bool hm_judge_align(HmRuleTrial *trial, GError **error)
+{
+    return compare_each(trial, measure_alignment, error);
+}
