@@ -60,6 +60,17 @@ static G_GNUC_PRINTF(1, 0) char *format_printable(const char *format, va_list ar
     return hm_printable(text);
 }
 
+void hm_page_line(HmPage *page, int indent, HmStyle style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = format_printable(format, arguments);
+    va_end(arguments);
+    pad(page, indent);
+    append_styled(page, style, text, G_MAXINT);
+    end_line(page);
+}
+
 void hm_page_paragraph(HmPage *page, int indent, HmStyle style, const char *format, ...)
 {
     va_list arguments;

@@ -27,6 +27,9 @@ bool hm_wants_colour(int fd);
 
 void hm_page_blank_line(HmPage *page);
 
+/* Neither wraps nor cuts, for what a log is searched for or is aligned by its caller. */
+void hm_page_line(HmPage *page, int indent, HmStyle style, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
 /* Wraps at spaces. */
 void hm_page_paragraph(HmPage *page, int indent, HmStyle style, const char *format, ...) G_GNUC_PRINTF(4, 5);
 
