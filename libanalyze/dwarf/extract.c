@@ -218,7 +218,7 @@ static void name_tables(HmExtractor *extractor)
 /* What a table cannot hold, such as a name that is not text, is left out rather than spoil the rest. */
 static void add_table(HmLayout *layout, const HmDwarfStruct *type)
 {
-    HmType table = {type->table_name, type->origin, type->size, type->align, NULL, true};
+    HmType table = {type->table_name, type->origin, type->size, type->align, NULL, true, type->is_system};
     if (!hm_layout_add_type(layout, &table, NULL))
         return;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -84,6 +84,14 @@ static void free_struct(void *data)
     g_free(data);
 }
 
+/* Not all of /usr: a container's checkout is often in /usr/src or /usr/local. */
+static bool is_system_header(const char *path)
+{
+    g_autofree char *plain = g_canonicalize_filename(path, "/-");
+    return g_str_has_prefix(plain, "/usr/include/") || g_str_has_prefix(plain, "/usr/lib/") ||
+           g_str_has_suffix(path, "<built-in>");
+}
+
 /* Takes a reference to the members, if the struct is new. */
 static HmDwarfStruct *intern(HmDwarfTypes *types, HmDwarfStruct found, Dwarf_Die *entry)
 {
@@ -100,7 +108,9 @@ static HmDwarfStruct *intern(HmDwarfTypes *types, HmDwarfStruct found, Dwarf_Die
     HmDwarfStruct *known = g_hash_table_lookup(types->structs, signature->str);
     if (known)
         return known;
-    g_autofree char *source = g_path_get_basename(dwarf_decl_file(entry) ?: types->file->name);
+    const char *path = dwarf_decl_file(entry);
+    g_autofree char *source = g_path_get_basename(path ?: types->file->name);
+    found.is_system = path && is_system_header(path);
     found.source =
         hm_keep(types->strings, g_strcanon(source, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".", '_'));
     found.origin = hm_keep(types->strings, types->file->name);

@@ -10,6 +10,7 @@ typedef struct {
     const char *source; /* the base name of the file that declares it */
     const char *origin;
     uint64_t size, align;
+    bool is_system;
     GArray *members;        /* HmDwarfMember */
     const char *table_name; /* set once it is known which structs share a name */
 } HmDwarfStruct;

@@ -75,11 +75,11 @@ const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field)
 
 bool hm_type_is_reserved(const HmType *type)
 {
-    static const char *const prefixes[] = {"_", "std::", "core::", "alloc::", "&", "*", "(", "<"};
+    static const char *const prefixes[] = {"__", "std::", "core::", "alloc::", "&", "*", "(", "<"};
     for (size_t i = 0; type->is_extracted && i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(type->name, prefixes[i]))
             return true;
-    return false;
+    return type->is_system;
 }
 
 bool hm_binding_is_placed_in(const HmBinding *binding, const char *path, const char *build_id)

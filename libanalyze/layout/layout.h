@@ -47,6 +47,7 @@ typedef struct {
     /* From DWARF: it lists every field, and gives way where another table has its name. Types that differ and
      * share a name are told apart as "Node@list.c". */
     bool is_extracted;
+    bool is_system; /* a header of the system or the compiler declares it */
 } HmType;
 
 typedef enum {
@@ -126,7 +127,7 @@ GPtrArray *hm_layout_list_types(const HmLayout *layout);
 /* The table of a field's elements, or NULL. One of another size is for another type of that name. */
 const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field);
 
-/* Whether the type came from DWARF and has a name that belongs to the language's own library. */
+/* Whether the type came from DWARF, and belongs to the system or to the language's own library. */
 bool hm_type_is_reserved(const HmType *type);
 
 const HmField *hm_type_find_field(const HmType *type, const char *name);

@@ -67,6 +67,7 @@ static bool add_type(HmLayout *into, HmType type, GHashTable *renames, GError **
                           type.size,
                           type.align,
                           g_array_set_size(known->fields, 0),
+                          false,
                           false};
     if (!hm_layout_add_type(into, &type, error))
         return false;

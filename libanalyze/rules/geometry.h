@@ -75,10 +75,11 @@ static inline HmExtent hm_run_place(const HmElementRun *run, uint64_t origin, ui
 
 static inline uint64_t hm_last_line(HmExtent extent, uint32_t line)
 {
-    return (hm_extent_end(extent) - 1) / line;
+    return (hm_extent_end(extent) - 1) >> __builtin_ctz(line);
 }
 
 static inline bool hm_share_a_line(HmExtent a, HmExtent b, uint32_t line)
 {
-    return a.offset / line <= hm_last_line(b, line) && b.offset / line <= hm_last_line(a, line);
+    uint64_t starts = -(uint64_t)line;
+    return (a.offset & starts) < hm_extent_end(b) && (b.offset & starts) < hm_extent_end(a);
 }

@@ -1,4 +1,6 @@
 /* A check as SARIF 2.1.0. Rules that hold give no result, since viewers show every result as an alert. */
+#include <string.h>
+
 #include "render/check.h"
 #include "render/json_values.h"
 #include "render/printable.h"
@@ -10,12 +12,13 @@ static json_object *list_of(json_object *only)
     return list;
 }
 
-/* In a message, brackets would make a link and braces a placeholder. */
+/* In a message, braces make a placeholder, and brackets a link if a parenthesis follows them at once. */
 static json_object *message(const char *printable)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    bool has_link = strstr(printable, "](");
     for (const char *at = printable; *at; at++) {
-        if (*at == '[' || *at == ']' || *at == '\\')
+        if (has_link && strchr("[]()\\", *at))
             g_string_append_c(text, '\\');
         else if (*at == '{' || *at == '}')
             g_string_append_c(text, *at);
