@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contention/profile.h"
+#include "dwarf/automatic.h"
 
 typedef struct {
     const HmAnalysisOptions *options;
@@ -11,6 +12,7 @@ typedef struct {
     uint32_t recorded_line_size;
     uint64_t period, delay; /* of the start event */
     bool ignores_range;     /* a pass otherwise gets no sample or window from outside the filter's range */
+    HmLateTables *late;     /* gathered in the passes for lines, and used in that for names */
 } HmAnalysis;
 
 /* `process` is that of a sample, watch or trap, and NULL for other events. */

@@ -23,6 +23,7 @@ typedef struct {
     HmFilter range;
     uint32_t window; /* the latest, and whether it began within the range */
     bool has_window, admits_window;
+    HmPassDepth depth;
 } Pass;
 
 /* A window counts whole or not at all: half of one would show threads that left bytes alone. */
@@ -77,6 +78,11 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
                 hm_reader_name(pass->analysis->recording), MOST_INHERITED_MAPPINGS);
     }
     pass->handler(event, process, pass->context);
+    const HmAnalysisOptions *options = pass->analysis->options;
+    if (pass->depth == HM_PASS_LINES)
+        hm_late_tables_see(pass->analysis->late, program, event);
+    else if (options->onlooker)
+        options->onlooker(program, event, options->onlooker_context);
     return true;
 }
 
@@ -97,6 +103,23 @@ static bool cover_time(const HmAnalysis *analysis, uint64_t latest, GError **err
     return true;
 }
 
+/* A binary gets its last tables as soon as it is met, in place of those that come later. */
+static bool take_event_for_names(const HmEvent *event, void *context, GError **error)
+{
+    const HmLateTables *late = ((Pass *)context)->analysis->late;
+    if (event->kind == HM_EVENT_TABLES && hm_late_tables_of(late, event->tables.binary))
+        return true;
+    const char *json = event->kind == HM_EVENT_BINARY ? hm_late_tables_of(late, event->binary.id) : NULL;
+    return take_event(event, context, error) &&
+           (!json || take_event(&(HmEvent){.kind = HM_EVENT_TABLES, .tables = {event->binary.id, json}},
+                                context, error));
+}
+
+static void add_note(void *profile, HmEvent *event)
+{
+    hm_profile_note(profile, "%s", event->text);
+}
+
 bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *handler, void *context,
                       GError **error)
 {
@@ -108,11 +131,14 @@ bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *ha
         !hm_catalog_add_tables(hm_program_catalog(analysis->program), options->tables, error))
         return false;
     analysis->profile->totals.lost = 0;
-    Pass pass = {.analysis = analysis, .handler = handler, .context = context};
+    if (depth == HM_PASS_NAMES && !options->no_extract)
+        hm_late_tables_complete(analysis->late, &(HmEventSink){add_note, analysis->profile});
+    Pass pass = {.analysis = analysis, .handler = handler, .context = context, .depth = depth};
     if (!analysis->ignores_range)
         pass.range = options->filter;
-    HmReplayOptions replay = {options->symfs, depth == HM_PASS_LINES};
-    return hm_reader_replay_with(analysis->recording, &replay, take_event, &pass, error) &&
+    HmReplayOptions replay = {options->symfs, depth == HM_PASS_LINES, !options->no_extract};
+    return hm_reader_replay_with(analysis->recording, &replay,
+                                 depth == HM_PASS_NAMES ? take_event_for_names : take_event, &pass, error) &&
            cover_time(analysis, pass.latest, error);
 }
 
@@ -185,6 +211,7 @@ static void note_limits(const HmAnalysis *analysis)
 static void clear_analysis(HmAnalysis *analysis)
 {
     hm_profile_free(analysis->profile);
+    hm_late_tables_free(analysis->late);
     hm_program_free(analysis->program);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmAnalysis, clear_analysis)
@@ -198,6 +225,7 @@ HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GEr
     g_auto(HmAnalysis) analysis = {.options = &widened,
                                    .recording = recording,
                                    .profile = hm_profile_new(),
+                                   .late = hm_late_tables_new(options->tables),
                                    .recorded_line_size = USUAL_LINE_SIZE};
     HmAnalyzer *analyze = choose_analyzer(&analysis, error);
     if (!analyze)

@@ -152,6 +152,10 @@ typedef struct {
     HmSort sort;
     uint32_t grouping; /* HM_BY_OFFSET and so on; 0 leaves it to the renderer */
     HmFilter filter;
+    bool no_extract; /* DWARF makes no tables */
+    /* Optional: gets each event of the pass that gives names, once the program has had it. */
+    void (*onlooker)(HmProgram *program, const HmEvent *event, void *context);
+    void *onlooker_context;
 } HmAnalysisOptions;
 
 bool hm_line_size_is_valid(uint64_t size);

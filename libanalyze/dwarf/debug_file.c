@@ -64,7 +64,9 @@ static HmElfFile *follow_link(HmElfFile *file, const char *build_id)
     GElf_Shdr header;
     Elf_Scn *section = find_section(file, ".gnu_debuglink", &header);
     const Elf_Data *link = section ? elf_getdata(section, NULL) : NULL;
-    g_autofree char *path = realpath(file->name, NULL);
+    /* Where it was found, which may not be where its name says. */
+    g_autofree char *descriptor = g_strdup_printf("/proc/self/fd/%d", file->fd);
+    g_autofree char *path = realpath(descriptor, NULL) ?: realpath(file->name, NULL);
     if (!path || !link || link->d_size <= sizeof(uint32_t) || !memchr(link->d_buf, 0, link->d_size))
         return NULL;
     uint32_t sum = hm_load_integer((const uint8_t *)link->d_buf + link->d_size - sizeof sum, sizeof sum,

@@ -82,6 +82,13 @@ bool hm_type_is_reserved(const HmType *type)
     return type->is_system;
 }
 
+bool hm_binding_fits_symbol(const HmBinding *binding, uint64_t symbol_size)
+{
+    return !binding->is_extracted ||
+           symbol_size == (binding->kind == HM_BINDING_POINTER ? binding->pointer_size
+                                                               : binding->element_size * binding->count);
+}
+
 bool hm_binding_is_placed_in(const HmBinding *binding, const char *path, const char *build_id)
 {
     if (binding->has_address || binding->preemptible)

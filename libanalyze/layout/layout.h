@@ -135,5 +135,8 @@ const HmField *hm_type_find_field(const HmType *type, const char *name);
 size_t hm_layout_binding_count(const HmLayout *layout);
 const HmBinding *hm_layout_binding(const HmLayout *layout, size_t index);
 
+/* DWARF binds every global, so another build or binary may well have something else under the same name. */
+bool hm_binding_fits_symbol(const HmBinding *binding, uint64_t symbol_size);
+
 /* Whether the binding's `address` is an address in this binary. */
 bool hm_binding_is_placed_in(const HmBinding *binding, const char *path, const char *build_id);

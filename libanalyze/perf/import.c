@@ -234,6 +234,8 @@ bool hm_import_replay(HmImport *import, const HmReplayOptions *options, HmEventH
                              .queue_limit = CLAMP((uint64_t)header->cpu_count * QUEUE_BYTES_PER_CPU,
                                                   LEAST_QUEUE_BYTES, MOST_QUEUE_BYTES)};
     replay.images = hm_images_new(replay.sink);
+    if (options->extract)
+        hm_images_extract_at_once(replay.images);
     if (!options->skip_binaries)
         replay.search = hm_search_new(replay.images, replay.sink, options->symfs);
     import->replay = &replay;

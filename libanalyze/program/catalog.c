@@ -73,7 +73,8 @@ static void add_binary(HmCatalog *catalog, const HmBinaryEvent *event)
         return;
     HmBinary *binary = g_new(HmBinary, 1);
     *binary = (HmBinary){
-        event->id, hm_catalog_keep(catalog, event->path), event->start, event->end, hm_symbols_new(), NULL};
+        event->id, hm_catalog_keep(catalog, event->path),    event->start, event->end, hm_symbols_new(),
+        NULL,      hm_catalog_keep(catalog, event->build_id)};
     g_hash_table_insert(catalog->binaries, GUINT_TO_POINTER(event->id), binary);
 }
 
@@ -172,9 +173,11 @@ const GPtrArray *hm_catalog_problems(const HmCatalog *catalog)
     return catalog->problems;
 }
 
-static gboolean has_symbol(G_GNUC_UNUSED void *id, void *binary, void *name)
+static gboolean has_root(G_GNUC_UNUSED void *id, void *value, void *binding)
 {
-    return hm_symbols_named(((HmBinary *)binary)->objects, name) != NULL;
+    const HmBinary *binary = value;
+    return hm_binding_is_placed_in(binding, binary->path, binary->build_id) ||
+           hm_symbols_named(binary->objects, ((const HmBinding *)binding)->symbol);
 }
 
 bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, GError **error)
@@ -186,14 +189,19 @@ bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, G
         if (own && !(hm_layout_merge(both, own, error) && hm_layout_merge(both, tables, error)))
             return false;
     }
+    const HmBinding *missing = NULL;
+    bool fits = false;
     for (size_t i = 0; i < hm_layout_binding_count(tables); i++) {
         const HmBinding *binding = hm_layout_binding(tables, i);
-        if (!binding->is_path && !g_hash_table_find(catalog->binaries, has_symbol, (char *)binding->symbol))
-            return hm_fail(error, HM_ERROR_NOT_FOUND,
-                           "%s binds the symbol %s, which none of the program's binaries has",
-                           binding->origin, binding->symbol);
+        if (binding->is_path || g_hash_table_find(catalog->binaries, has_root, (void *)binding))
+            fits |= binding->is_extracted;
+        else if (!missing || (missing->is_extracted && !binding->is_extracted))
+            missing = binding;
     }
-    return true;
+    return !missing || (missing->is_extracted && fits) ||
+           hm_fail(error, HM_ERROR_NOT_FOUND,
+                   "%s binds the symbol %s, which none of the program's binaries has", missing->origin,
+                   missing->symbol);
 }
 
 static gboolean has_type(G_GNUC_UNUSED void *id, void *binary, void *name)

@@ -10,7 +10,8 @@ typedef struct {
     const char *path;
     uint64_t start, end; /* link-time */
     HmSymbols *objects;
-    HmLayout *tables; /* NULL when it has none */
+    HmLayout *tables;     /* NULL when it has none */
+    const char *build_id; /* empty when it has none */
 } HmBinary;
 
 typedef struct {
@@ -47,7 +48,8 @@ const HmLayout *hm_catalog_layout(HmCatalog *catalog, const GPtrArray *binaries)
 /* A sentence for each disagreement, and each path that leads nowhere, in the layouts made so far. */
 const GPtrArray *hm_catalog_problems(const HmCatalog *catalog);
 
-/* Fails unless `tables` agree with every binary's own, and some binary has each symbol that they bind. */
+/* Fails unless `tables` agree with every binary's own, and some binary has each symbol that they bind. Of
+ * bindings from DWARF, one is enough. */
 bool hm_catalog_check_tables(const HmCatalog *catalog, const HmLayout *tables, GError **error);
 
 /* Whether the given tables or any binary's describe the type. */

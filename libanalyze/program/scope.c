@@ -23,19 +23,23 @@ const HmLayout *hm_scope_layout(const HmProgram *program, HmProcess *process)
 /* Binaries are searched in order of loading, as the dynamic linker searches them. */
 bool hm_scope_locate(const HmProcess *process, const HmBinding *binding, uint64_t *address, uint64_t *size)
 {
+    /* Saved tables go by address in the very build that they were extracted from, and by symbol in others. */
+    bool is_same_build = false;
+    for (size_t i = 0; binding->build_id && !binding->preemptible && i < process->loads->len; i++)
+        is_same_build |= g_str_equal(binding->build_id, load_at(process, i)->binary->build_id);
     for (size_t i = 0; i < process->loads->len; i++) {
         const HmLoad *load = load_at(process, i);
         HmSymbols *symbols = load->binary->objects;
         const HmSymbol *symbol;
-        if ((binding->has_address || binding->preemptible) &&
-            strcmp(binding->origin, load->binary->path) == 0) {
+        if (hm_binding_is_placed_in(binding, load->binary->path, load->binary->build_id)) {
             symbol = hm_symbols_at(symbols, binding->address);
             *address = load->bias + binding->address;
             *size = symbol && symbol->address == binding->address ? symbol->size : 0;
             return true;
         }
-        bool may_define = !binding->has_address && (!binding->preemptible || i == 0);
-        if (may_define && (symbol = hm_symbols_named(symbols, binding->symbol))) {
+        bool may_define = !binding->has_address && !is_same_build && (!binding->preemptible || i == 0);
+        if (may_define && (symbol = hm_symbols_named(symbols, binding->symbol)) &&
+            hm_binding_fits_symbol(binding, symbol->size)) {
             *address = load->bias + symbol->address;
             *size = symbol->size;
             return true;

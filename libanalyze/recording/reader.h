@@ -28,10 +28,11 @@ typedef bool HmEventHandler(const HmEvent *event, void *context, GError **error)
  */
 bool hm_reader_replay(HmReader *reader, HmEventHandler *handler, void *context, GError **error);
 
-/* Both are for a perf.data, which lacks the symbols and tables that a recording holds. */
+/* These are for a perf.data, which lacks the symbols and tables that a recording holds. */
 typedef struct {
     const char *symfs; /* a folder to search for binaries, or NULL */
     bool skip_binaries;
+    bool extract; /* makes tables from the DWARF of binaries that have none */
 } HmReplayOptions;
 
 bool hm_reader_replay_with(HmReader *reader, const HmReplayOptions *options, HmEventHandler *handler,

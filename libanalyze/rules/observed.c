@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "layout/build.h"
 #include "program/scope.h"
 #include "recording/format.h"
 
@@ -69,11 +70,18 @@ static void add_touch(HmObserved *observed, HmTouch touch)
     *known = touch;
 }
 
-/* A region that another process declared may lie at another address in this one. */
+/* A region that another process declared may lie at another address in this one. What --bind placed is much
+ * the same. */
 static HmSeenKind kind_of(const HmProgram *program, const HmProcess *process, const HmObject *object)
 {
     HmPlace place = hm_process_place(process, object->address);
     const HmIntervals *regions = hm_program_regions(program, place.memory);
+    for (guint i = 0; i < process->placed->len; i++)
+        if (g_array_index(process->placed, HmPlaced, i).address == object->address)
+            return HM_SEEN_REGION;
+    for (guint i = 0; i < process->pointees->len; i++)
+        if (g_array_index(process->pointees, HmPointee, i).object.name == object->name)
+            return HM_SEEN_POINTEE;
     return regions && hm_intervals_at(regions, place.offset) ? HM_SEEN_REGION : HM_SEEN_STATIC;
 }
 
@@ -107,6 +115,8 @@ static void see_event(HmProgram *program, const HmEvent *event, void *context)
     if (event->kind == HM_EVENT_SAMPLE) {
         for (uint32_t i = 0; i < event->sample.accesses.count; i++)
             see_access(reader->observed, program, event, &event->sample.accesses.items[i]);
+    } else if (event->kind == HM_EVENT_MEMORY_SAMPLE) {
+        see_access(reader->observed, program, event, &event->memory.access);
     } else if (event->kind == HM_EVENT_TRAP) {
         see_access(reader->observed, program, event, &event->trap.access);
     } else if (event->kind == HM_EVENT_RANGE &&
@@ -134,6 +144,22 @@ bool hm_observed_place(const HmObserved *observed, const HmLine *line, const HmU
     return touch->sighting && touch->offset < name->object_size;
 }
 
+/* A source may list a use of a static object for which it gave no sample. */
+static void see_listed_object(HmObserved *observed, const HmName *name)
+{
+    if (!name->object || find_sighting(observed, name->object, name->object_address))
+        return;
+    const GPtrArray *bindings = g_hash_table_lookup(observed->tables->bindings_by_name, name->object);
+    if (name->by == HM_NAMED_BY_SYMBOL)
+        see(observed, (HmObject){name->object, "", name->object_address, name->object_size, 1},
+            HM_SEEN_SYMBOL);
+    else if (name->by == HM_NAMED_BY_TABLE && bindings && bindings->len == 1)
+        see(observed,
+            hm_layout_global_object(observed->tables, bindings->pdata[0], name->object_address,
+                                    name->object_size),
+            HM_SEEN_STATIC);
+}
+
 static void add_listed_uses(HmObserved *observed)
 {
     for (guint i = 0; i < observed->profile->lines->len; i++) {
@@ -141,6 +167,7 @@ static void add_listed_uses(HmObserved *observed)
         for (guint j = 0; j < line->uses->len; j++) {
             const HmUse *use = hm_line_use(line, j);
             HmTouch touch;
+            see_listed_object(observed, &use->name);
             if (!use->approximate && hm_observed_place(observed, line, use, &touch)) {
                 touch.user = meet(observed, use->pid, use->tid, use->thread_name);
                 add_touch(observed, touch);

@@ -282,7 +282,7 @@ static bool load(HmSubject *subject, const HmSubjectOptions *options, GError **e
     const char *recording = options->recording;
     for (char *const *path = options->files; *path; path++) {
         if (!hm_is_recording(*path)) {
-            if (!read_path(&loader, *path, options->no_extract, error))
+            if (!read_path(&loader, *path, options->analysis.no_extract, error))
                 return false;
         } else if (recording) {
             return hm_fail(error, HM_ERROR_INVALID, "one recording can be given, and %s is a second", *path);
@@ -290,16 +290,14 @@ static bool load(HmSubject *subject, const HmSubjectOptions *options, GError **e
             recording = *path;
         }
     }
-    HmAnalysisOptions analysis = {
-        .line_size = options->line_size, .tables = options->tables, .no_extract = options->no_extract};
-    if (recording && !(subject->observed = hm_observed_read(recording, analysis, error)))
+    if (recording && !(subject->observed = hm_observed_read(recording, options->analysis, error)))
         return false;
     bool only_recording = subject->observed && !subject->layouts->len,
          only_tables_given = !subject->files->len;
     if (only_recording)
         add_copy(subject, subject->observed->tables);
-    if (options->tables)
-        add_copy(subject, options->tables);
+    if (options->analysis.tables)
+        add_copy(subject, options->analysis.tables);
     HmLayout *extracted = hm_extractor_finish(loader.extractor, error);
     if (!extracted)
         return false;

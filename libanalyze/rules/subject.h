@@ -27,11 +27,9 @@ typedef struct {
 } HmRuleSite;
 
 typedef struct {
-    char *const *files;     /* ELF files, archives, saved tables, and at most one recording */
-    const char *recording;  /* or NULL */
-    const HmLayout *tables; /* given apart from the files, or NULL */
-    uint32_t line_size;     /* for the recording's analysis; 0 for its own */
-    bool no_extract;        /* DWARF makes no tables */
+    char *const *files;         /* ELF files, archives, saved tables, and at most one recording */
+    const char *recording;      /* or NULL */
+    HmAnalysisOptions analysis; /* for the recording; its tables and no_extract hold for the files too */
 } HmSubjectOptions;
 
 typedef struct {

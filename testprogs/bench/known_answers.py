@@ -39,4 +39,4 @@ def judge(report: Report, output: str) -> Outcome:
 
 
 def run(name: str, level: str, seconds: float, folder: Path) -> Outcome:
-    return judge(*profile(["--", SHARING / f"{name}.{level}", seconds], folder))
+    return judge(*profile(["--no-extract", "--", SHARING / f"{name}.{level}", seconds], folder))

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/extraction.h"
 #include "capture/procfs.h"
 
 typedef struct {
@@ -94,6 +95,7 @@ void hm_binaries_identify(HmBinaries *binaries, uint32_t pid, HmMappingEvent *ma
         *known = (KnownFile){hm_images_add(binaries->images, image, &problem), modification_time(image)};
         if (problem)
             hm_journal_note(binaries->journal, "Some tables were left out: %s.", problem->message);
+        hm_extraction_add_binary(binaries->journal, known->id, image);
     }
     hm_images_place(binaries->images, known->id, mapping);
 }

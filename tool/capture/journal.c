@@ -1,5 +1,6 @@
 #include "capture/journal.h"
 
+#include "capture/extraction.h"
 #include "capture/perf.h"
 #include "render/messages.h"
 
@@ -34,10 +35,12 @@ void hm_journal_add(HmJournal *journal, HmEvent *event)
     event->time = journal->now;
     g_autoptr(GError) error = NULL;
     /* An event that fails here would fail every report of the recording. */
-    if (hm_program_apply(journal->program, event, &error))
-        hm_writer_add(journal->writer, event);
-    else
+    if (!hm_program_apply(journal->program, event, &error)) {
         hm_journal_note(journal, "Some tables were left out: %s.", error->message);
+        return;
+    }
+    hm_writer_add(journal->writer, event);
+    hm_extraction_see(journal, event);
 }
 
 static void add_from_sink(void *journal, HmEvent *event)

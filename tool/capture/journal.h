@@ -4,6 +4,8 @@
 #include "program/program.h"
 #include "recording/writer.h"
 
+typedef struct HmExtraction HmExtraction;
+
 typedef struct {
     HmWriter *writer;
     HmProgram *program;
@@ -11,6 +13,7 @@ typedef struct {
     uint64_t now;   /* of the record in hand, since `began`; new events are stamped with it */
     uint64_t delay; /* no sample is to be taken until then */
     GHashTable *notes;
+    HmExtraction *extraction; /* borrowed; NULL unless DWARF is to make tables */
 } HmJournal;
 
 HmJournal *hm_journal_new(int fd, const char *name);

@@ -6,6 +6,7 @@ capture_sources = files(
   'attach.c',
   'binaries.c',
   'child.c',
+  'extraction.c',
   'feed.c',
   'journal.c',
   'pacing.c',

@@ -63,6 +63,16 @@ static void replace_pointees(HmJournal *journal, HmProcess *process, const HmLay
     }
 }
 
+/* DWARF also gives the pointers that never settle, such as one to the request in hand. */
+static bool are_all_from_dwarf(const HmLayout *layout)
+{
+    for (size_t i = 0; i < hm_layout_binding_count(layout); i++)
+        if (hm_layout_binding(layout, i)->kind == HM_BINDING_POINTER &&
+            !hm_layout_binding(layout, i)->is_extracted)
+            return false;
+    return true;
+}
+
 bool hm_pointers_refresh(HmJournal *journal, HmProcess *process, HmPointerSchedule *schedule)
 {
     if (journal->now < schedule->next_read)
@@ -71,7 +81,8 @@ bool hm_pointers_refresh(HmJournal *journal, HmProcess *process, HmPointerSchedu
     Reading reading = {process, 0};
     g_autoptr(GArray) objects =
         hm_layout_follow_pointers(layout, &(HmProcessView){locate, read_memory, &reading});
-    if (reading.failure && reading.failure != ESRCH)
+    bool are_unasked = are_all_from_dwarf(layout);
+    if (reading.failure && reading.failure != ESRCH && !are_unasked)
         hm_journal_note(
             journal,
             "The program's memory cannot be read (%s), so what HITMAP_POINTER binds stays unnamed. "
@@ -81,8 +92,10 @@ bool hm_pointers_refresh(HmJournal *journal, HmProcess *process, HmPointerSchedu
     bool changed = !reading.failure && !is_unchanged(process->pointees, objects);
     if (changed)
         replace_pointees(journal, process, layout, objects);
+    bool is_settling = changed && (!are_unasked || objects->len > schedule->most_set);
+    schedule->most_set = MAX(schedule->most_set, objects->len);
     schedule->pause =
-        changed ? SHORTEST_PAUSE : CLAMP(schedule->pause * 3 / 2, SHORTEST_PAUSE, LONGEST_PAUSE);
+        is_settling ? SHORTEST_PAUSE : CLAMP(schedule->pause * 3 / 2, SHORTEST_PAUSE, LONGEST_PAUSE);
     schedule->next_read = journal->now + schedule->pause;
     return changed;
 }

@@ -6,6 +6,7 @@
 /* How a process's pointers stand. Starts as zeros. */
 typedef struct {
     uint64_t next_read, pause;
+    guint most_set; /* the most that have led somewhere at one time */
 } HmPointerSchedule;
 
 /* Reads them if they are due. True if what they lead to has changed. */

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "capture/child.h"
+#include "capture/extraction.h"
 #include "capture/perf.h"
 #include "capture/procfs.h"
 #include "capture/signals.h"
@@ -18,6 +19,7 @@ typedef struct {
     HmChild child;
     HmSignals signals;
     HmJournal *journal;
+    HmExtraction *extraction;
     const HmCaptureSource *source;
     char *passed_over;
     HmCapture *capture;
@@ -34,6 +36,7 @@ static void clear_recorder(Recorder *recorder)
     release_capture(recorder);
     g_free(recorder->passed_over);
     hm_journal_free(recorder->journal);
+    hm_extraction_free(recorder->extraction);
     hm_child_clear(&recorder->child);
     hm_signals_release(&recorder->signals);
 }
@@ -43,7 +46,8 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
 {
     const HmRecordOptions *options = recorder->options;
     recorder->source = hm_capture_source_choose(options, &recorder->passed_over, error);
-    if (!recorder->source || !hm_tables_check_before_start(options, error) ||
+    recorder->extraction = options->no_extract ? NULL : hm_extraction_new(options->tables);
+    if (!recorder->source || !hm_tables_check_before_start(options, recorder->extraction, error) ||
         (options->command && !hm_child_fork(&recorder->child, options->command, error)) ||
         !hm_signals_catch(&recorder->signals, error))
         return false;
@@ -52,6 +56,7 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
                                                 : hm_proc_command(g_array_index(options->pids, uint32_t, 0));
     recorder->journal = hm_journal_new(output->fd, output->name);
     recorder->journal->delay = options->delay;
+    recorder->journal->extraction = recorder->extraction;
     recorder->capture = recorder->source->begin(recorder->journal, options, command, error);
     if (!recorder->capture)
         return false;
@@ -134,6 +139,7 @@ static bool finish(Recorder *recorder, GError **error)
         hm_journal_note(recorder->journal,
                         "The recording ended before its --delay of %g s did, so it has no samples.",
                         (double)recorder->journal->delay / HM_SECOND);
+    hm_extraction_finish(recorder->journal);
     hm_tables_note_problems(recorder->journal);
     hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_END});
     return hm_writer_flush(recorder->journal->writer, error);

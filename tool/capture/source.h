@@ -12,6 +12,7 @@ typedef struct {
     double seconds;                /* of sampling; 0 for no limit */
     const HmLayout *tables;        /* given apart from the program, or NULL */
     const HmCaptureSource *source; /* NULL for the first that works */
+    bool no_extract;               /* DWARF makes no tables */
     uint32_t line_size;
     uint32_t rate;     /* samples for each second that a thread runs; 0 for the source's own */
     uint32_t latency;  /* the fewest cycles that a sampled load takes; 0 for the source's own */

@@ -1,26 +1,34 @@
 #include "capture/tables.h"
 
+#include <stdlib.h>
+
+#include "capture/extraction.h"
 #include "layout/object.h"
 
-static bool check_executable(const char *path, const char *name, const HmLayout *given, GError **error)
+static bool check_executable(const char *path, const char *name, const HmLayout *given,
+                             HmExtraction *extraction, GError **error)
 {
     /* It may be a script, or missing, which starting it will tell. */
     g_autoptr(HmElfFile) file = path && name ? hm_elf_file_open_as(path, name, NULL) : NULL;
     g_autoptr(HmLayout) tables = file ? hm_layout_read(file, error) : hm_layout_new();
+    if (file && tables && extraction && hm_layout_is_empty(tables))
+        hm_extraction_prepare(extraction, file);
     return tables &&
            (!given || (hm_layout_merge(tables, given, error) && hm_layout_check_paths(tables, error)));
 }
 
-bool hm_tables_check_before_start(const HmRecordOptions *options, GError **error)
+bool hm_tables_check_before_start(const HmRecordOptions *options, HmExtraction *extraction, GError **error)
 {
     if (options->command) {
         g_autofree char *path = g_find_program_in_path(options->command[0]);
-        return check_executable(path, options->command[0], options->tables, error);
+        /* As the kernel will name its mapping. */
+        g_autofree char *name = path ? realpath(path, NULL) : NULL;
+        return check_executable(path, name, options->tables, extraction, error);
     }
     for (size_t i = 0; i < options->pids->len; i++) {
         g_autofree char *path = g_strdup_printf("/proc/%u/exe", g_array_index(options->pids, uint32_t, i));
         g_autofree char *name = g_file_read_link(path, NULL);
-        if (!check_executable(path, name, options->tables, error))
+        if (!check_executable(path, name, options->tables, extraction, error))
             return false;
     }
     return true;

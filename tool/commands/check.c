@@ -184,7 +184,8 @@ int hm_command_check(char **arguments)
                    "Checks how the types and globals of programs, libraries, object files and archives fall "
                    "on cache lines.\n"
                    "Nothing is run. The status is 1 for a violation, and 2 for bad input.",
-                   {own, flags.subject.result.entries, flags.subject.entries, flags.subject.layout.entries},
+                   {own, flags.subject.result.entries, flags.subject.entries, flags.subject.layout.entries,
+                    flags.subject.input.entries},
                    false};
 
     g_autoptr(GError) error = NULL;

@@ -42,7 +42,9 @@ void hm_layout_flags_init(HmLayoutFlags *flags)
     *flags = (HmLayoutFlags){
         .entries = {
             {"layout", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->layout_files,
-             "Name fields by the layout tables in this ELF file too; may be repeated", "FILE"},
+             "Use the layout tables in this ELF file, or from hitmap extract, too; may be repeated", "FILE"},
+            {"no-extract", 0, 0, G_OPTION_ARG_NONE, &flags->no_extract,
+             "Make no tables from the DWARF of a binary that has none", NULL},
             {"line-size", 0, 0, G_OPTION_ARG_FILENAME, &flags->line_size_text,
              "Bytes in a cache line: 32, 64, 128 or 256 (default: the machine's)", "N"},
         }};
@@ -87,6 +89,7 @@ bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GErr
 {
     flags->options = (HmAnalysisOptions){.line_size = layout->line_size,
                                          .tables = layout->tables,
+                                         .no_extract = layout->no_extract,
                                          .placements = flags->placements,
                                          .symfs = flags->symfs};
     if (flags->symfs && !g_file_test(flags->symfs, G_FILE_TEST_IS_DIR))

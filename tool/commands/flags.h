@@ -18,7 +18,8 @@ bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t
 typedef struct {
     char **layout_files;
     char *line_size_text;
-    GOptionEntry entries[3];
+    gboolean no_extract;
+    GOptionEntry entries[4];
     /* Set by hm_layout_flags_check. */
     HmLayout *tables;   /* NULL when none were given */
     uint32_t line_size; /* 0 when none was given */

@@ -32,7 +32,7 @@ int hm_command_layout(char **arguments)
     HmVerb verb = {
         "ELF [TYPE]",
         "Shows how a type's fields, or an object's elements, fall on cache lines. Without TYPE, shows all.",
-        {flags.result.entries, flags.entries, flags.layout.entries},
+        {flags.result.entries, flags.entries, flags.layout.entries, flags.input.entries},
         false};
 
     g_autoptr(GError) error = NULL;

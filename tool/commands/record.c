@@ -110,6 +110,7 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
     *options = (HmRecordOptions){.command = *command ? command : NULL,
                                  .pids = flags->pids,
                                  .tables = layout->tables,
+                                 .no_extract = layout->no_extract,
                                  .line_size = layout->line_size ?: machine_line_size()};
     for (char **list = flags->pid_lists; list && *list; list++)
         if (!parse_pids(*list, flags->pids, error))

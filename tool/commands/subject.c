@@ -18,6 +18,7 @@ void hm_subject_flags_init(HmSubjectFlags *flags)
                                    "Read this recording of the program too", "RECORDING"},
                               }};
     hm_result_flags_init(&flags->result);
+    hm_input_flags_init(&flags->input);
     hm_layout_flags_init(&flags->layout);
     hm_describe_flag(flags->layout.entries, "line-size",
                      "Bytes in a cache line: 32, 64, 128 or 256 (default: 64)");
@@ -26,6 +27,7 @@ void hm_subject_flags_init(HmSubjectFlags *flags)
 void hm_subject_flags_clear(HmSubjectFlags *flags)
 {
     hm_layout_flags_clear(&flags->layout);
+    hm_input_flags_clear(&flags->input);
     g_free(flags->recording);
     hm_result_flags_clear(&flags->result);
 }
@@ -44,11 +46,10 @@ HmSubject *hm_subject_flags_open(HmSubjectFlags *flags, char *const *files, GErr
     if (!hm_refuse_overwriting(flags->result.path, files, error) ||
         !hm_refuse_overwriting(flags->result.path, layout->layout_files, error) ||
         !hm_refuse_overwriting(flags->result.path, (char *[]){flags->recording, NULL}, error) ||
-        !hm_layout_flags_check(layout, error))
+        !hm_layout_flags_check(layout, error) || !hm_input_flags_check(&flags->input, layout, error))
         return NULL;
-    HmSubject *subject = hm_subject_open(
-        &(HmSubjectOptions){files, flags->recording, layout->tables, layout->line_size, layout->no_extract},
-        error);
+    HmSubject *subject =
+        hm_subject_open(&(HmSubjectOptions){files, flags->recording, flags->input.options}, error);
     if (subject && subject->wide_lines && !layout->line_size)
         hm_say("%s is for a machine whose lines are longer than %d bytes; give --line-size",
                subject->wide_lines, HM_CHECK_LINE_SIZE);

@@ -7,6 +7,7 @@
 
 typedef struct {
     HmLayoutFlags layout;
+    HmInputFlags input;
     HmResultFlags result;
     char *recording;
     GOptionEntry entries[2];

@@ -26,7 +26,7 @@ def test_known_answer(name, level):
 def line_of(name):
     if name not in known_answers.names():
         pytest.skip(f"{name} needs a compiler that is not installed")
-    return known_answer([SHARING / f"{name}.O2"]).line
+    return known_answer([SHARING / f"{name}.O2"], "--no-extract").line
 
 
 def advice_of(line):

@@ -1,0 +1,23 @@
+/*
+ * Tables from the DWARF of the program's binaries, within budgets that keep recording quick. Pointers have to
+ * be known while the program runs, so an executable is read before it starts, and a library when it is loaded
+ * if that takes only moments. Globals can wait for the end. What is too large even then is left to the
+ * report.
+ */
+#pragma once
+
+#include "capture/source.h"
+#include "program/images.h"
+
+HmExtraction *hm_extraction_new(const HmLayout *given);
+void hm_extraction_free(HmExtraction *extraction);
+
+/* Before recording starts, for an executable that has no tables. */
+void hm_extraction_prepare(HmExtraction *extraction, HmElfFile *file);
+
+/* These do nothing for a journal without an extraction. */
+void hm_extraction_see(HmJournal *journal, const HmEvent *event);
+void hm_extraction_add_binary(HmJournal *journal, uint32_t id, const HmImage *image);
+
+/* After the last sample, while the images are still open. */
+void hm_extraction_finish(HmJournal *journal);
