@@ -95,7 +95,9 @@ static void add_variable(HmExtractor *extractor, Dwarf_Die *entry, const HmStati
                          .is_external = dwarf_hasattr_integrate(entry, DW_AT_external)};
     HmBinding *binding = &variable.binding;
     Dwarf_Die type, bare, target;
-    if (!name || !hm_dwarf_follow(entry, DW_AT_type, &type) || !place(entry, statics, symbols, binding))
+    bool is_the_headers_own = name && g_str_has_prefix(name, "hitmap_") && g_str_has_suffix(name, "_");
+    if (!name || is_the_headers_own || !hm_dwarf_follow(entry, DW_AT_type, &type) ||
+        !place(entry, statics, symbols, binding))
         return;
     binding->name = hm_keep(types->strings, name);
     binding->symbol = hm_keep(types->strings, binding->symbol);

@@ -84,6 +84,16 @@ static void free_struct(void *data)
     g_free(data);
 }
 
+/* dwarf_decl_file fails an assertion on split DWARF in elfutils 0.188. */
+static const char *declaring_file(Dwarf_Die *entry)
+{
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (!dwarf_diecu(entry, &unit, NULL, NULL) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, hm_dwarf_number(entry, DW_AT_decl_file, UINT32_MAX), NULL, NULL);
+}
+
 /* Not all of /usr: a container's checkout is often in /usr/src or /usr/local. */
 static bool is_system_header(const char *path)
 {
@@ -108,7 +118,7 @@ static HmDwarfStruct *intern(HmDwarfTypes *types, HmDwarfStruct found, Dwarf_Die
     HmDwarfStruct *known = g_hash_table_lookup(types->structs, signature->str);
     if (known)
         return known;
-    const char *path = dwarf_decl_file(entry);
+    const char *path = declaring_file(entry);
     g_autofree char *source = g_path_get_basename(path ?: types->file->name);
     found.is_system = path && is_system_header(path);
     found.source =
