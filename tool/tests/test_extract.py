@@ -1,0 +1,187 @@
+"""Tables from DWARF, and `hitmap layout`."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from layouts import TARGETS, build, check, fields, layout, outcomes, require, require_libdw, run
+from support import PROGRAMS, assert_refused, hitmap
+
+STRUCTS = f'#include "{PROGRAMS}/structs.h"'
+SLOTS = """
+typedef struct slot { char flags; int xid, xmin; } Slot;
+typedef struct { _Alignas(64) Slot own; char name[70]; long last; } Backend;
+_Alignas(64) Slot slots[32];
+Backend *backend;
+const Slot constant = {1};
+"""
+
+
+@pytest.fixture(autouse=True)
+def libdw():
+    require_libdw()
+
+
+def extract(*arguments):
+    done = hitmap("extract", *arguments, "-o", "tables.json")
+    assert done.returncode == 0, done.stderr
+    saved = json.loads(Path("tables.json").read_text())
+    return {entry["name"] for entry in saved["types"]}, {entry["name"]: entry for entry in saved["bindings"]}
+
+
+def by_pahole(path, name):
+    """The size, and each member's first bit in the order of memory and its size in bits."""
+    text = run("pahole", "-C", name, path)
+    members = {}
+    for member, width, offset, bit, size in re.findall(
+            r"^\t[^\t/].*?(\w+)(?:\[\d*\])*(?::(\d+))?(?: __attribute__\S+)?; +/\* +(\d+)(?:: *(\d+))? +(\d+) \*/",
+            text, re.MULTILINE):
+        members[member] = (8 * int(offset) + int(bit or 0), int(width or 8 * int(size)))
+    sizes = dict(line.split("\t")[:2] for line in run("pahole", "--sizes", path).splitlines())
+    return int(sizes[name]), members
+
+
+def by_hitmap(path, name, big_endian):
+    document = layout(path, name)
+    members = {}
+    for member, (offset, size, shift, width) in fields(document, "offset", "size", "bit_shift", "bit_width").items():
+        bit = 0 if not width else 8 * size - shift - width if big_endian else shift
+        members[member] = (8 * offset + bit, width or 8 * size)
+    return document["types"][0], members
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "gcc -gdwarf-4", "clang"] + [f"clang --target={target}-linux-gnu"
+                                                                          for target in TARGETS])
+def test_macros_and_dwarf_agree_with_pahole(compiler):
+    require("pahole")
+    program, *flags = compiler.split()
+    macros = build("macros.o", STRUCTS, "-c", *flags, "-g0", compiler=program)
+    dwarf = build("dwarf.o", STRUCTS, "-c", "-g", "-DHITMAP_DISABLE", *flags, compiler=program)
+    extract(dwarf)
+    for name in ["scalars", "bits", "tight", "either", "nest", "open_ended"]:
+        size, members = by_pahole(dwarf, name)
+        from_macros, macro_members = by_hitmap(macros, name, "s390x" in compiler)
+        from_dwarf, dwarf_members = by_hitmap("tables.json", name, "s390x" in compiler)
+        assert (from_macros["from"], from_dwarf["from"]) == ("macros", "dwarf")
+        assert macro_members == members and dwarf_members == members, name
+        assert from_macros["size"] == from_dwarf["size"] == size
+        assert from_macros["align"] == from_dwarf["align"], name
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["", "-c", "-shared -fPIC", "-gdwarf-4 -fdebug-types-section", "-gz",
+                                   "-gsplit-dwarf", "-flto"])
+def test_check_reads_dwarf_by_itself(compiler, flags):
+    program = build("program", SLOTS + "int use(int i) { return slots[i].xid++ + backend++->last; }", "-g",
+                    *flags.split(), "-rdynamic" if "lto" in flags else "-O1", compiler=compiler)
+    rules = "size struct slot == 12\nscan slots 16 <= 3\nown-line backend\nno-straddle slots"
+    assert outcomes(rules, program) == ["holds", "holds", "holds", "broken"]
+    assert_refused(check("size Slot == 12", program, "--no-extract"), "no layout tables")
+
+
+def test_extract_binds_writable_globals_and_pointers_and_takes_names():
+    program = build("program", SLOTS, "-g")
+    types, bindings = extract(program)
+    assert types == {"slot", "Slot", "Backend"} and set(bindings) == {"slots", "backend"}
+    assert [bindings["slots"][key] for key in ("kind", "type", "count")] == ["global", "Slot", 32]
+    assert [bindings["backend"][key] for key in ("kind", "type", "count")] == ["pointer", "Backend", 1]
+    types, bindings = extract(program, "Backend")
+    assert (types, set(bindings)) == ({"Backend", "Slot"}, {"backend"})
+    assert_refused(hitmap("extract", program, "Backedn", "-o", "tables.json"), "the nearest is Backend")
+    assert_refused(hitmap("extract", build("bare", SLOTS), "-o", "tables.json"), "no DWARF")
+    assert_refused(hitmap("extract", program, "-o", program), "overwrite")
+    assert_refused(hitmap("extract", program), "-o FILE")
+    assert "Backend" in Path("tables.json").read_text()
+
+
+def test_saved_tables_describe_the_stripped_binary_and_never_hide_a_newer_one():
+    program = build("program", SLOTS, "-g", "-Wl,--build-id")
+    extract(program)
+    run("strip", program)
+    assert outcomes("scan slots 16 <= 3", program, "--layout", "tables.json") == ["holds"]
+    grown = build("grown", SLOTS.replace("xmin;", "xmin, more;"), "-g")
+    assert outcomes("size Slot == 12\nscan slots 16 <= 3", grown, "--layout", "tables.json") == ["broken", "broken"]
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("place", [".", ".debug"])
+def test_a_separate_debug_file_is_followed_unless_it_is_of_another_build(build_id, place):
+    program = build("program", SLOTS, "-g", f"-Wl,--build-id={build_id}")
+    debug = Path(place, "program.debug")
+    debug.parent.mkdir(exist_ok=True)
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    assert outcomes("scan slots 16 <= 3", program) == ["holds"]
+    shutil.copy(build("other", SLOTS + "int more;", "-g", f"-Wl,--build-id={build_id}"), debug)
+    assert_refused(check("scan slots 16 <= 3", program), "no layout tables")
+
+
+def test_two_types_of_one_name_are_not_taken_for_each_other():
+    first = build("list.o", "struct Node { int a; }; static struct Node one;", "-c", "-g", compiler="gcc")
+    second = build("tree.o", "struct Node { long a, b; } two;", "-c", "-g")
+    run("ar", "rc", "both.a", first, second)
+    assert outcomes("size Node@list.c == 4\nsize Node@tree.c == 16\nsize one == 4", "both.a") == 3 * ["holds"]
+    assert_refused(check("size Node == 4", "both.a"), "the nearest is Node@list.c")
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cpp_needs_no_macros(compiler):
+    program = build("program", """
+        #include <atomic>
+        #include <string>
+        namespace db {
+        struct Base { virtual ~Base() {} long id; };
+        template <class T, int N> class Ring : Base { alignas(64) std::atomic<long> head; T tail[N]; std::string s; };
+        Ring<unsigned, 4> ring;
+        }""", "-g", compiler=compiler)
+    assert fields(layout(program, "db::Ring<unsigned int, 4>"), "offset") == {
+        "_vptr": (0,), "id": (8,), "head": (64,), "tail": (72,), "s": (88,)}
+    assert outcomes("apart db::ring.id db::ring.head\napart db::ring.head db::ring.tail", program) == ["holds", "broken"]
+    assert [entry["name"] for entry in layout(program)["types"]] == ["db::Base", "db::Ring<unsigned int,4>"]
+
+
+def test_rust_needs_no_macros():
+    Path("server.rs").write_text("""
+        use std::sync::atomic::{AtomicU64, Ordering};
+        #[repr(align(64))] struct Padded(AtomicU64);
+        struct Stats { hits: Padded, misses: AtomicU64, errors: AtomicU64 }
+        static STATS: Stats = Stats { hits: Padded(AtomicU64::new(0)), misses: AtomicU64::new(0),
+                                      errors: AtomicU64::new(0) };
+        fn main() { for n in [&STATS.hits.0, &STATS.misses, &STATS.errors] { n.fetch_add(1, Ordering::Relaxed); } }""")
+    run("rustc", "-g", "server.rs")
+    assert outcomes("groups server::STATS a: hits b: misses errors\napart server::Stats.misses server::Stats.errors",
+                    "server") == ["holds", "broken"]
+
+
+def test_layout_shows_holes_and_line_boundaries():
+    assert hitmap("layout", build("program", SLOTS, "-g", compiler="clang"), "Backend").stdout == """\
+Backend {          /* offset  size */
+    Slot own;      /*      0    12 */
+    char name[70]; /*     12    70 */
+    /* --- line 1 begins at offset 64 --- */
+    /* 6 bytes in a hole */
+    long last;     /*     88     8 */
+    /* 32 bytes of padding */
+}; /* size 128, align 64, 2 lines, 6 bytes in 1 hole, 32 of padding */
+
+An array of Backend: elements of 128 bytes, always at the start of a line.
+No two elements share a line. None straddles a boundary.
+
+Lines have 64 bytes.
+"""
+
+
+def test_layout_shows_which_elements_straddle():
+    program = build("program", SLOTS, "-g")
+    [array] = layout(program, "slots")["arrays"]
+    assert (array["count"], array["period"], array["placed"]) == (32, 16, True)
+    assert [element["index"] for element in array["elements"] if element["straddles"]] == [5, 10]
+    assert "Every 16 fill 3 lines, and 2 of them straddle" in hitmap("layout", program, "slots").stdout
+    [array] = layout(program, "Slot", "--line-size", 128)["arrays"]
+    assert (array["count"], array["period"], array["placed"]) == (None, 32, False)
+    assert [array["name"] for array in layout(program)["arrays"]] == ["backend", "slots"]
+    assert_refused(hitmap("layout", program, "Solt"), "the nearest is Slot")
+    assert_refused(hitmap("layout", build("bare", "")), "no layout tables")
