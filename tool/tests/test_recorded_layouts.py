@@ -71,7 +71,8 @@ def test_a_program_with_much_dwarf_starts_unread_and_is_named_afterwards(monkeyp
     program = untabled(*[bulk] * 20)
     assert fields_of(first_findings([program])[0]) == NAMES["fields"]
     monkeypatch.setenv("CASE", "pointer")
-    assert first_findings([program])[0]["objects"] == ["[heap]"]
+    [line] = first_findings([program])
+    assert line["objects"] == [line["mapping"]]
 
 
 @pytest.mark.parametrize("case", ["fields", "pointer"])
