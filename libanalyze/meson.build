@@ -3,11 +3,13 @@ public_headers = declare_dependency(include_directories: 'include')
 install_headers('include/hitmap/layout.h', subdir: 'hitmap')
 
 subdir('diff')
+subdir('dwarf')
 subdir('layout')
+subdir('rules')
 subdir('perf')
 subdir('stats')
 
-libanalyze_sources = layout_sources + perf_sources + files(
+libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sources + files(
   'base/cpu_list.c',
   'base/error.c',
   'base/intervals.c',

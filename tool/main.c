@@ -14,6 +14,9 @@ static const struct {
     {"report", hm_command_report, "report on a recording"},
     {"diff", hm_command_diff, "say what became of the contention between two recordings"},
     {"compare", hm_command_compare, "measure whether one command does better than another"},
+    {"check", hm_command_check, "hold a binary's layouts to rules or a baseline, without running it"},
+    {"layout", hm_command_layout, "show how a type or an array falls on cache lines"},
+    {"extract", hm_command_extract, "turn DWARF into layout tables"},
     {"doctor", hm_command_doctor, "say which sources work on this machine, and why not"},
 };
 

@@ -1,4 +1,4 @@
-unit_tests = diff_unit_tests + layout_unit_tests + stats_unit_tests + [
+unit_tests = diff_unit_tests + layout_unit_tests + rules_unit_tests + stats_unit_tests + [
   'base',
   'contention',
   'program',

@@ -11,6 +11,7 @@ from typing import Callable
 import accuracy
 import case_study
 import error_rates
+import layout_checks
 import overhead
 import real_server
 
@@ -21,6 +22,7 @@ SECTIONS: dict[str, Section] = {
     "overhead": overhead.measure,
     "postgres": real_server.measure_findings,
     "pgbench": real_server.measure_overhead,
+    "check": layout_checks.measure,
     "compare": error_rates.measure_compare,
     "diff": error_rates.measure_diff,
     "case-study": case_study.measure,

@@ -5,6 +5,7 @@
 
 enum {
     HM_EXIT_OK = 0,
+    HM_EXIT_VIOLATION = 1,
     HM_EXIT_BAD_INPUT = 2,          /* also bad usage, and a source that is not available */
     HM_EXIT_RECORDING_FAILED = 125, /* after the command had started */
 };
@@ -16,6 +17,9 @@ int hm_command_record(char **arguments);
 int hm_command_report(char **arguments);
 int hm_command_diff(char **arguments);
 int hm_command_compare(char **arguments);
+int hm_command_check(char **arguments);
+int hm_command_layout(char **arguments);
+int hm_command_extract(char **arguments);
 int hm_command_doctor(char **arguments);
 
 /* Prints the error and returns `status`. */
