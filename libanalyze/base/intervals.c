@@ -1,10 +1,19 @@
 #include "base/intervals.h"
 
+#include <string.h>
+
 #include "base/order.h"
+
+enum {
+    RECENT = 16,
+    RECENT_SHIFT = 21
+};
 
 struct HmIntervals {
     GTree *by_end; /* HmInterval, as both key and value */
     GDestroyNotify clear;
+    /* What lookups last found, by a few bits of the address. Every sample makes several. */
+    const HmInterval *recent[RECENT];
 };
 
 static int compare_ends(const void *a, const void *b)
@@ -31,7 +40,7 @@ static gboolean release(G_GNUC_UNUSED void *key, void *value, void *context)
 HmIntervals *hm_intervals_new(GDestroyNotify clear)
 {
     HmIntervals *intervals = g_new(HmIntervals, 1);
-    *intervals = (HmIntervals){g_tree_new(compare_ends), clear};
+    *intervals = (HmIntervals){g_tree_new(compare_ends), clear, {0}};
     return intervals;
 }
 
@@ -64,6 +73,7 @@ void hm_intervals_set(HmIntervals *intervals, uint64_t start, uint64_t end, void
 {
     if (start >= end)
         return;
+    memset(intervals->recent, 0, sizeof intervals->recent);
     /* The caller's only reference may be one that the cutting drops. */
     if (value)
         g_rc_box_acquire(value);
@@ -93,8 +103,10 @@ size_t hm_intervals_count(const HmIntervals *intervals)
 
 void *hm_intervals_at(const HmIntervals *intervals, uint64_t address)
 {
-    const HmInterval *interval = first_ending_after(intervals, address);
-    return interval && interval->start <= address ? interval->value : NULL;
+    const HmInterval **recent = &((HmIntervals *)intervals)->recent[(address >> RECENT_SHIFT) % RECENT];
+    if (!*recent || address < (*recent)->start || address >= (*recent)->end)
+        *recent = first_ending_after(intervals, address);
+    return *recent && (*recent)->start <= address ? (*recent)->value : NULL;
 }
 
 const HmInterval *hm_intervals_from(const HmIntervals *intervals, uint64_t address)

@@ -34,6 +34,9 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
                                                                       access->address, profile->line_size))};
     use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED);
 
+    if (use->name.path && use->name_version == hm_program_version(program))
+        return use;
+    use->name_version = hm_program_version(program);
     /* A pointer is read some time after it is set, so a later try may find a better name. */
     HmObject object;
     if (!use->name.path ||

@@ -29,6 +29,17 @@ typedef struct {
     Candidate counts;
 } Chosen;
 
+/* A recording has a few dozen different data sources. */
+typedef struct {
+    uint64_t data_source;
+    HmAccessResult result;
+} KnownResult;
+
+enum {
+    KNOWN_RESULT_BITS = 8,
+    RECENT_THREADS = 256
+};
+
 typedef struct {
     HmAnalysis *analysis;
     HmProfile *profile;
@@ -38,6 +49,8 @@ typedef struct {
     uint64_t transfers;
     HmCpuSet sampled_cpus;
     uint16_t nodes[HM_MAX_CPUS];
+    KnownResult results[1 << KNOWN_RESULT_BITS];
+    HmKey recent_threads[RECENT_THREADS]; /* that are in the set, by the last bits of their tids */
 } Pmu;
 
 static void clear_chosen(void *data)
@@ -59,6 +72,22 @@ static HmKey line_of(const Pmu *pmu, const HmProcess *process, const HmAccess *a
     return hm_program_line(pmu->analysis->program, process, access->address, pmu->profile->line_size);
 }
 
+static const HmAccessResult *result_of(Pmu *pmu, uint64_t data_source)
+{
+    KnownResult *known = &pmu->results[data_source * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_RESULT_BITS)];
+    if (known->data_source != data_source)
+        *known = (KnownResult){data_source, hm_access_result_of(data_source)};
+    return &known->result;
+}
+
+static void count_thread(Pmu *pmu, const HmEvent *event)
+{
+    HmKey thread = {event->pid + 1ULL, event->tid},
+          *recent = &pmu->recent_threads[event->tid % RECENT_THREADS];
+    if (!hm_key_equal(*recent, thread))
+        hm_map_get(pmu->threads, *recent = thread);
+}
+
 static bool is_sorted_by(HmSort sort, const HmAccessResult *result)
 {
     if (sort == HM_SORT_PEER)
@@ -75,20 +104,20 @@ static void count(const HmEvent *event, HmProcess *process, void *context)
         return;
     const HmMemorySampleEvent *sample = &event->memory;
     pmu->profile->totals.samples++;
-    hm_map_get(pmu->threads, (HmKey){event->pid, event->tid});
+    count_thread(pmu, event);
     hm_cpu_set_add(&pmu->sampled_cpus, sample->cpu);
-    HmAccessResult result = hm_access_result_of(sample->data_source);
-    if (!result.load && !result.store)
+    const HmAccessResult *result = result_of(pmu, sample->data_source);
+    if (!result->load && !result->store)
         return;
-    hm_memory_add(pmu->profile->memory, &result, sample->latency);
-    pmu->transfers += result.hitm || result.peer;
+    hm_memory_add(pmu->profile->memory, result, sample->latency);
+    pmu->transfers += result->hitm || result->peer;
     if (sample->access.flags & HM_UNPLACED) {
         pmu->profile->totals.unresolved++;
-    } else if (result.hitm || result.peer) {
+    } else if (result->hitm || result->peer) {
         Candidate *line = hm_map_get(pmu->candidates, line_of(pmu, process, &sample->access));
         line->order = line->order ?: hm_map_size(pmu->candidates);
         line->transfers++;
-        line->sorted_by += is_sorted_by(pmu->profile->sort, &result);
+        line->sorted_by += is_sorted_by(pmu->profile->sort, result);
     }
 }
 
@@ -146,19 +175,19 @@ static void look_closely(const HmEvent *event, HmProcess *process, void *context
     const HmMemorySampleEvent *sample = &event->memory;
     if (event->kind != HM_EVENT_MEMORY_SAMPLE)
         return;
-    HmAccessResult result = hm_access_result_of(sample->data_source);
-    if (!result.load && !result.store)
+    const HmAccessResult *result = result_of(pmu, sample->data_source);
+    if (!result->load && !result->store)
         return;
     hm_timeline_add_total(pmu->profile->timeline, event->time, result.hitm || result.peer);
     if (sample->access.flags & HM_UNPLACED)
         return;
     Chosen *chosen = hm_map_find(pmu->chosen, line_of(pmu, process, &sample->access));
     if (chosen)
-        add_to_line(pmu, chosen, event, &result);
+        add_to_line(pmu, chosen, event, result);
 
     const HmProgram *program = pmu->analysis->program;
     HmObject object;
-    if ((result.hitm || result.peer) &&
+    if ((result->hitm || result->peer) &&
         hm_scope_object_at(program, process, sample->access.address, &object)) {
         HmAccess access = hm_reader_explain(pmu->analysis->recording, process, sample);
         hm_field_shares_add(pmu->fields, hm_scope_layout(program, process), &object, &access,

@@ -24,6 +24,7 @@ typedef struct {
     bool approximate; /* the access lies somewhere in the span */
     uint32_t flags;   /* HM_READ, HM_WRITE, HM_ATOMIC */
     HmName name;
+    uint32_t name_version; /* of the program, when the name was last looked for */
     uint32_t thread, pid, tid;
     const char *thread_name;
     uint32_t code;

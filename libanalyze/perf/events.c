@@ -48,24 +48,18 @@ void hm_emit_news(const HmEventSink *sink, const HmRecord *record)
     }
 }
 
-HmEvent hm_memory_sample_of(const HmRecord *record)
+void hm_memory_sample_of(const HmRecord *record, HmEvent *event)
 {
-    uint64_t source = record->sample.data_source;
-    HmEvent event;
-    event.kind = HM_EVENT_MEMORY_SAMPLE;
-    event.time = 0;
-    event.pid = record->pid;
-    event.tid = record->tid;
-    event.memory = (HmMemorySampleEvent){.cpu = record->cpu};
-    uint32_t flags = hm_access_flags_of(source);
-    if (flags)
-        event.memory =
-            (HmMemorySampleEvent){.cpu = record->cpu,
-                                  .data_source = source,
-                                  .latency = record->sample.latency,
-                                  .access = {.address = record->sample.address,
-                                             .flags = flags | (record->sample.address ? 0 : HM_UNPLACED)},
-                                  .instruction = record->sample.ip,
-                                  .after_instruction = record->sample.after_access};
-    return event;
+    event->kind = HM_EVENT_MEMORY_SAMPLE;
+    event->pid = record->pid;
+    event->tid = record->tid;
+    uint32_t flags = hm_access_flags_of(record->sample.data_source);
+    HmMemorySampleEvent *sample = &event->memory;
+    sample->cpu = record->cpu;
+    sample->data_source = flags ? record->sample.data_source : 0;
+    sample->latency = flags ? record->sample.latency : 0;
+    sample->access = (HmAccess){.address = flags ? record->sample.address : 0,
+                                .flags = flags && !record->sample.address ? flags | HM_UNPLACED : flags};
+    sample->instruction = record->sample.ip;
+    sample->after_instruction = record->sample.after_access;
 }

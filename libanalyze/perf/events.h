@@ -10,4 +10,4 @@ void hm_emit_news(const HmEventSink *sink, const HmRecord *record);
 void hm_emit_marker(const HmEventSink *sink, uint32_t pid, const HmRegionMarker *marker);
 
 /* Without the access's code and width. One that is neither load nor store gets no address. */
-HmEvent hm_memory_sample_of(const HmRecord *record);
+void hm_memory_sample_of(const HmRecord *record, HmEvent *event);

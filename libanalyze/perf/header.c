@@ -78,6 +78,7 @@ static bool add_event(HmPerfHeader *header, HmCursor in, HmCursor ids, GError **
     format->precision = flag_field(file, flags, PRECISION_BIT, 2);
     format->sample_id_all = flag_field(file, flags, SAMPLE_ID_ALL_BIT, 1);
     format->swapped = file->swapped;
+    hm_record_format_measure(format);
     header->maps_data |= flag_field(file, flags, MAPS_DATA_BIT, 1);
 
     while (hm_cursor_left(&ids) >= sizeof(uint64_t))

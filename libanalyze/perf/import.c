@@ -5,11 +5,11 @@
 #include "perf/events.h"
 #include "perf/queue.h"
 #include "perf/search.h"
+#include "perf/survey.h"
 
 enum {
     USUAL_LINE_SIZE = 64,
     POWER_LINE_SIZE = 128,
-    TRACE_OF_ARM_SPE = 4,
     /* Putting records in order takes two rounds of every CPU's ring, which is 512 KiB unless perf is told. */
     QUEUE_BYTES_PER_CPU = 2 << 20,
     LEAST_QUEUE_BYTES = 32 << 20,
@@ -20,6 +20,7 @@ enum {
 
 typedef struct {
     HmPerfHeader *header;
+    const HmSurvey *survey;
     HmEventHandler *handler;
     void *context;
     GError **error;
@@ -31,15 +32,17 @@ typedef struct {
 
     HmRecordQueue *queue;
     size_t queue_limit;
-    uint64_t latest, round_end; /* the latest time that has been read, and what it was a round ago */
-    uint64_t began, now;        /* the first sample's time, and the latest time that has been delivered */
-    uint64_t memory_samples, lost, lost_by_summary;
+    uint64_t records, delivered_news, memory_samples;
+    uint64_t began;       /* the first sample's time */
+    uint64_t now, latest; /* the time of the record in hand, and the latest that any has had */
+    uint64_t latest_news;
     bool guessed_sharing, misordered;
 } Replay;
 
 struct HmImport {
     HmPerfHeader *header;
-    Replay *replay; /* the one that is running */
+    HmSurvey *survey; /* made by the first replay that gets to the records */
+    Replay *replay;   /* the one that is running */
 };
 
 static void clear_replay(Replay *replay)
@@ -53,20 +56,22 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Replay, clear_replay)
 HmImport *hm_import_open(int fd, const char *name, uint64_t size, GError **error)
 {
     HmPerfHeader *header = hm_perf_header_read(fd, name, size, error);
-    return header ? g_memdup2(&(HmImport){header, NULL}, sizeof(HmImport)) : NULL;
+    return header ? g_memdup2(&(HmImport){.header = header}, sizeof(HmImport)) : NULL;
 }
 
 void hm_import_free(HmImport *import)
 {
-    if (import)
-        hm_perf_header_free(import->header);
+    if (!import)
+        return;
+    hm_survey_free(import->survey);
+    hm_perf_header_free(import->header);
     g_free(import);
 }
 
 static void pass_on(void *context, HmEvent *event)
 {
     Replay *replay = context;
-    event->time = replay->began ? replay->now - replay->began : 0;
+    event->time = replay->now > replay->began ? replay->now - replay->began : 0;
     replay->failed = replay->failed || !replay->handler(event, replay->context, replay->error);
 }
 
@@ -104,68 +109,74 @@ static void prepare_mapping(Replay *replay, HmRecord *record)
     hm_search_identify(replay->search, *record->build_id.text ? record->build_id.text : listed ?: "", &record->mapping);
 }
 
+static void deliver_news(Replay *replay, HmRecord *record)
+{
+    replay->delivered_news++;
+    replay->latest_news = MAX(replay->latest_news, record->time);
+    if (record->type == PERF_RECORD_MMAP2 && record->pid == KERNELS_PID)
+        return;
+    if (record->type == PERF_RECORD_MMAP2)
+        prepare_mapping(replay, record);
+    hm_emit_news(&replay->sink, record);
+}
+
 static void deliver_record(Replay *replay, HmRecord *record)
 {
-    replay->now = MAX(replay->now, record->time);
+    replay->now = record->time;
+    replay->latest = MAX(replay->latest, record->time);
     if (record->type == PERF_RECORD_SAMPLE) {
-        replay->began = replay->began ?: replay->now;
-        HmEvent event = hm_memory_sample_of(record);
+        HmEvent event;
+        hm_memory_sample_of(record, &event);
         replay->memory_samples += event.memory.access.flags != 0;
         pass_on(replay, &event);
-    } else if (record->type != PERF_RECORD_MMAP2) {
-        hm_emit_news(&replay->sink, record);
-    } else if (record->pid != KERNELS_PID) {
-        prepare_mapping(replay, record);
-        hm_emit_news(&replay->sink, record);
+    } else if (record->type == HM_RECORD_MALFORMED) {
+        replay->failed = !hm_perf_file_damaged(&replay->header->file, HM_RECORD_TOO_SHORT, replay->error);
+    } else {
+        deliver_news(replay, record);
     }
 }
 
 static void deliver(Replay *replay, uint64_t horizon, size_t bytes_to_keep)
 {
     HmRecord record;
-    while (!replay->failed && hm_record_queue_bytes(replay->queue) > bytes_to_keep &&
+    while (!replay->failed && (!bytes_to_keep || hm_record_queue_bytes(replay->queue) > bytes_to_keep) &&
            hm_record_queue_next(replay->queue, horizon, &record))
         deliver_record(replay, &record);
 }
 
-static bool take_kernel_record(Replay *replay, const uint8_t *bytes, size_t size, GError **error)
+/* A sample waits only for the news before it, so in a program's steady state none is queued. */
+static bool must_wait(const Replay *replay, uint64_t time)
 {
-    HmPerfEvent *event = hm_perf_header_event_of(replay->header, bytes, size);
-    HmRecord record;
-    if (!event)
-        return hm_perf_file_damaged(&replay->header->file, "it has records, but no events", error);
-    if (!hm_record_decode(&event->format, bytes, size, &record))
-        return hm_perf_file_damaged(&replay->header->file, "a record is shorter than its event says", error);
-    event->samples += record.type == PERF_RECORD_SAMPLE;
-    if (record.type == PERF_RECORD_LOST)
-        replay->lost += record.lost;
-    /* At the end perf sums up each event's losses, without a time. Most of them have been counted. */
-    if (record.type == PERF_RECORD_LOST_SAMPLES && !record.time) {
-        replay->lost_by_summary += record.lost;
-        return true;
-    }
-    replay->latest = MAX(replay->latest, record.time);
-    hm_record_queue_add(replay->queue, &event->format, bytes, size, record.time);
-    if (hm_record_queue_bytes(replay->queue) > replay->queue_limit)
-        deliver(replay, UINT64_MAX, replay->queue_limit / 2);
-    replay->misordered |= record.type == PERF_RECORD_MMAP2 && record.time && record.time < replay->now;
-    return !replay->failed;
+    const GArray *news = replay->survey->news_times;
+    return !news || (replay->delivered_news < news->len &&
+                     g_array_index(news, uint64_t, replay->delivered_news) <= time);
 }
 
 static bool take_record(uint32_t type, const uint8_t *bytes, size_t size, void *context, GError **error)
 {
     Replay *replay = context;
-    if (type < HM_PERF_ATTRIBUTES)
-        return take_kernel_record(replay, bytes, size, error);
-    if (type == HM_PERF_TRACE_INFO) {
-        HmCursor body = hm_cursor(bytes, size, replay->header->file.swapped);
-        hm_cursor_u64(&body);
-        replay->header->has_arm_spe |= hm_cursor_u32(&body) == TRACE_OF_ARM_SPE;
-    }
-    /* perf has now emptied every ring once more, so nothing can still come from before the last round. */
-    if (type == HM_PERF_FINISHED_ROUND) {
-        deliver(replay, replay->round_end, 0);
-        replay->round_end = replay->latest;
+    HmTimedRecord timed;
+    if (!hm_survey_time_record(replay->header, type, bytes, size, &timed, error))
+        return false;
+    if (!timed.event)
+        return true;
+    const GArray *horizons = replay->survey->horizons;
+    uint64_t block = replay->records / HM_SURVEY_BLOCK;
+    if (replay->records++ % HM_SURVEY_BLOCK == 0 && block < horizons->len)
+        deliver(replay, g_array_index(horizons, uint64_t, block), 0);
+    if (replay->failed)
+        return false;
+    replay->misordered |= timed.time < replay->latest_news;
+
+    if (type == PERF_RECORD_SAMPLE && !must_wait(replay, timed.time)) {
+        HmRecord record;
+        if (!hm_record_decode(&timed.event->format, bytes, size, &record))
+            record.type = HM_RECORD_MALFORMED;
+        deliver_record(replay, &record);
+    } else {
+        hm_record_queue_add(replay->queue, &timed.event->format, bytes, size, timed.time);
+        if (hm_record_queue_bytes(replay->queue) > replay->queue_limit)
+            deliver(replay, UINT64_MAX, replay->queue_limit / 2);
     }
     return !replay->failed;
 }
@@ -185,8 +196,6 @@ static void begin(Replay *replay)
                                    .cpu = {hm_map_key(header->nodes, i).low,
                                            *(uint32_t *)hm_map_value(header->nodes, i)}});
     replay->kernel = hm_images_add_absent(replay->images, "[kernel]");
-    for (size_t i = 0; i < header->events->len; i++)
-        ((HmPerfEvent *)header->events->pdata[i])->samples = 0;
 }
 
 static void note_limits(Replay *replay)
@@ -202,7 +211,8 @@ static void note_limits(Replay *replay)
         hm_emit_note(
             sink, "Its mapping records are of the old kind, so which memory is shared was judged by name.");
     if (replay->misordered)
-        hm_emit_note(sink, "Some mappings came too far out of order to name the samples that followed them.");
+        hm_emit_note(sink,
+                     "Some records came too far out of order, so some samples may lack their mappings.");
     if (replay->search)
         hm_search_add_notes(replay->search);
 }
@@ -212,8 +222,9 @@ static bool finish(Replay *replay)
     deliver(replay, UINT64_MAX, 0);
     if (!replay->failed && !replay->memory_samples)
         return hm_perf_refuse_contents(replay->header, replay->error);
-    if (replay->lost_by_summary > replay->lost)
-        pass_on(replay, &(HmEvent){.kind = HM_EVENT_LOST, .lost = replay->lost_by_summary - replay->lost});
+    replay->now = replay->latest;
+    if (replay->survey->lost)
+        pass_on(replay, &(HmEvent){.kind = HM_EVENT_LOST, .lost = replay->survey->lost});
     hm_images_add_source_lines(replay->images);
     note_limits(replay);
     if (!replay->header->cut_short)
@@ -240,7 +251,11 @@ bool hm_import_replay(HmImport *import, const HmReplayOptions *options, HmEventH
         replay.search = hm_search_new(replay.images, replay.sink, options->symfs);
     import->replay = &replay;
     begin(&replay);
-    bool whole = !replay.failed &&
+    if (!replay.failed && !import->survey)
+        import->survey = hm_survey_new(header, error);
+    replay.survey = import->survey;
+    replay.began = replay.survey ? replay.survey->first_sample : 0;
+    bool whole = !replay.failed && replay.survey &&
                  hm_perf_file_walk(&header->file, take_record, &replay, &header->cut_short, error) &&
                  finish(&replay);
     import->replay = NULL;

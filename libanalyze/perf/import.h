@@ -1,4 +1,5 @@
-/* A perf.data as a recording of the pmu source: its records, in order of time, as events. */
+/* A perf.data as a recording of the pmu source: its records as events. Samples are in order of time
+ * with every other event, but not with each other. */
 #pragma once
 
 #include "perf/header.h"

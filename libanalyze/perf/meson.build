@@ -9,4 +9,5 @@ perf_sources = files(
   'queue.c',
   'record.c',
   'search.c',
+  'survey.c',
 )

@@ -2,7 +2,10 @@
 #include "perf/queue.h"
 
 enum {
-    LONGEST_RUN = 64 << 10 /* bytes; a run is freed only as a whole */
+    LONGEST_RUN = 64 << 10, /* bytes; a run is freed only as a whole */
+    CACHE_LINE = 64,
+    PREFETCH_FROM = 2 * CACHE_LINE,
+    PREFETCH_TO = 4 * CACHE_LINE,
 };
 
 typedef struct {
@@ -92,40 +95,41 @@ size_t hm_record_queue_bytes(const HmRecordQueue *queue)
     return queue->bytes + queue->newest_size;
 }
 
-static void replace_first(Run *heap, size_t count, Run run)
+static void sink_first(Run *heap, size_t count)
 {
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+    for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
-        if (!is_before(&heap[child], &run))
+        if (!is_before(&heap[child], &heap[at]))
             break;
+        Run later = heap[at];
         heap[at] = heap[child];
+        heap[child] = later;
     }
-    heap[at] = run;
 }
 
 bool hm_record_queue_next(HmRecordQueue *queue, uint64_t horizon, HmRecord *record)
 {
-    close_run(queue);
-    Run *heap = (Run *)queue->heap->data;
-    if (!queue->heap->len || heap->time > horizon)
+    if (queue->newest_size)
+        close_run(queue);
+    Run *run = (Run *)queue->heap->data;
+    if (!queue->heap->len || run->time > horizon)
         return false;
-    Run run = *heap;
-    const Entry *entry = (const Entry *)(run.entries + run.at);
-    hm_record_decode(entry->format, entry->bytes, entry->size, record);
-    record->time = entry->time;
-
-    run.at += entry_size(entry->size);
-    if (run.at < run.size) {
-        run.time = ((const Entry *)(run.entries + run.at))->time;
-        replace_first(heap, queue->heap->len, run);
-        return true;
+    const Entry *entry = (const Entry *)(run->entries + run->at);
+    run->at += entry_size(entry->size);
+    if (run->at < run->size) {
+        /* The processor does not foresee so many runs, read by turns. */
+        for (uint32_t ahead = PREFETCH_FROM; ahead < PREFETCH_TO; ahead += CACHE_LINE)
+            __builtin_prefetch(run->entries + MIN(run->at + ahead, run->size), 0, 0);
+        run->time = ((const Entry *)(run->entries + run->at))->time;
+    } else {
+        g_free(queue->spent);
+        queue->spent = run->entries;
+        queue->bytes -= sizeof *run + run->size;
+        g_array_remove_index_fast(queue->heap, 0);
     }
-    g_free(queue->spent);
-    queue->spent = run.entries;
-    queue->bytes -= sizeof run + run.size;
-    size_t count = queue->heap->len - 1;
-    replace_first(heap, count, heap[count]);
-    g_array_set_size(queue->heap, count);
+    if (!hm_record_decode(entry->format, entry->bytes, entry->size, record))
+        record->type = HM_RECORD_MALFORMED;
+    record->time = entry->time;
+    sink_first(run, queue->heap->len);
     return true;
 }

@@ -11,7 +11,14 @@
 #define TRAILER_FIELDS                                                                                       \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |         \
      PERF_SAMPLE_IDENTIFIER)
-#define FIELDS_BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define FIELDS_BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
+#define FIELDS_BEFORE_ID (FIELDS_BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define VARIABLE_FIELDS                                                                                      \
+    (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |                 \
+     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#define RARE_LAST_FIELDS                                                                                     \
+    (PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |     \
+     PERF_SAMPLE_CODE_PAGE_SIZE | PERF_SAMPLE_AUX)
 
 enum {
     WORD = 8,
@@ -20,13 +27,15 @@ enum {
 
 HmRecordFormat hm_record_format(const struct perf_event_attr *attributes)
 {
-    return (HmRecordFormat){.sample_type = attributes->sample_type,
-                            .read_format = attributes->read_format,
-                            .branch_sample_type = attributes->branch_sample_type,
-                            .user_registers = attributes->sample_regs_user,
-                            .interrupt_registers = attributes->sample_regs_intr,
-                            .precision = attributes->precise_ip,
-                            .sample_id_all = attributes->sample_id_all};
+    HmRecordFormat format = {.sample_type = attributes->sample_type,
+                             .read_format = attributes->read_format,
+                             .branch_sample_type = attributes->branch_sample_type,
+                             .user_registers = attributes->sample_regs_user,
+                             .interrupt_registers = attributes->sample_regs_intr,
+                             .precision = attributes->precise_ip,
+                             .sample_id_all = attributes->sample_id_all};
+    hm_record_format_measure(&format);
+    return format;
 }
 
 HmBuildId hm_build_id(const uint8_t *bytes, size_t size)
@@ -40,6 +49,16 @@ HmBuildId hm_build_id(const uint8_t *bytes, size_t size)
 static unsigned count_bits(uint64_t bits)
 {
     return __builtin_popcountll(bits);
+}
+
+void hm_record_format_measure(HmRecordFormat *format)
+{
+    uint64_t fields = format->sample_type;
+    format->time_offset =
+        fields & PERF_SAMPLE_TIME ? WORD * (1 + count_bits(fields & FIELDS_BEFORE_TIME)) : 0;
+    format->id_offset = fields & PERF_SAMPLE_IDENTIFIER ? WORD
+                        : fields & PERF_SAMPLE_ID       ? WORD * (1 + count_bits(fields & FIELDS_BEFORE_ID))
+                                                        : 0;
 }
 
 static inline uint64_t word_if(HmCursor *in, uint64_t present)
@@ -91,8 +110,9 @@ static void read_registers(HmCursor *in, uint64_t mask, HmRecord *record)
     }
 }
 
-static void read_variable_fields(HmCursor *in, const HmRecordFormat *format, HmRecord *record)
+static HmCursor read_variable_fields(HmCursor rest, const HmRecordFormat *format, HmRecord *record)
 {
+    HmCursor *in = &rest;
     uint64_t fields = format->sample_type;
     if (fields & PERF_SAMPLE_READ)
         skip_counters(in, format->read_format);
@@ -109,11 +129,13 @@ static void read_variable_fields(HmCursor *in, const HmRecordFormat *format, HmR
         hm_cursor_take(in, size, 1);
         word_if(in, size);
     }
+    return rest;
 }
 
 /* Nothing after the data source is used, but a sample that lacks it is not what its event says. */
-static void skip_last_fields(HmCursor *in, const HmRecordFormat *format)
+static bool has_last_fields(HmCursor rest, const HmRecordFormat *format)
 {
+    HmCursor *in = &rest;
     uint64_t fields = format->sample_type;
     word_if(in, fields & PERF_SAMPLE_TRANSACTION);
     if (word_if(in, fields & PERF_SAMPLE_REGS_INTR))
@@ -123,29 +145,34 @@ static void skip_last_fields(HmCursor *in, const HmRecordFormat *format)
     word_if(in, fields & PERF_SAMPLE_DATA_PAGE_SIZE);
     word_if(in, fields & PERF_SAMPLE_CODE_PAGE_SIZE);
     hm_cursor_take(in, word_if(in, fields & PERF_SAMPLE_AUX), 1);
+    return !rest.failed;
 }
 
-static void read_sample(HmCursor *in, const HmRecordFormat *format, uint16_t misc, HmRecord *record)
+/* Nearly every record is a sample, so its cursor is kept where the compiler can hold it in registers. */
+static bool read_sample(HmCursor in, const HmRecordFormat *format, uint16_t misc, HmRecord *record)
 {
     uint64_t fields = format->sample_type;
-    record->event_id = word_if(in, fields & PERF_SAMPLE_IDENTIFIER);
-    record->sample.ip = word_if(in, fields & PERF_SAMPLE_IP);
+    record->event_id = word_if(&in, fields & PERF_SAMPLE_IDENTIFIER);
+    record->sample.ip = word_if(&in, fields & PERF_SAMPLE_IP);
     if (fields & PERF_SAMPLE_TID)
-        read_task(in, record);
-    record->time = word_if(in, fields & PERF_SAMPLE_TIME);
-    record->sample.address = word_if(in, fields & PERF_SAMPLE_ADDR);
-    read_event_and_cpu(in, fields, record);
-    word_if(in, fields & PERF_SAMPLE_PERIOD);
+        read_task(&in, record);
+    record->time = word_if(&in, fields & PERF_SAMPLE_TIME);
+    record->sample.address = word_if(&in, fields & PERF_SAMPLE_ADDR);
+    read_event_and_cpu(&in, fields, record);
+    word_if(&in, fields & PERF_SAMPLE_PERIOD);
     record->sample.has_registers = false;
-    read_variable_fields(in, format, record);
+    if (fields & VARIABLE_FIELDS)
+        in = read_variable_fields(in, format, record);
     /* In its struct form the weight's upper half holds other latencies. */
-    uint64_t weight = word_if(in, fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
+    uint64_t weight = word_if(&in, fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
     record->sample.latency = fields & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)weight : MIN(weight, UINT32_MAX);
-    record->sample.data_source = word_if(in, fields & PERF_SAMPLE_DATA_SRC);
-    skip_last_fields(in, format);
-
+    record->sample.data_source = word_if(&in, fields & PERF_SAMPLE_DATA_SRC);
     record->sample.in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     record->sample.after_access = format->precision == 1 && !(misc & PERF_RECORD_MISC_EXACT_IP);
+    if (fields & RARE_LAST_FIELDS)
+        return has_last_fields(in, format);
+    word_if(&in, fields & PERF_SAMPLE_PHYS_ADDR);
+    return !in.failed;
 }
 
 /* Takes it off the end of `in`. */
@@ -219,21 +246,9 @@ static void read_fork_or_exit(HmCursor *in, uint16_t misc, HmRecord *record)
         record->parent.pid = record->parent.tid = 0;
 }
 
-bool hm_record_decode(const HmRecordFormat *format, const void *bytes, size_t size, HmRecord *record)
+static bool read_news(HmCursor in, const HmRecordFormat *format, uint16_t misc, HmRecord *record)
 {
-    HmCursor in = hm_cursor(bytes, size, format->swapped);
-    record->type = hm_cursor_u32(&in);
-    uint16_t misc = hm_cursor_u16(&in);
-    hm_cursor_u16(&in);
-    record->pid = record->tid = 0;
-    record->time = record->event_id = 0;
-    record->cpu = HM_NO_CPU;
-    record->text = NULL;
-
     switch (record->type) {
-    case PERF_RECORD_SAMPLE:
-        read_sample(&in, format, misc, record);
-        break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         read_trailer(&in, format, record);
@@ -265,16 +280,35 @@ bool hm_record_decode(const HmRecordFormat *format, const void *bytes, size_t si
     return !in.failed;
 }
 
+bool hm_record_decode(const HmRecordFormat *format, const void *bytes, size_t size, HmRecord *record)
+{
+    HmCursor in = hm_cursor(bytes, size, format->swapped);
+    record->type = hm_cursor_u32(&in);
+    uint16_t misc = hm_cursor_u16(&in);
+    hm_cursor_u16(&in);
+    record->pid = record->tid = 0;
+    record->time = record->event_id = 0;
+    record->cpu = HM_NO_CPU;
+    record->text = NULL;
+    return record->type == PERF_RECORD_SAMPLE ? read_sample(in, format, misc, record)
+                                              : read_news(in, format, misc, record);
+}
+
+bool hm_record_is_news(uint32_t type)
+{
+    return type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
+           type == PERF_RECORD_EXIT || type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES;
+}
+
 uint64_t hm_record_event_id(const HmRecordFormat *format, const void *bytes, size_t size)
 {
-    uint64_t fields = format->sample_type;
-    HmCursor in = hm_cursor(bytes, size, format->swapped);
-    bool is_sample = hm_cursor_u32(&in) == PERF_RECORD_SAMPLE;
-    hm_cursor_u32(&in);
-    if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || (!is_sample && !format->sample_id_all))
+    HmCursor in = hm_cursor(bytes, size, format->swapped), start = in;
+    bool is_sample = hm_cursor_u32(&start) == PERF_RECORD_SAMPLE;
+    if (!format->id_offset || (!is_sample && !format->sample_id_all))
         return 0;
-    uint64_t between = is_sample ? FIELDS_BEFORE_ID : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-    size_t distance = fields & PERF_SAMPLE_IDENTIFIER ? 0 : WORD * count_bits(fields & between);
-    hm_cursor_take(&in, is_sample ? distance : hm_cursor_left(&in) - distance - WORD, 1);
+    uint64_t after = format->sample_type & PERF_SAMPLE_IDENTIFIER
+                         ? 0
+                         : format->sample_type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+    hm_cursor_take(&in, is_sample ? format->id_offset : size - WORD * (1 + count_bits(after)), 1);
     return hm_cursor_u64(&in);
 }

@@ -14,7 +14,11 @@ typedef struct {
     uint32_t precision;                           /* precise_ip */
     bool sample_id_all;
     bool swapped;
+    /* Set by hm_record_format_measure. They count from the start of a sample's header. */
+    uint8_t time_offset, id_offset; /* 0 without that field */
 } HmRecordFormat;
+
+void hm_record_format_measure(HmRecordFormat *format);
 
 HmRecordFormat hm_record_format(const struct perf_event_attr *attributes);
 
@@ -28,6 +32,11 @@ typedef struct {
 } HmBuildId;
 
 HmBuildId hm_build_id(const uint8_t *bytes, size_t size);
+
+enum {
+    HM_RECORD_MALFORMED = 0 /* a type that the kernel does not use */
+};
+#define HM_RECORD_TOO_SHORT "a record is shorter than its event says"
 
 /* What the format lacks is 0, except that the CPU is then HM_NO_CPU. Strings point into the bytes. */
 typedef struct {
@@ -63,6 +72,17 @@ typedef struct {
  * A record of a type that hitmap has no use for gets its type alone.
  */
 bool hm_record_decode(const HmRecordFormat *format, const void *bytes, size_t size, HmRecord *record);
+
+/* Whether a decoded record tells of a task, a mapping or a loss. */
+bool hm_record_is_news(uint32_t type);
+
+/* A sample's time, or 0, without decoding the rest. */
+static inline uint64_t hm_sample_time(const HmRecordFormat *format, const void *bytes, size_t size)
+{
+    HmCursor in = hm_cursor(bytes, size, format->swapped);
+    hm_cursor_take(&in, format->time_offset, 1);
+    return format->time_offset ? hm_cursor_u64(&in) : 0;
+}
 
 /* The id of a record's event, or 0. Every event of a file has it in one place, so any one's format serves. */
 uint64_t hm_record_event_id(const HmRecordFormat *format, const void *bytes, size_t size);

@@ -11,6 +11,10 @@ typedef struct {
     uint64_t rivals[2]; /* two addresses that fit it in one process */
 } PlacementState;
 
+enum {
+    RECENT_THREADS = 256
+};
+
 struct HmProgram {
     HmCatalog *catalog;
     GHashTable *processes;    /* pid to HmProcess */
@@ -22,6 +26,8 @@ struct HmProgram {
     size_t inherited_mappings;
     const GArray *placements;
     PlacementState *placement_states;
+    uint32_t version;
+    HmThread *recent_threads[RECENT_THREADS]; /* some live ones, by the last bits of their tids */
 };
 
 static void free_process(void *data)
@@ -69,6 +75,11 @@ size_t hm_program_inherited_mappings(const HmProgram *program)
     return program->inherited_mappings;
 }
 
+uint32_t hm_program_version(const HmProgram *program)
+{
+    return program->version;
+}
+
 HmCatalog *hm_program_catalog(const HmProgram *program)
 {
     return program->catalog;
@@ -106,12 +117,18 @@ const HmThread *hm_program_thread_by_index(const HmProgram *program, uint32_t in
 
 static HmIntervals *regions_of(const HmProgram *program, uint32_t memory)
 {
-    return g_hash_table_lookup(program->regions, GUINT_TO_POINTER(memory));
+    return program->region_count ? g_hash_table_lookup(program->regions, GUINT_TO_POINTER(memory)) : NULL;
 }
 
 const HmIntervals *hm_program_regions(const HmProgram *program, uint32_t memory)
 {
     return regions_of(program, memory);
+}
+
+static void forget_thread(HmProgram *program, uint32_t tid)
+{
+    g_hash_table_remove(program->live_threads, GUINT_TO_POINTER(tid));
+    program->recent_threads[tid % RECENT_THREADS] = NULL;
 }
 
 static void end_process(HmProgram *program, uint32_t pid)
@@ -120,8 +137,7 @@ static void end_process(HmProgram *program, uint32_t pid)
     if (!process)
         return;
     for (size_t i = 0; i < process->threads->len; i++)
-        g_hash_table_remove(program->live_threads,
-                            GUINT_TO_POINTER(((HmThread *)process->threads->pdata[i])->tid));
+        forget_thread(program, ((HmThread *)process->threads->pdata[i])->tid);
     program->inherited_mappings -= process->inherited_mappings;
     g_hash_table_remove(program->regions, GUINT_TO_POINTER(process->memory));
     g_hash_table_remove(program->processes, GUINT_TO_POINTER(pid));
@@ -161,7 +177,7 @@ static void end_thread(HmProgram *program, uint32_t tid)
     HmThread *thread = live_thread(program, tid);
     if (!thread)
         return;
-    g_hash_table_remove(program->live_threads, GUINT_TO_POINTER(tid));
+    forget_thread(program, tid);
     g_ptr_array_remove_fast(thread->process->threads, thread);
 }
 
@@ -184,7 +200,10 @@ static HmThread *find_or_start_thread(HmProgram *program, uint32_t pid, uint32_t
 
 const HmThread *hm_program_thread(HmProgram *program, uint32_t pid, uint32_t tid)
 {
-    return find_or_start_thread(program, pid, tid);
+    HmThread **recent = &program->recent_threads[tid % RECENT_THREADS];
+    if (!*recent || (*recent)->tid != tid || (*recent)->pid != pid)
+        *recent = find_or_start_thread(program, pid, tid);
+    return *recent;
 }
 
 static void add_task(HmProgram *program, const HmEvent *event)
@@ -433,10 +452,11 @@ static void add_range(HmProgram *program, HmProcess *process, const HmRangeEvent
                        event->count};
     if (event->kind == HM_RANGE_REGION) {
         HmPlace place = hm_process_place(process, event->address);
+        uint32_t id = ++program->region_count;
         if (!regions_of(program, place.memory))
             g_hash_table_insert(program->regions, GUINT_TO_POINTER(place.memory), hm_regions_new());
         object.address = place.offset;
-        hm_regions_declare(regions_of(program, place.memory), ++program->region_count, &object, event->size);
+        hm_regions_declare(regions_of(program, place.memory), id, &object, event->size);
     } else if (event->kind == HM_RANGE_POINTER) {
         HmPointee pointee = {object, event->size};
         g_array_append_val(process->pointees, pointee);
@@ -446,6 +466,7 @@ static void add_range(HmProgram *program, HmProcess *process, const HmRangeEvent
 
 bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error)
 {
+    program->version++;
     switch (event->kind) {
     case HM_EVENT_TASK:
         add_task(program, event);

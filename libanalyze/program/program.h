@@ -82,6 +82,9 @@ bool hm_program_check_placements(const HmProgram *program, GError **error);
 /* How many mappings the live processes have copied from their parents. */
 size_t hm_program_inherited_mappings(const HmProgram *program);
 
+/* While this stays the same, so does the name of every address. */
+uint32_t hm_program_version(const HmProgram *program);
+
 HmCatalog *hm_program_catalog(const HmProgram *program);
 
 /* Both add what they have not met, since the events that announced it may have been lost. */

@@ -77,8 +77,8 @@ void hm_ring_drain(HmRing *ring, const HmRecordFormat *format, HmRecordQueue *re
         }
         const void *bytes = joined ? (const void *)joined : record;
         HmRecord decoded;
-        /* One without a time is of a kind that hitmap has no use for. */
-        if (hm_record_decode(format, bytes, record->size, &decoded) && decoded.time)
+        if (hm_record_decode(format, bytes, record->size, &decoded) &&
+            (decoded.type == PERF_RECORD_SAMPLE || hm_record_is_news(decoded.type)))
             hm_record_queue_add(records, format, bytes, record->size, decoded.time);
         tail += record->size;
     }

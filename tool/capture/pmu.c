@@ -113,7 +113,8 @@ static void take_record(HmCapture *capture, const HmRecord *record)
     if (record->type != PERF_RECORD_SAMPLE || record->sample.in_kernel ||
         hm_sampler_event_of(feed->sampler, record) < 0)
         return;
-    HmEvent event = hm_memory_sample_of(record);
+    HmEvent event;
+    hm_memory_sample_of(record, &event);
     if (event.memory.access.flags)
         explain_access(feed, record, &event.memory.access);
     hm_journal_add(capture->journal, &event);
