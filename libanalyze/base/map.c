@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-    FIRST_CAPACITY = 8
+    FIRST_CAPACITY = 8,
+    SLOTS_PER_ENTRY = 4, /* so that a search seldom goes past its first */
 };
 
 struct HmMap {
@@ -12,14 +13,14 @@ struct HmMap {
     size_t size, capacity;
     HmKey *keys;
     char *values;
-    uint32_t *slots; /* twice the capacity; an entry's index plus one, or 0 when free */
+    uint32_t *slots; /* an entry's index plus one, or 0 when free */
 };
 
-static uint32_t *slot_for(const HmMap *map, HmKey key)
+static inline uint32_t *slot_for(const HmMap *map, HmKey key)
 {
     uint64_t hash = (key.high * 0xff51afd7ed558ccdULL) ^ key.low;
     hash = (hash ^ (hash >> 29)) * 0x9e3779b97f4a7c15ULL;
-    size_t mask = 2 * map->capacity - 1;
+    size_t mask = SLOTS_PER_ENTRY * map->capacity - 1;
     size_t at = (hash >> 32) & mask;
     while (map->slots[at] && !hm_key_equal(map->keys[map->slots[at] - 1], key))
         at = (at + 1) & mask;
@@ -32,7 +33,7 @@ static void rebuild(HmMap *map, size_t capacity)
     map->keys = g_renew(HmKey, map->keys, capacity);
     map->values = g_realloc_n(map->values, capacity, map->value_size);
     g_free(map->slots);
-    map->slots = g_new0(uint32_t, 2 * capacity);
+    map->slots = g_new0(uint32_t, SLOTS_PER_ENTRY * capacity);
     for (size_t i = 0; i < map->size; i++)
         *slot_for(map, map->keys[i]) = i + 1;
 }

@@ -178,7 +178,7 @@ static void look_closely(const HmEvent *event, HmProcess *process, void *context
     const HmAccessResult *result = result_of(pmu, sample->data_source);
     if (!result->load && !result->store)
         return;
-    hm_timeline_add_total(pmu->profile->timeline, event->time, result.hitm || result.peer);
+    hm_timeline_add_total(pmu->profile->timeline, event->time, result->hitm || result->peer);
     if (sample->access.flags & HM_UNPLACED)
         return;
     Chosen *chosen = hm_map_find(pmu->chosen, line_of(pmu, process, &sample->access));

@@ -81,8 +81,12 @@ static bool add_event(HmPerfHeader *header, HmCursor in, HmCursor ids, GError **
     hm_record_format_measure(format);
     header->maps_data |= flag_field(file, flags, MAPS_DATA_BIT, 1);
 
-    while (hm_cursor_left(&ids) >= sizeof(uint64_t))
-        *(HmPerfEvent **)hm_map_get(header->events_by_id, (HmKey){0, hm_cursor_u64(&ids)}) = event;
+    while (hm_cursor_left(&ids) >= sizeof(uint64_t)) {
+        uint64_t id = hm_cursor_u64(&ids);
+        *(HmPerfEvent **)hm_map_get(header->events_by_id, (HmKey){0, id}) = event;
+        header->quick_events[id % HM_QUICK_EVENTS].id = id;
+        header->quick_events[id % HM_QUICK_EVENTS].event = event;
+    }
     return true;
 }
 
@@ -114,6 +118,8 @@ HmPerfEvent *hm_perf_header_event_of(const HmPerfHeader *header, const uint8_t *
         return first;
     /* The records that perf makes up have the id 0, and the first event's format. */
     uint64_t id = hm_record_event_id(&first->format, bytes, size);
+    if (id && header->quick_events[id % HM_QUICK_EVENTS].id == id)
+        return header->quick_events[id % HM_QUICK_EVENTS].event;
     HmPerfEvent *const *event = id ? hm_map_find(header->events_by_id, (HmKey){0, id}) : NULL;
     return event ? *event : first;
 }

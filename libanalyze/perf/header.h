@@ -13,15 +13,24 @@ typedef struct {
     uint64_t samples;
 } HmPerfEvent;
 
+enum {
+    HM_QUICK_EVENTS = 512
+};
+
 typedef struct {
     HmPerfFile file;
     bool cut_short;
     GStringChunk *strings;
-    GPtrArray *events;                           /* HmPerfEvent */
-    HmMap *events_by_id;                         /* to HmPerfEvent pointers */
-    GHashTable *build_ids;                       /* path to hexadecimal id */
-    HmMap *nodes;                                /* CPU to its uint32_t NUMA node */
-    uint32_t listed_cpus;                        /* in those nodes; it bounds the work on lists that repeat */
+    GPtrArray *events;   /* HmPerfEvent */
+    HmMap *events_by_id; /* to HmPerfEvent pointers */
+    struct {
+        uint64_t id;
+        HmPerfEvent *event;
+    } quick_events[HM_QUICK_EVENTS]; /* most of those, by the last bits of their ids, which the kernel counts
+                                        up */
+    GHashTable *build_ids;           /* path to hexadecimal id */
+    HmMap *nodes;                    /* CPU to its uint32_t NUMA node */
+    uint32_t listed_cpus;            /* in those nodes; it bounds the work on lists that repeat */
     const char *architecture, *cpu_id, *command; /* empty when unknown */
     uint32_t line_size, cpu_count;               /* 0 when unknown */
     bool maps_data;                              /* some event reports mappings that hold no code */

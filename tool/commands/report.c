@@ -117,7 +117,9 @@ bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysis
         hm_say(
             "pointers are read while recording, so report --layout cannot add them; give the file to record");
     g_autoptr(GString) text = g_string_new(NULL);
-    flags->render(profile, &(HmRenderOptions){hm_wants_colour(flags->output->fd), flags->everything}, text);
+    flags->render(profile,
+                  &(HmRenderOptions){hm_wants_colour(flags->output->fd), flags->everything, flags->output},
+                  text);
     return hm_output_write(flags->output, text, error);
 }
 

@@ -1,4 +1,6 @@
 /* The JSON report. docs/report.md lists its keys, which are kept from release to release. */
+#include <string.h>
+
 #include "render/charts_json.h"
 #include "render/memory_json.h"
 #include "render/render.h"
@@ -140,11 +142,8 @@ static json_object *describe_totals(const HmProfile *profile)
     );
 }
 
-json_object *hm_profile_to_json(const HmProfile *profile)
+static json_object *describe_all_but_lines(const HmProfile *profile)
 {
-    json_object *lines = json_object_new_array();
-    for (size_t i = 0; i < profile->lines->len; i++)
-        json_object_array_add(lines, describe_line(profile->lines->pdata[i], profile));
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
         {"source", hm_json_text(profile->source)},
@@ -158,7 +157,6 @@ json_object *hm_profile_to_json(const HmProfile *profile)
         {"filter", hm_filter_to_json(profile)},
         {"totals", describe_totals(profile)},
         {"notes", hm_json_texts(profile->notes)},
-        {"lines", lines},
         {"fields", hm_json_list(profile->fields, describe_field)},
         {"types", hm_json_list(profile->types, describe_type)},
         {"timeline", hm_timeline_to_json(profile->timeline)},
@@ -167,7 +165,29 @@ json_object *hm_profile_to_json(const HmProfile *profile)
     // clang-format on
 }
 
-void hm_render_json(const HmProfile *profile, G_GNUC_UNUSED const HmRenderOptions *options, GString *out)
+json_object *hm_profile_to_json(const HmProfile *profile)
 {
-    hm_json_print(hm_profile_to_json(profile), out);
+    json_object *document = describe_all_but_lines(profile), *lines = json_object_new_array();
+    for (size_t i = 0; i < profile->lines->len; i++)
+        json_object_array_add(lines, describe_line(profile->lines->pdata[i], profile));
+    json_object_object_add(document, "lines", lines);
+    return document;
+}
+
+/* As values, the lines of a large perf.data would take gigabytes, so they are printed one by one. */
+void hm_render_json(const HmProfile *profile, const HmRenderOptions *options, GString *out)
+{
+    hm_json_print(describe_all_but_lines(profile), out);
+    g_string_truncate(out, out->len - strlen("\n}\n"));
+    g_string_append(out, ",\n  \"lines\": [");
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        hm_json_print(describe_line(profile->lines->pdata[i], profile), g_string_truncate(line, 0));
+        g_string_append(out, i ? "," : "");
+        for (const char *row = line->str, *end; (end = strchr(row, '\n')); row = end + 1)
+            g_string_append_len(g_string_append(out, "\n    "), row, end - row);
+        if (options->output)
+            hm_output_spill(options->output, out);
+    }
+    g_string_append(out, "\n  ]\n}\n");
 }

@@ -59,15 +59,32 @@ bool hm_output_publish(HmOutput *output, GError **error)
     return true;
 }
 
-bool hm_output_write(HmOutput *output, const GString *content, GError **error)
+/* Returns how much is done. If that is not all, errno says why. */
+static size_t write_all(const HmOutput *output, const GString *content)
 {
-    for (size_t done = 0; done < content->len;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(output->fd, content->str + done, content->len - done));
+    size_t done = 0;
+    for (ssize_t written; done < content->len; done += written) {
+        written = TEMP_FAILURE_RETRY(write(output->fd, content->str + done, content->len - done));
         /* A reader such as head has had all that it wants. */
         if (written < 0)
-            return errno == EPIPE || hm_fail_errno(error, "cannot write %s", output->name);
-        done += written;
+            return errno == EPIPE ? content->len : done;
     }
+    return done;
+}
+
+void hm_output_spill(HmOutput *output, GString *content)
+{
+    enum {
+        LONG = 1 << 20
+    };
+    if (content->len >= LONG)
+        g_string_erase(content, 0, write_all(output, content));
+}
+
+bool hm_output_write(HmOutput *output, const GString *content, GError **error)
+{
+    if (write_all(output, content) < content->len)
+        return hm_fail_errno(error, "cannot write %s", output->name);
     return hm_output_publish(output, error);
 }
 

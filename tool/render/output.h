@@ -17,6 +17,10 @@ HmOutput *hm_output_open(const char *name, mode_t mode, GError **error);
 /* Gives the file its name. Writing may go on. */
 bool hm_output_publish(HmOutput *output, GError **error);
 
+/* Writes the start of the content ahead, if it is long, and takes that out. A failure shows in
+ * hm_output_write. */
+void hm_output_spill(HmOutput *output, GString *content);
+
 /* Writes the whole content, and publishes it. */
 bool hm_output_write(HmOutput *output, const GString *content, GError **error);
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "contention/profile.h"
+#include "render/output.h"
 
 typedef struct {
     bool colour;
-    bool everything; /* text otherwise shows the worst lines and each one's busiest rows */
+    bool everything;  /* text otherwise shows the worst lines and each one's busiest rows */
+    HmOutput *output; /* if not NULL, the start of a long result may be spilled there */
 } HmRenderOptions;
 
 typedef void HmRenderer(const HmProfile *profile, const HmRenderOptions *options, GString *out);
