@@ -1,0 +1,108 @@
+"""How fast, and in how little memory, a large perf.data is reported."""
+
+import argparse
+import os
+import random
+import re
+import shutil
+import statistics
+import struct
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+import perf_data
+from build_tree import HITMAP, words
+
+SAMPLES = 1_000_000
+LINES = 50_000
+CPUS = 8
+ROUND = 1000  # samples from each CPU's ring
+RUNS = 3
+LEAST_GAIN = 10
+MOST_GROWTH = 12
+DATA, CODE = 0x7f0000000000, 0x400000
+
+
+def made_up_records(loads: perf_data.Event, stores: perf_data.Event, samples: int) -> Iterator[bytes]:
+    """A thread on each CPU. Half of the samples fall on 100 lines, and the rest on any."""
+    yield loads.thread_name("made-up", is_exec=True)
+    yield loads.mapping(CODE, 1 << 20, "/made-up", "r-xp", inode=1)
+    yield loads.mapping(DATA, 64 * LINES)
+    for cpu in range(1, CPUS):
+        yield loads.fork(100, 100 + cpu)
+    kinds = [perf_data.L1_LOAD] * 4 + [perf_data.STORE] * 3 + [perf_data.LOCAL_HITM] * 2 + [perf_data.REMOTE_HITM]
+    # Event.sample is too slow for millions.
+    layout = struct.Struct("<8sQ2I3Q2I4Q")
+    header = loads.sample(0, 0)[:8]
+    pick = random.Random(1).random
+    for first in range(0, samples, ROUND * CPUS):
+        for cpu in range(CPUS):
+            for number in range(first + cpu, min(first + ROUND * CPUS, samples), CPUS):
+                source = kinds[int(pick() * len(kinds))]
+                line = int(pick() * (100 if pick() < 0.5 else LINES))
+                store = source == perf_data.STORE
+                yield layout.pack(header, CODE + 64 * (line % 200) + 8 * store, 100, 100 + cpu, 1000 + 1000 * number,
+                                  DATA + 64 * line + 8 * cpu, (stores if store else loads).id, cpu, 0, 1,
+                                  0 if store else 30 + number % 200, source, 0)
+        yield loads.record(perf_data.FINISHED_ROUND)
+
+
+def write_file(path: Path, samples: int) -> str:
+    loads, stores = perf_data.Event(), perf_data.Event(id=2, name="cpu/mem-stores/P", config=0x82d0)
+    return perf_data.PerfData([loads, stores]).write(str(path), made_up_records(loads, stores, samples))
+
+
+@dataclass
+class Run:
+    seconds: float
+    megabytes: float
+    output: str
+
+    def figures(self, *patterns: str) -> list[int]:
+        return [int(re.findall(pattern, self.output)[0].replace(",", "")) for pattern in patterns]
+
+
+def run(command: list[str], folder: Path) -> Run:
+    """GNU time measures the memory, since a child of this process would start at this process's size."""
+    with open(folder / "output", "w") as output:
+        began = time.perf_counter()
+        done = subprocess.run(words("time", "-f", "%M", "-o", folder / "peak", *command), stdout=output,
+                              stderr=subprocess.PIPE, text=True, env={**os.environ, "HOME": str(folder)})
+        seconds = time.perf_counter() - began
+    if done.returncode != 0:
+        raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr}")
+    return Run(seconds, int((folder / "peak").read_text()) / 1024, (folder / "output").read_text())
+
+
+def summarise(label: str, runs: list[Run]) -> Run:
+    middle = Run(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs), runs[0].output)
+    print(f"  {label:42} {middle.seconds:6.2f} s {middle.megabytes:6.0f} MB", flush=True)
+    return middle
+
+
+def measure(options: argparse.Namespace, folder: Path) -> bool:
+    """reporting a million made-up samples on 50,000 lines, against perf c2c report"""
+    for program in ("perf", "time"):
+        if not shutil.which(program):
+            raise RuntimeError(f"{program} is not installed")
+    small, large = write_file(folder / "small.data", SAMPLES), write_file(folder / "large.data", 10 * SAMPLES)
+    commands = {"perf c2c report --stdio --no-source": words("perf", "c2c", "report", "--stdio", "--no-source", "-i",
+                                                             small),
+                "hitmap report": words(HITMAP, "report", small),
+                "hitmap report, ten times the samples": words(HITMAP, "report", large)}
+    rounds = [[run(command, folder) for command in commands.values()] for _ in range(options.runs or RUNS)]
+    theirs, ours, tenfold = (summarise(label, list(runs)) for label, runs in zip(commands, zip(*rounds)))
+
+    their_totals = theirs.figures(*(rf"{name} +: +(\d+)" for name in (
+        "Total records", "Load Operations", "Store Operations", "Load Local HITM", "Load Remote HITM")))
+    our_totals = ours.figures(r"([\d,]+) hardware samples", r"Loads: ([\d,]+\d)", r"Stores: ([\d,]+\d)",
+                              r"HITMs: ([\d,]+) local", r"HITMs: \S+ local, ([\d,]+) remote")
+    print(f"  samples, loads, stores, local and remote HITMs: perf {their_totals}, hitmap {our_totals}")
+    speed, memory = theirs.seconds / ours.seconds, theirs.megabytes / ours.megabytes
+    growth = tenfold.seconds / ours.seconds
+    print(f"  {speed:.1f} times as fast, in 1/{memory:.0f} of the memory; ten times the samples take {growth:.1f} times "
+          "as long")
+    return our_totals == their_totals and min(speed, memory) >= LEAST_GAIN and growth <= MOST_GROWTH
