@@ -100,8 +100,28 @@ static const char *make_title(const HmLine *line, GStringChunk *strings)
     return first->element == last->element ? first->element : first->object;
 }
 
+/* The kernel reports the heap's first pages as plain anonymous memory, and renames them when it grows. */
+static void name_heap_alike(HmLine *line, GStringChunk *strings)
+{
+    const char *heap = hm_keep(strings, "[heap]"), *anonymous = hm_keep(strings, "[anon]");
+    const HmName *named = NULL;
+    for (size_t i = 0; i < line->uses->len; i++)
+        if (hm_line_use(line, i)->name.object == heap)
+            named = &hm_line_use(line, i)->name;
+    for (size_t i = 0; named && i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        if (use->name.object != anonymous)
+            continue;
+        use->name = *named;
+        use->name.path = hm_keep_printf(strings, "%s+0x%" PRIx64, heap,
+                                        line->address + use->span.offset - named->object_address);
+        line->mapping = heap;
+    }
+}
+
 void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *strings)
 {
+    name_heap_alike(line, strings);
     g_array_sort(line->uses, compare_uses);
     g_autoptr(HmMap) threads = hm_map_new(1, NULL);
     for (size_t i = 0; i < line->uses->len; i++) {

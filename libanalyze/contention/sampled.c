@@ -1,6 +1,6 @@
 #include "contention/sampled.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "base/order.h"
 #include "contention/advice.h"
@@ -8,11 +8,20 @@
 
 enum {
     TRANSFERS_TO_JUDGE = 4,
-    /* Bytes that take half of a thread's accesses escape so many samples once in 64 times. */
-    SAMPLES_TO_RULE_OUT = 6,
+    /* Judging is quadratic in the spans that the parties use, so past this many the busiest stand for the
+     * rest. */
+    MOST_HOLDINGS = 96,
+    FEWEST_PARTIES = 3,
     /* Bytes are in usual use if they draw a twentieth of the samples of the busiest. */
     USUAL_RATIO = 20,
 };
+
+/* A thread is taken to leave bytes alone only if its samples would miss them by chance so seldom. */
+#define CHANCE_TO_MISS (1.0 / 256)
+/* One such miss among many threads and fields is enough to make a true line look mixed. */
+#define CHANCE_TO_MISS_IF_MIXED (1.0 / 16384)
+/* Were it to use them too, they might take as much of its samples as of another's, but no more than this. */
+#define LARGEST_PART 0.5
 
 /* Loads and stores are sampled at different rates, so each is compared only with its own kind. */
 typedef enum {
@@ -24,8 +33,9 @@ typedef enum {
 
 typedef struct {
     uint32_t thread;
-    uint64_t samples;
+    uint64_t samples, writes;
     double share;
+    bool is_chief_writer;
 } Member;
 
 typedef struct {
@@ -61,20 +71,31 @@ static void blur(HmParty *party, const HmUse *use)
         party->uses[at] = MAX(party->uses[at], HM_BYTE_MAYBE);
 }
 
-static void find_byte_uses(HmParty *party, const HmLine *line, uint64_t samples, uint32_t line_size)
+/* Raises each byte's entry in `parts` to the part of this thread's samples that it draws. */
+static void find_used_bytes(HmParty *party, const HmLine *line, uint64_t samples, uint32_t line_size,
+                            double *parts)
 {
     Tally tally = {0};
     for (size_t i = 0; i < line->uses->len; i++)
         if (hm_line_use(line, i)->thread == party->thread)
             tally_use(&tally, hm_line_use(line, i));
-    for (uint32_t at = 0; at < line_size; at++)
+    for (uint32_t at = 0; at < line_size; at++) {
         if (is_usual(tally.counts[STORES][at], tally.busiest[STORES]) ||
             is_usual(tally.counts[UPDATES][at], tally.busiest[LOADS]))
             party->uses[at] = HM_BYTE_WRITTEN;
         else if (is_usual(tally.counts[LOADS][at], tally.busiest[LOADS]))
             party->uses[at] = HM_BYTE_READ;
-        else
-            party->uses[at] = samples >= SAMPLES_TO_RULE_OUT ? HM_BYTE_UNUSED : HM_BYTE_UNKNOWN;
+        parts[at] = MAX(parts[at], (double)(tally.counts[LOADS][at] + tally.counts[STORES][at]) / samples);
+    }
+}
+
+static void find_unused_bytes(HmParty *party, const HmLine *line, uint64_t samples, uint32_t line_size,
+                              const double *parts, double chance)
+{
+    double least_part = 1 - pow(chance, 1.0 / samples);
+    for (uint32_t at = 0; at < line_size; at++)
+        if (party->uses[at] == HM_BYTE_UNKNOWN && MIN(parts[at], LARGEST_PART) >= least_part)
+            party->uses[at] = HM_BYTE_UNUSED;
     for (size_t i = 0; i < line->uses->len; i++) {
         const HmUse *use = hm_line_use(line, i);
         if (use->thread == party->thread && !use->size_known && use->name.by != HM_NAMED_BY_TABLE &&
@@ -86,42 +107,50 @@ static void find_byte_uses(HmParty *party, const HmLine *line, uint64_t samples,
 static int compare_members(const void *left, const void *right)
 {
     const Member *a = left, *b = right;
-    return HM_DESCENDING(a->samples, b->samples) ?: HM_ASCENDING(a->thread, b->thread);
+    return HM_DESCENDING(a->is_chief_writer, b->is_chief_writer) ?: HM_DESCENDING(a->samples, b->samples) ?: HM_ASCENDING(a->thread, b->thread);
 }
 
 /* A thread that took no HITM and hardly writes, such as the one that set the line up, is no party. */
 static GArray *list_members(const HmLine *line)
 {
     g_autoptr(HmMap) threads = hm_map_new(sizeof(Member), NULL);
-    g_autoptr(HmMap) stores = hm_map_new(sizeof(uint64_t), NULL);
-    uint64_t most_stores = 0;
+    Member chief = {0};
     for (size_t i = 0; i < line->uses->len; i++) {
         const HmUse *use = hm_line_use(line, i);
         Member *member = hm_map_get(threads, (HmKey){0, use->thread});
-        *member = (Member){use->thread, member->samples + use->samples, member->share + use->share};
-        uint64_t *written = hm_map_get(stores, (HmKey){0, use->thread});
-        *written += use->flags & HM_WRITE ? use->samples : 0;
-        most_stores = MAX(most_stores, *written);
+        member->thread = use->thread;
+        member->samples += use->samples;
+        member->writes += use->flags & HM_WRITE ? use->samples : 0;
+        member->share += use->share;
+        if (member->writes > chief.writes)
+            chief = *member;
     }
     GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
     for (size_t i = 0; i < hm_map_size(threads); i++) {
-        const Member *member = hm_map_value(threads, i);
-        if (member->share > 0 || is_usual(*(const uint64_t *)hm_map_value(stores, i), most_stores))
+        Member *member = hm_map_value(threads, i);
+        member->is_chief_writer = member->writes && member->thread == chief.thread;
+        if (member->share > 0 || is_usual(member->writes, chief.writes))
             g_array_append_vals(members, member, 1);
     }
     g_array_sort(members, compare_members);
     return members;
 }
 
-static void judge(HmLine *line, uint32_t line_size, uint64_t total)
+static void judge(HmLine *line, uint32_t line_size, uint64_t total, double chance)
 {
     g_autoptr(GArray) members = list_members(line);
     g_autoptr(GArray) parties = hm_parties_new();
-    for (size_t i = 0; i < MIN(members->len, HM_MAX_PARTIES); i++) {
+    double parts[HM_MAX_LINE_SIZE] = {0};
+    for (size_t i = 0, holdings = 0;
+         i < MIN(members->len, HM_MAX_PARTIES) && (i < FEWEST_PARTIES || holdings < MOST_HOLDINGS); i++) {
         const Member *member = &g_array_index(members, Member, i);
-        find_byte_uses(hm_parties_add(parties, line, member->thread, total), line, member->samples,
-                       line_size);
+        HmParty *party = hm_parties_add(parties, line, member->thread, total);
+        find_used_bytes(party, line, member->samples, line_size, parts);
+        holdings += party->holdings->len;
     }
+    for (size_t i = 0; i < parties->len; i++)
+        find_unused_bytes(&g_array_index(parties, HmParty, i), line,
+                          g_array_index(members, Member, i).samples, line_size, parts, chance);
     hm_line_judge(line, parties, false);
 }
 
@@ -151,7 +180,15 @@ void hm_judge_sampled_line(HmLine *line, const HmProfile *profile, uint64_t tota
 {
     bool enough = line->hitm + hm_memory_peer(line->memory) >= TRANSFERS_TO_JUDGE;
     if (enough && line->threads >= 2)
-        judge(line, profile->line_size, total);
+        judge(line, profile->line_size, total, CHANCE_TO_MISS);
+    if (line->sharing == HM_SHARING_MIXED) {
+        g_array_set_size(line->pairs, 0);
+        judge(line, profile->line_size, total, CHANCE_TO_MISS_IF_MIXED);
+        if (line->sharing != HM_SHARING_MIXED) {
+            line->sharing = HM_SHARING_UNCONFIRMED;
+            g_array_set_size(line->pairs, 0);
+        }
+    }
     if (line->sharing == HM_SHARING_UNCONFIRMED)
         g_ptr_array_add(line->advice, (char *)explain_doubt(line, enough));
     else

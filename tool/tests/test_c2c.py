@@ -1,6 +1,7 @@
 """What a report makes of hardware samples: perf c2c's content, verdicts, and names."""
 
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -104,7 +105,7 @@ def test_grouping(keys, hitms):
     assert sorted(map(int, re.findall(r" read +\S+% +(\d+) ", text))) == hitms
 
 
-def updates(offset, thread, count=10):
+def updates(offset, thread, count=20):
     return samples(count, LOCKED_HITM, offset, thread)
 
 
@@ -134,6 +135,29 @@ def test_a_file_from_power_has_lines_of_128_bytes():
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_verdicts(records, verdict):
     assert [line["verdict"] for line in json_report(write(records))["lines"]] == [verdict]
+
+
+def test_bytes_that_few_samples_happen_to_miss_are_not_taken_for_unused():
+    """One thread writes three fields, and three threads read them all."""
+    pick = random.Random(1)
+    records = []
+    for line in range(500):
+        for thread in pick.choices(range(4), k=pick.randint(4, 60)):
+            records += samples(1, LOCAL_HITM if thread else STORE, 64 * line + 8 * pick.randrange(3), thread)
+    verdicts = [line["verdict"] for line in json_report(write(records))["lines"]]
+    assert verdicts.count("true") > 350 and verdicts.count("false") + verdicts.count("mixed") <= 2
+
+
+def test_a_rare_writer_counts_among_many_readers():
+    readers = [record for thread in range(1, 50) for record in samples(20, LOCAL_HITM, 8, thread)]
+    assert json_report(write(samples(3, STORE, 0) + readers))["lines"][0]["verdict"] == "false"
+
+
+def test_the_heap_has_one_name_though_the_kernel_renames_it():
+    write([EVENT.mapping(BASE, 4096, time=2), *updates(0, 0), EVENT.mapping(BASE, 8192, "[heap]", time=2000),
+           *samples(20, LOCKED_HITM, 8, 1, time=3000)])
+    [line] = json_report("perf.data")["lines"]
+    assert (line["objects"], fields_of(line)) == (["[heap]"], {"[heap]+0x0", "[heap]+0x8"})
 
 
 def test_a_line_without_a_hitm_is_not_reported():
