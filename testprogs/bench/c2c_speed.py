@@ -96,7 +96,7 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
     rounds = [[run(command, folder) for command in commands.values()] for _ in range(options.runs or RUNS)]
     theirs, ours, tenfold = (summarise(label, list(runs)) for label, runs in zip(commands, zip(*rounds)))
 
-    their_totals = theirs.figures(*(rf"{name} +: +(\d+)" for name in (
+    their_totals = theirs.figures(*(rf"  {name} +: +(\d+)" for name in (
         "Total records", "Load Operations", "Store Operations", "Load Local HITM", "Load Remote HITM")))
     our_totals = ours.figures(r"([\d,]+) hardware samples", r"Loads: ([\d,]+\d)", r"Stores: ([\d,]+\d)",
                               r"HITMs: ([\d,]+) local", r"HITMs: \S+ local, ([\d,]+) remote")

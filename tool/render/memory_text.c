@@ -71,10 +71,10 @@ static char *label_of(const HmRow *row, uint32_t grouping)
     GString *label = g_string_new(NULL);
     g_string_printf(label, "%u", row->use->span.offset);
     if (grouping & (HM_BY_PROCESS | HM_BY_THREAD))
-        g_string_append_printf(label, " %u", grouping & HM_BY_THREAD ? row->use->tid : row->use->pid);
+        g_string_append_printf(label, ", %u", grouping & HM_BY_THREAD ? row->use->tid : row->use->pid);
     if (grouping & (HM_BY_CODE | HM_BY_OBJECT)) {
         g_autofree char *code = hm_row_code(row, grouping);
-        g_string_append_printf(label, " %s", code);
+        g_string_append_printf(label, ", %s", code);
     }
     return g_string_free(label, FALSE);
 }
@@ -90,9 +90,16 @@ static void add_figures(HmTable *table, HmStyle style, const char *label, const 
 static void print_figures(HmPage *page, int indent, const HmLine *line, const GArray *rows, uint32_t grouping,
                           const GPtrArray *figures)
 {
-    bool by_offset_alone = grouping == HM_BY_OFFSET;
+    g_autofree char *heading = g_strconcat("offset",
+                                           grouping & HM_BY_THREAD    ? ", tid"
+                                           : grouping & HM_BY_PROCESS ? ", pid"
+                                                                      : "",
+                                           grouping & HM_BY_CODE     ? ", code"
+                                           : grouping & HM_BY_OBJECT ? ", object"
+                                                                     : "",
+                                           NULL);
     g_autofree HmColumn *columns = g_new(HmColumn, 1 + figures->len);
-    columns[0] = (HmColumn){by_offset_alone ? "offset" : "row", by_offset_alone, 8};
+    columns[0] = (HmColumn){heading, grouping == HM_BY_OFFSET, 8};
     for (size_t i = 0; i < figures->len; i++)
         columns[i + 1] = (HmColumn){((const Figure *)figures->pdata[i])->heading, true, 0};
     HmTable *table = hm_table_new(columns, 1 + figures->len);

@@ -48,8 +48,10 @@ char *hm_row_code(const HmRow *row, uint32_t grouping)
     g_autofree char *file = use->file ? g_path_get_basename(use->file) : NULL;
     if (file)
         g_string_append_printf(code, "  %s:%u", file, use->source_line);
-    if (grouping && use->function)
-        g_string_append_printf(code, "  0x%" G_GINT64_MODIFIER "x", use->code_address);
+    /* A function that has no symbol may be named by this very address. */
+    g_autofree char *address = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", use->code_address);
+    if (grouping && use->function && !g_str_has_suffix(use->function, address))
+        g_string_append_printf(code, "  %s", address);
     return g_string_free(code, FALSE);
 }
 

@@ -150,9 +150,7 @@ static void print_overview(Report *report)
         add_line_row(table, lines->pdata[i], profile);
     hm_page_blank_line(&report->page);
     hm_page_table(&report->page, 1, table);
-    mention_rest(report, 1,
-                 profile->lines->len - lines->len + (report->everything ? 0 : profile->unlisted_lines),
-                 "line");
+    mention_rest(report, 1, profile->lines->len - lines->len, "line");
 }
 
 static void add_use_row(HmTable *table, const HmRow *row, size_t prefix, const HmProfile *profile)
