@@ -1,6 +1,7 @@
 unit_tests = diff_unit_tests + layout_unit_tests + rules_unit_tests + stats_unit_tests + [
   'base',
   'contention',
+  'perf',
   'program',
   'recording',
   'x86_64',

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Callable
 
 import accuracy
+import c2c_speed
 import case_study
 import error_rates
 import layout_checks
@@ -22,6 +23,7 @@ SECTIONS: dict[str, Section] = {
     "overhead": overhead.measure,
     "postgres": real_server.measure_findings,
     "pgbench": real_server.measure_overhead,
+    "c2c": c2c_speed.measure,
     "check": layout_checks.measure,
     "compare": error_rates.measure_compare,
     "diff": error_rates.measure_diff,
