@@ -47,8 +47,8 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
         HmName name = hm_name_data(program, thread->process, access->address, size, profile->strings);
         if (!use->name.path || name.by > use->name.by)
             use->name = name;
-        hm_pieces_update(use->sketch->pieces, program, thread->process, access->address, name.by,
-                         profile->line_size, profile->strings);
+        hm_segments_update(use->sketch->segments, program, thread->process, access->address, name.by,
+                           profile->line_size, profile->strings);
     }
     return use;
 }

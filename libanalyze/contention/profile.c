@@ -34,7 +34,7 @@ static void free_memory(void *memory)
 static void free_sketch(void *data)
 {
     HmSketch *sketch = *(HmSketch **)data;
-    g_array_unref(sketch->pieces);
+    g_array_unref(sketch->segments);
     g_free(sketch->costs);
     g_free(sketch);
 }
@@ -96,7 +96,7 @@ HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line)
     HmSketch **sketch = hm_map_get(profile->sketches, line);
     if (!*sketch) {
         *sketch = g_new0(HmSketch, 1);
-        (*sketch)->pieces = g_array_new(FALSE, FALSE, sizeof(HmPiece));
+        (*sketch)->segments = g_array_new(FALSE, FALSE, sizeof(HmSegment));
     }
     return *sketch;
 }

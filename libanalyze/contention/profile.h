@@ -4,7 +4,7 @@
 #include "contention/filter.h"
 #include "contention/matrix.h"
 #include "contention/memory.h"
-#include "contention/pieces.h"
+#include "contention/segments.h"
 #include "contention/source.h"
 #include "contention/timeline.h"
 #include "contention/verdict.h"
@@ -13,8 +13,8 @@
 
 /* What is gathered to draw a line. The profile owns it, and the line and its uses point to it. */
 typedef struct {
-    GArray *pieces;  /* HmPiece */
-    uint64_t *costs; /* a series of the profile's timeline */
+    GArray *segments; /* HmSegment */
+    uint64_t *costs;  /* a series of the profile's timeline */
 } HmSketch;
 
 /* What one thread does with some bytes of a line, from one instruction. */

@@ -107,22 +107,22 @@ json_object *hm_timeline_to_json(const HmTimeline *timeline)
     return object;
 }
 
-static json_object *describe_piece(const void *element)
+static json_object *describe_segment(const void *element)
 {
-    const HmPiece *piece = element;
+    const HmSegment *segment = element;
     return HM_JSON_OBJECT(
-        {"offset", hm_json_count(piece->span.offset)},
-        {"size", hm_json_count(piece->span.size)},
-        {"object", hm_json_text(piece->object)},
-        {"element", hm_json_text(piece->element)},
-        {"type", hm_json_text(piece->type)},
-        {"field", hm_json_text(piece->path)},
+        {"offset", hm_json_count(segment->span.offset)},
+        {"size", hm_json_count(segment->span.size)},
+        {"object", hm_json_text(segment->object)},
+        {"element", hm_json_text(segment->element)},
+        {"type", hm_json_text(segment->type)},
+        {"field", hm_json_text(segment->path)},
     );
 }
 
 json_object *hm_line_layout_to_json(const HmLine *line)
 {
-    return line->sketch ? hm_json_list(line->sketch->pieces, describe_piece) : NULL;
+    return line->sketch ? hm_json_list(line->sketch->segments, describe_segment) : NULL;
 }
 
 static json_object *describe_thread(const void *element)

@@ -1,4 +1,4 @@
-#include "contention/pieces.h"
+#include "contention/segments.h"
 
 #include <string.h>
 
@@ -9,12 +9,12 @@ enum {
     GAP_STEP = 4
 };
 
-static HmNamedBy naming_at(const GArray *pieces, uint32_t offset)
+static HmNamedBy naming_at(const GArray *segments, uint32_t offset)
 {
-    for (size_t i = 0; i < pieces->len; i++) {
-        const HmPiece *piece = &g_array_index(pieces, HmPiece, i);
-        if (hm_spans_overlap(piece->span, (HmSpan){offset, 1}))
-            return piece->by;
+    for (size_t i = 0; i < segments->len; i++) {
+        const HmSegment *segment = &g_array_index(segments, HmSegment, i);
+        if (hm_spans_overlap(segment->span, (HmSpan){offset, 1}))
+            return segment->by;
     }
     return HM_NAMED_BY_MAPPING;
 }
@@ -25,23 +25,23 @@ static bool ends_in_offset(const char *path)
     return plus && plus[1] && !plus[1 + strspn(plus + 1, "0123456789")];
 }
 
-static HmPiece piece_for(const HmName *name, HmSpan span, GStringChunk *strings)
+static HmSegment segment_for(const HmName *name, HmSpan span, GStringChunk *strings)
 {
     const char *path = !name->element ? name->object : ends_in_offset(name->path) ? NULL : name->path;
-    return (HmPiece){.span = span,
-                     .by = name->by,
-                     .object = hm_keep(strings, name->object),
-                     .element = g_strcmp0(name->element, path) ? hm_keep(strings, name->element) : NULL,
-                     .type = hm_keep(strings, name->type),
-                     .path = hm_keep(strings, path)};
+    return (HmSegment){.span = span,
+                       .by = name->by,
+                       .object = hm_keep(strings, name->object),
+                       .element = g_strcmp0(name->element, path) ? hm_keep(strings, name->element) : NULL,
+                       .type = hm_keep(strings, name->type),
+                       .path = hm_keep(strings, path)};
 }
 
-void hm_pieces_update(GArray *pieces, const HmProgram *program, HmProcess *process, uint64_t address,
-                      HmNamedBy by, uint32_t line_size, GStringChunk *strings)
+void hm_segments_update(GArray *segments, const HmProgram *program, HmProcess *process, uint64_t address,
+                        HmNamedBy by, uint32_t line_size, GStringChunk *strings)
 {
-    if (by <= naming_at(pieces, address % line_size))
+    if (by <= naming_at(segments, address % line_size))
         return;
-    g_array_set_size(pieces, 0);
+    g_array_set_size(segments, 0);
     g_autoptr(GStringChunk) scratch = g_string_chunk_new(1024);
     uint64_t line = address - address % line_size;
     for (uint32_t offset = 0, named = 0; offset < line_size;) {
@@ -55,7 +55,7 @@ void hm_pieces_update(GArray *pieces, const HmProgram *program, HmProcess *proce
         }
         uint32_t first = offset - MIN(before, offset - named);
         named = offset += MIN(size - before, line_size - offset);
-        HmPiece piece = piece_for(&name, (HmSpan){first, named - first}, strings);
-        g_array_append_val(pieces, piece);
+        HmSegment segment = segment_for(&name, (HmSpan){first, named - first}, strings);
+        g_array_append_val(segments, segment);
     }
 }

@@ -12,11 +12,11 @@ typedef struct {
     const char *element; /* what it is a part of, such as "slots[1]"; NULL when it is a whole object */
     const char *type;
     const char *path; /* NULL for bytes of the element that no table lists */
-} HmPiece;
+} HmSegment;
 
 /*
- * Makes `pieces` (HmPiece, by offset) those of the line that holds `address`, unless they already name that
- * byte as well as `by` does. Bytes of which only the mapping is known get no piece.
+ * Makes `segments` (HmSegment, by offset) those of the line that holds `address`, unless they already name
+ * that byte as well as `by` does. Bytes of which only the mapping is known get no segment.
  */
-void hm_pieces_update(GArray *pieces, const HmProgram *program, HmProcess *process, uint64_t address,
-                      HmNamedBy by, uint32_t line_size, GStringChunk *strings);
+void hm_segments_update(GArray *segments, const HmProgram *program, HmProcess *process, uint64_t address,
+                        HmNamedBy by, uint32_t line_size, GStringChunk *strings);
