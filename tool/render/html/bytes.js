@@ -48,28 +48,28 @@ function threadRows(line) {
 }
 
 /* The line's layout, and for bytes that it leaves out, the names that accesses to them have. */
-function piecesOf(line) {
-  const pieces = [...(line.layout ?? [])];
-  for (const access of line.accesses)
-    if (!pieces.some((piece) => piece.offset < endOf(access) && access.offset < endOf(piece)))
-      pieces.push({ offset: access.offset, size: access.size ?? 1, element: null, field: access.field });
-  return pieces.sort((a, b) => a.offset - b.offset);
+function segmentsOf(line) {
+  const segments = [...(line.layout ?? [])];
+  for (const access of line.accesses.filter(({ named_by: by, size }) => by !== "mapping" && size))
+    if (!segments.some((segment) => segment.offset < endOf(access) && access.offset < endOf(segment)))
+      segments.push({ offset: access.offset, size: access.size, element: null, field: access.field });
+  return segments.sort((a, b) => a.offset - b.offset);
 }
 
-function elementsOf(pieces) {
+function elementsOf(segments) {
   const elements = [];
-  for (const piece of pieces.filter((candidate) => candidate.element)) {
+  for (const segment of segments.filter((candidate) => candidate.element)) {
     const last = elements.at(-1);
-    if (last?.name === piece.element && endOf(last) === piece.offset) last.size += piece.size;
-    else elements.push({ offset: piece.offset, size: piece.size, name: piece.element, type: piece.type });
+    if (last?.name === segment.element && endOf(last) === segment.offset) last.size += segment.size;
+    else elements.push({ offset: segment.offset, size: segment.size, name: segment.element, type: segment.type });
   }
   return elements;
 }
 
-function shortName(piece) {
-  if (!piece.field) return "";
-  if (piece.element && piece.field.startsWith(piece.element)) return piece.field.slice(piece.element.length).replace(/^\./, "");
-  return piece.field.replace(/^\[[^\]]*\](?=\+)/, "");
+function shortName(segment) {
+  if (!segment.field) return "";
+  if (segment.element && segment.field.startsWith(segment.element)) return segment.field.slice(segment.element.length).replace(/^\./, "");
+  return segment.field;
 }
 
 function byteRange(span) {
@@ -84,7 +84,7 @@ function listOf(names, most = 3) {
 class LinePicture {
   /* `onchoose` gets the accesses behind a mark and a phrase for them. */
   constructor(report, line, onchoose) {
-    Object.assign(this, { report, line, onchoose, rows: threadRows(line), pieces: piecesOf(line), everyRow: false });
+    Object.assign(this, { report, line, onchoose, rows: threadRows(line), segments: segmentsOf(line), everyRow: false });
     this.readout = readout("Point at a field or an access, or use the arrow keys. Choose one to list its code.");
     this.drawing = fitted((width) => this.draw(width));
     this.drawing.addEventListener("keydown", (event) => this.moveFocus(event));
@@ -121,8 +121,10 @@ class LinePicture {
   }
 
   draw(width) {
-    const perBand = Math.min(this.report.line_size, width >= 860 ? 64 : width >= 480 ? 32 : 16);
+    const perBand = Math.min(this.report.line_size, width >= 620 ? 64 : width >= 300 ? 32 : 16);
     const rows = this.shownRows();
+    const letters = largest(rows, (row) => printable(row.label).length);
+    this.drawing.style.setProperty("--label", clamp(7.3 * letters + 1, 32, width / 5) + "px");
     const bands = [];
     for (let offset = 0; offset < this.report.line_size; offset += perBand)
       bands.push(this.band({ offset, size: perBand }, rows));
@@ -141,16 +143,16 @@ class LinePicture {
         html("span.figure", share));
 
     const ticks = Array.from({ length: band.size / 8 }, (_, word) => ({ offset: band.offset + 8 * word, size: 8 }));
-    const pieces = inside(this.pieces);
-    const elements = inside(elementsOf(this.pieces));
-    const edges = () => pieces.map((piece) => html("span.edges", { style: place(piece) }));
+    const segments = inside(this.segments);
+    const elements = inside(elementsOf(this.segments));
+    const edges = () => segments.map((segment) => html("span.edges", { style: place(segment) }));
     const busy = rows.filter((row) => inside(row.runs).length);
     return html("div.band", { style: { "--bytes": band.size } },
       lane(".ruler", "byte", ticks.map((tick) => html("span", { style: place(tick) }, tick.offset))),
       elements.length > 0 && lane(".elements", "", elements.map((element) =>
         html("span.element", { style: place(element), title: element.name }, element.name))),
-      pieces.some((piece) => shortName(piece)) && lane(".fields", "field", pieces.map((piece) =>
-        this.field(piece, place(piece)))),
+      segments.some((segment) => shortName(segment)) && lane(".fields", "field", segments.map((segment) =>
+        this.field(segment, place(segment)))),
       busy.map((row) => lane(".thread", row.label,
         [edges(), inside(row.runs).map((run) => this.mark(row, run, place(run)))], percent(row.share))));
   }
@@ -167,14 +169,14 @@ class LinePicture {
     return button(classes, () => this.onchoose(accesses, phrase), { ...attributes, onfocus, onpointerenter: show }, content);
   }
 
-  field(piece, style) {
-    const accesses = this.line.accesses.filter((access) => access.offset < endOf(piece) && piece.offset < endOf(access));
-    const name = piece.field ?? `Unlisted bytes of ${piece.element}`;
+  field(segment, style) {
+    const accesses = this.line.accesses.filter((access) => access.offset < endOf(segment) && segment.offset < endOf(access));
+    const name = segment.field ?? `Unlisted bytes of ${segment.element}`;
     const users = groupBy(accesses, threadKey).length;
-    const sentence = `${name}${piece.type ? ` (${piece.type})` : ""}: ${byteRange(piece)}, ` +
+    const sentence = `${name}${segment.type ? ` (${segment.type})` : ""}: ${byteRange(segment)}, ` +
       (users ? `used by ${plural(users, "thread")}` : "not seen in use");
-    const classes = ".field" + (users ? ".used" : "") + (piece.field ? "" : ".hole");
-    return this.control(classes, piece, style, sentence, accesses, name, shortName(piece));
+    const classes = ".field" + (users ? ".used" : "") + (segment.field ? "" : ".hole");
+    return this.control(classes, segment, style, sentence, accesses, name, shortName(segment));
   }
 
   mark(row, run, style) {
@@ -187,7 +189,7 @@ class LinePicture {
       (share ? `${percent(share)} of ${shareOf(this.report)}` : "no cost seen");
     const classes = ".mark." + words.style + (run.vague ? ".vague" : "") + (share ? "" : ".cheap");
     return this.control(classes, run, style, sentence, run.accesses, phrase,
-      html("b", words.letters), share > 0 && html("span", percent(share)));
+      html("b", run.size > 2 ? words.letters : words.letters.at(-1)), share > 0 && html("span", percent(share)));
   }
 
   moveFocus(event) {

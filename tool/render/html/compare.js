@@ -1,9 +1,14 @@
 /* `hitmap compare`: B against A with its interval, at each value of a sweep, and the runs behind that. */
 
-const OUTCOME_GLYPHS = { better: "▲", worse: "▼", same: "●", unclear: "○" };
-
 function outcomeBadge(verdict) {
-  return html("span.badge.o-" + verdict, html("span", { "aria-hidden": "true" }, OUTCOME_GLYPHS[verdict] + " "), verdict);
+  return html("span.badge.o-" + verdict, verdict);
+}
+
+/* A triangle that points away from 1 for a clear change, and else a dot, which is hollow when it is unclear. */
+function estimateMark(point, x, y) {
+  if (point.verdict === "same" || point.verdict === "unclear") return svg("circle.point", { cx: x, cy: y, r: 4.5 });
+  const up = point.ratio > 1 ? 1 : -1;
+  return svg("path.point", { d: `M${x} ${y - 6 * up}l5.5 ${9 * up}h-11z` });
 }
 
 function ratioText(ratio) {
@@ -58,11 +63,11 @@ function sweepFigure(result, points, label, key, draw) {
 }
 
 /* On a scale of logarithms, so that twice and half are equally far from 1. */
-function drawRatios(result, points, area, middle) {
+function drawRatios(result, points, area, middle, slot) {
   const band = [Math.max(1 - result.margin, 0.01), 1 + result.margin];
   const values = [...band, ...points.flatMap((point) => [point.ratio, ...(point.interval ?? [])])];
   const logs = values.filter((value) => value > 0).map(Math.log);
-  const slack = 0.1 * (Math.max(...logs) - Math.min(...logs)) || 0.01;
+  const slack = 0.14 * (Math.max(...logs) - Math.min(...logs)) || 0.01;
   const [low, high] = [Math.min(...logs) - slack, Math.max(...logs) + slack];
   const position = scale(low, high, area.bottom, area.top);
   const y = (ratio) => position(Math.log(ratio));
@@ -77,7 +82,8 @@ function drawRatios(result, points, area, middle) {
     const caps = ends.map((end, side) => (point.interval[side] > 0 ? `M${x - 7} ${end}h14` : ""));
     return svg("g.estimate.o-" + point.verdict,
       svg("path.error-bar", { d: `M${x} ${ends[0]}V${ends[1]}${caps.join("")}` }),
-      svg("text.middle.glyph", { x, y: y(point.ratio) }, OUTCOME_GLYPHS[point.verdict]));
+      estimateMark(point, x, y(point.ratio)),
+      slot >= 56 && svg("text.middle.outcome", { x, y: Math.min(...ends) - 8 }, point.verdict));
   });
   return [
     svg("rect.whole", { x: area.left, width: area.right - area.left, y: y(band[1]), height: y(band[0]) - y(band[1]) }),
@@ -148,12 +154,12 @@ function comparePage(result) {
         result.metric ? html("code", result.metric) : "wall time",
         `; ${result.lower_is_better ? "lower" : "higher"} is better. Seed ${result.seed}.`),
       html("p.command", html("b", "A "), result.command_a), html("p.command", html("b", "B "), result.command_b),
-      warnings([result.failure ?? [], result.warnings].flat())),
+      result.failure && warnings([result.failure])),
     section("result", "Result", null,
       html("div.beside",
         sweepFigure(result, points, "B over A", ratioKey, (...frame) => drawRatios(result, points, ...frame)),
         sweepFigure(result, points, "Each run", runKey, (...frame) => drawRuns(result, points, ...frame))),
-      html("div.card.flush", pointTable(result, points))),
+      html("div.card.flush", pointTable(result, points)), warnings(result.warnings)),
     section("runs", "Runs", null, html("div.card.flush", runTable(result, points))),
   ];
 }

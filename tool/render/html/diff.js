@@ -42,7 +42,7 @@ function sideBySide(draw, titles = SIDES) {
 function bothReports(result, titles) {
   const findings = Object.fromEntries(SIDES.map((side) => [side, new Findings(result[side], 5)]));
   const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
-    const content = sideBySide((side) => draw(result[side], findings[side]), titles);
+    const content = sideBySide((side) => draw(result[side], [result.before, result.after], findings[side]), titles);
     return content && section(id, title, about, content);
   });
   const lines = sideBySide((side) => result[side].lines.length > 0 && findings[side].element, titles);

@@ -11,12 +11,12 @@ function lineColumns(report) {
       cell: (line) => shareBar(line.share, most, line.verdict) },
     { title: "sharing", value: (line) => line.verdict, cell: (line) => verdictBadge(line.verdict) },
     nameColumn("where", (line) => line.title),
-    nameColumn("type", lineType),
+    { ...nameColumn("type", lineType), minor: true },
     countColumn("threads", (line) => line.threads),
     countColumn("transfers", transfers),
     countColumn("HITMs", (line) => line.hitm),
     countColumn("remote", (line) => line.memory?.remote_hitm || null, "HITMs from another node"),
-    { title: "bytes in use", kind: "thumb", hint: "Tall marks are written, and low ones only read",
+    { title: "bytes in use", kind: "thumb", minor: true, hint: "Tall marks are written, and low ones only read",
       cell: (line) => lineThumbnail(report, line) },
   ];
 }

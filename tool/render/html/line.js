@@ -1,5 +1,7 @@
 /* One line in full: its picture, what to do about it, and the accesses behind that. */
 
+const MOST_UNFOLDED_THREADS = 4;
+
 function lineType(line) {
   return line.objects.length === 1 ? line.accesses[0]?.type ?? null : null;
 }
@@ -54,32 +56,46 @@ function pairTable(line) {
   });
 }
 
+/* One row for all the threads that run an instruction on the same bytes. */
+function foldThreads(accesses) {
+  const place = (access) => [access.offset, access.size, access.exact, access.binary, access.code_address, accessKind(access)].join();
+  return groupBy(accesses, place).map((group) => {
+    const total = (key) => [key, isAbsent(group[0][key]) ? null : sum(group, (access) => access[key])];
+    const totals = ["share", "hitm", "transfers", "reads", "writes"].map(total);
+    return { ...group[0], ...Object.fromEntries(totals), threads: sum(group, (access) => access.threads ?? 1) };
+  });
+}
+
 function accessTable(report, line) {
-  const nameOf = threadNamer(line.accesses, (access) => access.thread);
-  const most = largest(line.accesses, (access) => access.share);
+  const ownName = threadNamer(line.accesses, (access) => access.thread);
+  const nameOf = (access) => (access.threads > 1 ? plural(access.threads, "thread") : ownName(access));
+  const ids = (access) => (access.threads > 1 ? null : `pid ${access.pid}, tid ${access.tid}`);
   const unit = `In ${report.count_unit}` + (report.count_unit === "traps" ? ", which stop at a budget, so this is no rate" : "");
   return new Table({
-    name: "Accesses", rows: [...line.accesses].sort((a, b) => b.share - a.share), pageSize: 8,
+    name: "Accesses", rows: line.accesses, pageSize: 8,
     empty: "No access was seen there.",
     columns: [
       { title: "offset", kind: "number", ascending: true, value: (access) => access.offset,
         cell: (access) => (access.exact ? "" : "~") + access.offset },
-      countColumn("size", (access) => access.size),
+      { ...countColumn("size", (access) => access.size), minor: true },
       nameColumn("field", (access) => access.field, fieldOf),
-      { title: "thread", value: nameOf, cell: (access) => html("span", { title: `pid ${access.pid}, tid ${access.tid}` }, nameOf(access)) },
+      { title: "thread", value: nameOf, cell: (access) => html("span", { title: ids(access) }, nameOf(access)) },
       { title: "access", value: accessKind },
-      { title: "share", kind: "number", value: (access) => access.share, cell: (access) => shareBar(access.share, most, line.verdict) },
+      { title: "share", kind: "number", value: (access) => access.share, cell: (access) => shareBar(access.share, line.share, line.verdict) },
+      countColumn("transfers", (access) => access.transfers),
       countColumn("HITMs", (access) => access.hitm),
-      countColumn("reads", (access) => access.reads, unit),
-      countColumn("writes", (access) => access.writes, unit),
+      { ...countColumn("reads", (access) => access.reads, unit), minor: true },
+      { ...countColumn("writes", (access) => access.writes, unit), minor: true },
       nameColumn("code", (access) => access.function, codeOf),
     ],
   });
 }
 
 function adviceList(line) {
-  const item = (sentence) =>
-    sentence.startsWith("Try:") ? html("li.try", html("b", "Try:"), sentence.slice("Try:".length)) : html("li", sentence);
+  const item = (advice) => {
+    const [, finding, cure] = /^(.*?)(?:(?:^| )Try:( .*))?$/s.exec(advice);
+    return [finding && html("li", finding), cure && html("li.try", html("b", "Try:"), cure)];
+  };
   return line.advice.length > 0 && html("ul.advice", line.advice.map(item));
 }
 
@@ -88,26 +104,43 @@ function narrowing(phrase, widen) {
   return button(".small.narrowing", widen, { "aria-label": `Only ${phrase}. Show all.` }, `Only ${phrase} ✕`);
 }
 
-function lineCard(report, line) {
+function part(title, ...content) {
+  return html("div.part", html("h4", title), content);
+}
+
+/* The line's accesses, dearest first. Its `narrow` lists only some. */
+function accessPart(report, line) {
   const accesses = accessTable(report, line);
-  const everyAccess = accesses.rows;
   const narrowed = html("span");
+  const crowded = line.threads > MOST_UNFOLDED_THREADS;
+  let listed;
+  const list = () => accesses.setRows([...(crowded && !apart.checked ? foldThreads(listed) : listed)].sort((a, b) => b.share - a.share));
+  const apart = html("input", { type: "checkbox", onchange: list });
   const narrow = (chosen, phrase) => {
-    const wanted = new Set(chosen);
-    accesses.setRows(everyAccess.filter((access) => wanted.has(access)));
-    fill(narrowed, phrase && narrowing(phrase, () => narrow(everyAccess, null)));
+    listed = chosen;
+    list();
+    fill(narrowed, phrase && narrowing(phrase, () => {
+      narrow(line.accesses, null);
+      accesses.element.querySelector(".sort").focus();
+    }));
   };
-  const part = (title, ...content) => html("div.part", html("h4", title), content);
+  narrow(line.accesses, null);
+  const title = ["Accesses", crowded && html("label", apart, " a row for each thread"), narrowed];
+  return Object.assign(part(title, accesses.element), { narrow });
+}
+
+function lineCard(report, line) {
+  const accesses = accessPart(report, line);
   return html("article.card.line.v-" + line.verdict, { "aria-label": `Line ${line.id}` },
     html("header",
       html("h3", html("span.dim", `#${line.id} `), html("code", line.title)),
       verdictBadge(line.verdict, VERDICTS[line.verdict].name),
       html("span.where", `${line.address} in ${line.shared_mapping ? "shared" : "private"} mapping ${line.mapping}`)),
     adviceList(line),
-    new LinePicture(report, line, narrow).element,
+    new LinePicture(report, line, accesses.narrow).element,
     lineFacts(report, line),
-    part(["Accesses ", narrowed], accesses.element),
+    accesses,
     html("div.beside",
       line.pairs.length > 0 && part("Pairs of fields", pairTable(line)),
-      line.timeline && sum(line.timeline) > 0 && part("Over time", timelineFigure(report, line))));
+      line.timeline && sum(line.timeline) > 0 && part("Over time", timelineFigure(report, [report], line))));
 }

@@ -26,14 +26,13 @@ function describePair(report, names, row, column) {
     matrix.transfers && `, and took a line from ${names[column]} ${plural(matrix.transfers[row][column], "time")}`];
 }
 
-function drawMatrix(report, names, width, caption, onchoose) {
+function drawMatrix(report, names, highest, width, caption, onchoose) {
   const { values, spell } = matrixMeasure(report);
   const size = names.length;
   const letters = Math.min(largest(names, (name) => printable(name).length), width < 480 ? 10 : 18);
   const left = 12 + 7.3 * letters, top = 16 + 5.2 * letters, overhang = top;
   const cell = clamp((Math.min(width, 960) - left - overhang) / size, 0.5, 64);
   const gap = cell >= 8 ? 1.5 : 0;
-  const highest = largest(values, (row) => largest(row));
   const boxOf = (column, row) => ({ x: left + column * cell, y: top + row * cell, width: cell - gap, height: cell - gap });
 
   const paths = Array.from({ length: SHADES + 1 }, () => []);
@@ -42,7 +41,7 @@ function drawMatrix(report, names, width, caption, onchoose) {
     const meet = report.matrix.lines[row][column] > 0;
     const shade = meet ? Math.max(Math.ceil((SHADES * value) / (highest || 1)), 1) : 0;
     const { x, y, width: side } = boxOf(column, row);
-    if (meet || (gap && row !== column)) paths[shade].push(`M${x} ${y}h${side}v${side}h${-side}z`);
+    if (meet || gap) paths[shade].push(`M${x} ${y}h${side}v${side}h${-side}z`);
     if (meet && cell >= 44)
       figures.push(svg("text.middle.on-shade-" + shade, { x: x + side / 2, y: y + side / 2 + 4 }, spell(value)));
   }));
@@ -67,18 +66,19 @@ function drawMatrix(report, names, width, caption, onchoose) {
 }
 
 /* `onchoose` gets the threads of a cell, and a phrase for them. */
-function matrixFigure(report, onchoose) {
+function matrixFigure(report, peers, onchoose) {
   const { threads, threads_left_out: leftOut } = report.matrix;
   const names = threads.map(threadNamer(threads, (thread) => thread.name));
-  const { values, spell, about } = matrixMeasure(report);
+  const { spell, about } = matrixMeasure(report);
+  const highest = largest(peers.flatMap((peer) => matrixMeasure(peer).values), (row) => largest(row));
   const choose = (indices) =>
     onchoose(indices.map((index) => threads[index]), indices.map((index) => names[index]).join(" and "));
   const caption = readout("Point at a cell, or use the arrow keys. Choose one to list the lines of both threads.");
   const ramp = Array.from({ length: SHADES }, (_, shade) => html("span.swatch.shade-" + (shade + 1)));
   return html("figure.matrix",
     html("p.about", about, leftOut > 0 && ` The ${plural(leftOut, "thread")} with the least cost are left out.`),
-    fitted((width) => drawMatrix(report, names, width, caption, choose)),
-    html("p.legend.ramp", "0", html("span", ramp), spell(largest(values, (row) => largest(row)))), caption);
+    fitted((width) => drawMatrix(report, names, highest, width, caption, choose)),
+    html("p.legend.ramp", "0", html("span", ramp), spell(highest)), caption);
 }
 
 function threadTable(report, onchoose) {

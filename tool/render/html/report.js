@@ -1,12 +1,13 @@
 /* `hitmap report`, in reading order: the answer, the lines, time, threads, totals, and how good the evidence is. */
 
 function reportAnswer(report) {
-  const { contended_lines: contended, suspect_lines: suspects, contended_share: share } = report.totals;
+  const { contended_lines: contended, suspect_lines: suspects, contended_share: share, unlisted_lines: unlisted } = report.totals;
   const found = contended
     ? `${plural(contended, "contended line")} ${contended === 1 ? "holds" : "hold"} ` +
       `${share > 0 ? percent(share) : "<0.1%"} of ${shareOf(report)}`
     : `No contention ${suspects ? "confirmed" : "found"}${report.filter ? " under this filter" : ""}`;
-  return [found, suspects > 0 && html("span.aside", `; ${plural(suspects, "unconfirmed suspect")}`)];
+  const among = unlisted > 0 && `, among the worst ${count(report.lines.length)} of ${count(report.lines.length + unlisted)} lines`;
+  return [found, html("span.aside", suspects > 0 && `; ${plural(suspects, "unconfirmed suspect")}`, among)];
 }
 
 function sourceLine(report) {
@@ -56,19 +57,23 @@ function evidenceCard(report) {
     warnings(report.notes));
 }
 
-/* The parts after the findings, so that two reports can set theirs side by side. `draw` gives nothing for a part that it lacks. */
+/*
+ * The parts after the findings, so that two reports can set theirs side by side. `draw` gives nothing for a part that
+ * the report lacks. Its `peers`, the report among them, are drawn to one scale.
+ */
 const REPORT_PARTS = [
   {
     id: "time", title: "Over time",
-    draw: (report) => report.timeline && sum(report.timeline.total) > 0 && html("div.card", timelineFigure(report)),
+    draw: (report, peers) =>
+      report.timeline && report.lines.length > 0 && html("div.card", timelineFigure(report, peers)),
   },
   {
     id: "threads", title: "Thread by thread",
-    draw: (report, findings) => {
+    draw: (report, peers, findings) => {
       const narrow = (threads, phrase) => findings.narrowToThreads(threads, phrase);
       return report.matrix?.threads.length > 1 &&
         html("div.beside" + (report.matrix.threads.length > 32 ? ".stacked" : ""),
-          html("div.card", matrixFigure(report, narrow)), html("div.card.flush", threadTable(report, narrow)));
+          html("div.card", matrixFigure(report, peers, narrow)), html("div.card.flush", threadTable(report, narrow)));
     },
   },
   {
@@ -81,10 +86,9 @@ const REPORT_PARTS = [
 function reportPage(report) {
   const findings = new Findings(report);
   const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
-    const content = draw(report, findings);
+    const content = draw(report, [report], findings);
     return content && section(id, title, about, content);
   });
-  /* With nothing found, what matters most is how little that may mean. */
-  if (!report.lines.length) return [html("header.answer", reportHeading(report)), parts.reverse()];
-  return [html("header.answer", reportHeading(report)), section("findings", "Findings", null, findings.element), parts];
+  const lines = report.lines.length > 0 && section("findings", "Findings", null, findings.element);
+  return [html("header.answer", reportHeading(report)), lines, parts];
 }

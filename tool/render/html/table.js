@@ -2,7 +2,8 @@
  * A sortable table that puts one page of its rows into the document, however many there are.
  *
  * A column has a `title` and the `value` of a row, by which it sorts. It may have a `cell` to show in place of the
- * value, a `hint`, and a `kind`: "number", "name" or "plain". One whose values are all null is left out.
+ * value, a `hint`, and a `kind`: "number", "name" or "plain". Numbers sort downwards first, unless `ascending`.
+ * A `minor` column gives way where space is short, and one whose values are all null is left out.
  */
 
 const COLLATOR = new Intl.Collator("en", { numeric: true });
@@ -13,6 +14,10 @@ function countColumn(title, value, hint) {
 
 function nameColumn(title, value, cell) {
   return { title, value, cell, kind: "name" };
+}
+
+function classesOf(column) {
+  return "." + (column.kind ?? "plain") + (column.minor ? ".minor" : "");
 }
 
 class Table {
@@ -34,7 +39,7 @@ class Table {
 
   header(column) {
     const title = column.value ? button(".sort", () => this.sortBy(column), column.title) : column.title;
-    return html("th." + (column.kind ?? "plain"), { scope: "col", title: column.hint }, title);
+    return html("th" + classesOf(column), { scope: "col", title: column.hint }, title);
   }
 
   setRows(rows) {
@@ -81,7 +86,7 @@ class Table {
     const cells = this.columns.map((column, index) => {
       const content = column.cell ? column.cell(row) : column.value(row) ?? UNKNOWN;
       const chooser = index === 0 && this.onchoose && html("button.choose", { type: "button" }, content);
-      return html("td." + (column.kind ?? "plain"), chooser || content);
+      return html("td" + classesOf(column), column.kind === "name" ? html("div", chooser || content) : chooser || content);
     });
     if (!this.onchoose) return html("tr", cells);
     const onkeydown = (event) => this.step(row, arrowStep(event)?.[1]);
