@@ -11,7 +11,6 @@ typedef struct {
     HmProgram *program; /* as of the event in hand; each pass makes a new one */
     uint32_t recorded_line_size;
     uint64_t period, delay; /* of the start event */
-    bool ignores_range;     /* a pass otherwise gets no sample or window from outside the filter's range */
     HmLateTables *late;     /* gathered in the passes for lines, and used in that for names */
 } HmAnalysis;
 
@@ -23,7 +22,8 @@ typedef enum {
     HM_PASS_NAMES,
 } HmPassDepth;
 
-/* Every pass numbers threads and lines alike. It also fills the profile's notes, duration and losses. */
+/* A pass gets no sample or window from outside the filter's range of time. Every pass numbers threads and
+ * lines alike. It also fills the profile's notes, duration and losses. */
 bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *handler, void *context,
                       GError **error);
 

@@ -20,7 +20,6 @@ typedef struct {
     HmPassHandler *handler;
     void *context;
     uint64_t latest;
-    HmFilter range;
     uint32_t window; /* the latest, and whether it began within the range */
     bool has_window, admits_window;
     HmPassDepth depth;
@@ -29,9 +28,10 @@ typedef struct {
 /* A window counts whole or not at all: half of one would show threads that left bytes alone. */
 static bool is_in_range(Pass *pass, const HmEvent *event)
 {
-    if (!hm_filter_has_range(&pass->range))
+    const HmFilter *filter = &pass->analysis->options->filter;
+    if (!hm_filter_has_range(filter))
         return true;
-    bool in_range = hm_filter_admits_time(&pass->range, event->time);
+    bool in_range = hm_filter_admits_time(filter, event->time);
     if (event->kind == HM_EVENT_TRAP)
         return pass->admits_window && event->trap.window == pass->window;
     if (event->kind != HM_EVENT_WATCH)
@@ -134,8 +134,6 @@ bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *ha
     if (depth == HM_PASS_NAMES && !options->no_extract)
         hm_late_tables_complete(analysis->late, &(HmEventSink){add_note, analysis->profile});
     Pass pass = {.analysis = analysis, .handler = handler, .context = context, .depth = depth};
-    if (!analysis->ignores_range)
-        pass.range = options->filter;
     HmReplayOptions replay = {options->symfs, depth == HM_PASS_LINES, !options->no_extract};
     return hm_reader_replay_with(analysis->recording, &replay,
                                  depth == HM_PASS_NAMES ? take_event_for_names : take_event, &pass, error) &&

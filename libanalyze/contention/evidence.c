@@ -334,7 +334,7 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
     bool sampled_shared =
         line->thread_count >= 2 && line->several_cpus && line->written && line->samples >= SAMPLES_TO_SUSPECT;
     bool bounced = watched && watched->bounced_windows;
-    return sampled_shared || bounced || line->contended_overall ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
+    return sampled_shared || bounced || line->moved_at_some_time ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
 }
 
 bool hm_line_bytes_go_in_turns(const HmLineEvidence *line)

@@ -87,7 +87,7 @@ typedef struct {
     uint32_t same_byte_overlaps;
     uint32_t thread_count, threads[HM_REMEMBERED_THREADS]; /* the first few that were sampled on or near it */
     bool written, several_cpus;
-    bool contended_overall; /* this is the evidence of a range of time, and the whole recording confirms it */
+    bool moved_at_some_time; /* of the recording, where this evidence is of only a range of it */
     HmSighting last_sample;
     HmWatchEvidence *watched; /* NULL until it is */
 } HmLineEvidence;

@@ -96,6 +96,7 @@ HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line)
     HmSketch **sketch = hm_map_get(profile->sketches, line);
     if (!*sketch) {
         *sketch = g_new0(HmSketch, 1);
+        (*sketch)->line = line;
         (*sketch)->segments = g_array_new(FALSE, FALSE, sizeof(HmSegment));
     }
     return *sketch;

@@ -13,6 +13,7 @@
 
 /* What is gathered to draw a line. The profile owns it, and the line and its uses point to it. */
 typedef struct {
+    HmKey line;
     GArray *segments; /* HmSegment */
     uint64_t *costs;  /* a series of the profile's timeline */
 } HmSketch;

@@ -6,6 +6,7 @@
 #include "contention/analysis.h"
 #include "contention/findings.h"
 #include "contention/probes.h"
+#include "contention/range.h"
 
 const HmSource hm_source_watch = {.name = "watch",
                                   .evidence = "observed",
@@ -26,16 +27,6 @@ typedef struct {
     uint32_t last_cpu;
     uint64_t last_time, last_time_elsewhere; /* of the samples on that CPU, and on any other */
 } Watch;
-
-static Watch new_watch(HmAnalysis *analysis, HmTotals *totals)
-{
-    return (Watch){.analysis = analysis,
-                   .totals = totals,
-                   .probes = hm_probes_new(),
-                   .evidence = hm_evidence_new(analysis->profile->line_size, analysis->period),
-                   .threads = hm_map_new(1, NULL),
-                   .cpus = hm_map_new(1, NULL)};
-}
 
 static void clear_watch(Watch *watch)
 {
@@ -79,28 +70,6 @@ static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *proce
     hm_evidence_add(watch->evidence, watch->analysis->program, &placed);
 }
 
-/*
- * Windows visit a line only now and then, and plain stores draw few samples. So a range of time may lack the
- * evidence against a line for no better reason than that the recorder already had it.
- */
-static bool recall_other_times(Watch *ranged, GError **error)
-{
-    HmAnalysis *analysis = ranged->analysis;
-    HmTotals unused = {0};
-    g_auto(Watch) whole = new_watch(analysis, &unused);
-    analysis->ignores_range = true;
-    bool done = hm_analysis_pass(analysis, HM_PASS_LINES, gather_evidence, &whole, error);
-    analysis->ignores_range = false;
-
-    const HmMap *lines = hm_evidence_lines(ranged->evidence);
-    for (size_t i = 0; i < hm_map_size(lines); i++) {
-        const HmLineEvidence *overall = hm_map_find(hm_evidence_lines(whole.evidence), hm_map_key(lines, i));
-        ((HmLineEvidence *)hm_map_value(lines, i))->contended_overall =
-            overall && hm_line_standing(overall) == HM_STANDING_CONTENDED;
-    }
-    return done;
-}
-
 static bool is_unresolved(const HmSampleEvent *sample)
 {
     const HmAccess *first = &sample->accesses.items[0];
@@ -142,7 +111,12 @@ static void note_limits(HmProfile *profile)
 bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
 {
     HmProfile *profile = analysis->profile;
-    g_auto(Watch) watch = new_watch(analysis, &profile->totals);
+    g_auto(Watch) watch = {.analysis = analysis,
+                           .totals = &profile->totals,
+                           .probes = hm_probes_new(),
+                           .evidence = hm_evidence_new(profile->line_size, analysis->period),
+                           .threads = hm_map_new(1, NULL),
+                           .cpus = hm_map_new(1, NULL)};
     if (profile->line_size > analysis->recorded_line_size)
         hm_profile_note(profile,
                         "The watchpoints were set for lines of %u bytes, so a fight that spans two "
@@ -153,8 +127,12 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
     profile->totals.threads = hm_map_size(watch.threads);
     profile->totals.cpus = hm_map_size(watch.cpus);
 
-    if (hm_filter_has_range(&analysis->options->filter) && !recall_other_times(&watch, error))
-        return false;
+    g_autoptr(HmProfile) whole = NULL;
+    if (hm_filter_has_range(&analysis->options->filter)) {
+        if (!(whole = hm_range_analyze_whole(analysis, error)))
+            return false;
+        hm_range_recall_lines(watch.evidence, whole);
+    }
 
     profile->timeline = hm_timeline_new(profile->start, profile->end, "seconds", "nanoseconds");
     hm_probes_rewind(watch.probes);
@@ -162,6 +140,8 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, deal_out_time, &watch, error))
         return false;
     hm_collect_findings(profile, analysis->program, watch.evidence, watch.usage);
+    if (whole)
+        hm_range_review_verdicts(profile, whole);
     hm_profile_keep_worst(profile, analysis->options->most_lines);
     note_limits(profile);
     return true;
