@@ -3,6 +3,8 @@
 /* Long enough for a busy thread. Now and then a line gets a long window, for one that calls in every few. */
 #define SHORT_WINDOW (2 * HM_MILLISECOND)
 #define LONG_WINDOW (10 * HM_MILLISECOND)
+/* So that revisits take well under half of the allowance, even on two CPUs. */
+#define REVISIT_PAUSE (125 * HM_MILLISECOND)
 #define RECENTLY (400 * HM_MILLISECOND)
 
 enum {
@@ -17,6 +19,7 @@ typedef struct {
     uint32_t on_cpus; /* so many of the latest runners can be running now */
     uint64_t now;
     HmAim *aim;
+    bool revisits;
 } Aiming;
 
 static HmThreadAim *find_thread(HmAim *aim, uint32_t tid)
@@ -103,7 +106,7 @@ static bool aim_at_line(const Aiming *aiming, size_t index)
     const HmWatchEvidence *watched = evidence ? evidence->watched : NULL;
     bool shared = watched && hm_line_standing(evidence) != HM_STANDING_QUIET;
     bool slow = watched && watched->window_traps < HM_TRAP_BUDGET;
-    bool is_long = shared && (slow || line->attention.windows % 3 == 2);
+    bool is_long = shared && !aiming->revisits && (slow || line->attention.windows % 3 == 2);
     *aiming->aim = (HmAim){.length = is_long ? LONG_WINDOW : SHORT_WINDOW};
 
     /* Each thread costs some 200 µs to watch, and twice the CPUs leaves room for those that will run next. */
@@ -181,7 +184,8 @@ static ssize_t best_line(const Aiming *aiming, double *priority)
     *priority = 0;
     for (size_t i = 0; i < hm_map_size(aiming->suspects->lines); i++) {
         const HmSuspectLine *line = hm_map_value(aiming->suspects->lines, i);
-        double worth = hm_suspect_line_priority(aiming->suspects, i, aiming->now);
+        double worth = aiming->revisits ? hm_suspect_line_revisit_priority(aiming->suspects, i, aiming->now)
+                                        : hm_suspect_line_priority(aiming->suspects, i, aiming->now);
         /* Where threads far outnumber CPUs, a window shows nothing unless the line's own are running now. */
         if (worth > 0 && aiming->runner_count > 2 * aiming->on_cpus) {
             uint32_t running = running_visitors(aiming, line);
@@ -195,15 +199,27 @@ static ssize_t best_line(const Aiming *aiming, double *priority)
     return best;
 }
 
+static bool revisit(Aiming aiming)
+{
+    aiming.revisits = true;
+    aiming.suspects->next_revisit = aiming.now + REVISIT_PAUSE;
+    double priority;
+    ssize_t line = best_line(&aiming, &priority);
+    return line >= 0 && aim_at_line(&aiming, line);
+}
+
 bool hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim)
 {
     uint32_t count = hm_runners_since(runners, now - MIN(now, RECENTLY));
     if (count < 2)
         return false;
-    Aiming aiming = {suspects, runners, count, CLAMP(runners->cpus, 2, count), now, aim};
+    Aiming aiming = {suspects, runners, count, CLAMP(runners->cpus, 2, count), now, aim, false};
     *aim = (HmAim){0};
     double line_priority, instruction_priority;
     ssize_t line = best_line(&aiming, &line_priority);
+    bool is_pressing = line >= 0 && hm_suspect_line_standing(suspects, line) >= HM_STANDING_SUSPECT;
+    if (!is_pressing && now >= suspects->next_revisit && revisit(aiming))
+        return true;
     best_instruction(&aiming, &instruction_priority);
     if (instruction_priority > line_priority)
         return aim_at_instructions(&aiming);

@@ -30,9 +30,12 @@ enum {
 HmSuspects *hm_suspects_new(HmProgram *program, uint32_t line_size, uint64_t sample_period)
 {
     HmSuspects *suspects = g_new(HmSuspects, 1);
-    *suspects =
-        (HmSuspects){line_size, program, hm_evidence_new(line_size, sample_period),
-                     hm_map_new(sizeof(HmSuspectLine), NULL), hm_map_new(sizeof(HmSuspectInstruction), NULL)};
+    *suspects = (HmSuspects){line_size,
+                             program,
+                             hm_evidence_new(line_size, sample_period),
+                             hm_map_new(sizeof(HmSuspectLine), NULL),
+                             hm_map_new(sizeof(HmSuspectInstruction), NULL),
+                             0};
     return suspects;
 }
 
@@ -200,6 +203,21 @@ double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64
     bool in_round =
         attention->round_start && attention->windows - attention->round_start < WINDOWS_TO_RECHECK;
     return in_round || is_due_again(attention, now) ? priority / 4 : 0;
+}
+
+HmStanding hm_suspect_line_standing(const HmSuspects *suspects, size_t index)
+{
+    const HmLineEvidence *line =
+        hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
+    return line ? hm_line_standing(line) : HM_STANDING_QUIET;
+}
+
+double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index, uint64_t now)
+{
+    const HmAttention *attention = &((const HmSuspectLine *)hm_map_value(suspects->lines, index))->attention;
+    bool is_worth_it = attention->windows && attention->last_seen > attention->last_watched &&
+                       hm_suspect_line_standing(suspects, index) == HM_STANDING_CONTENDED;
+    return is_worth_it ? sqrt(attention->score) * (now - attention->last_watched) : 0;
 }
 
 double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, uint64_t now)

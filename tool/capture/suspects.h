@@ -43,6 +43,7 @@ typedef struct {
     HmEvidence *evidence;
     HmMap *lines;        /* HmSuspectLine */
     HmMap *instructions; /* tid and code to HmSuspectInstruction */
+    uint64_t next_revisit;
 } HmSuspects;
 
 HmSuspects *hm_suspects_new(HmProgram *program, uint32_t line_size, uint64_t sample_period);
@@ -61,6 +62,14 @@ void hm_suspects_add_objects(HmSuspects *suspects, HmProcess *process, uint64_t 
 /* How much a window on it is worth now; 0 for nothing. */
 double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now);
 double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, uint64_t now);
+
+/*
+ * The same for a contended line whose verdict is settled. Watching it now and then is what lets a report
+ * judge a range of time, and notice a program that changes its ways.
+ */
+double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index, uint64_t now);
+
+HmStanding hm_suspect_line_standing(const HmSuspects *suspects, size_t index);
 
 void hm_attention_give(HmAttention *attention, uint64_t now);
 
