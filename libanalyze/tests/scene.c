@@ -52,9 +52,10 @@ void scene_sample(Scene *scene, const Actor *actors, int rounds)
 
 static void set_watches(Scene *scene, const Actor *actor, HmWatchEvent *watches)
 {
-    uint32_t anchor = actor->steps[0].offset / HM_WORD;
+    uint32_t anchor = actor->steps[0].offset / HM_WORD, first = anchor - anchor % WORDS;
     for (uint32_t slot = 0; slot < HM_MAX_WATCHES; slot++) {
-        uint32_t word = slot ? (anchor + 1 + (3 * scene->windows + slot) % (WORDS - 1)) % WORDS : anchor;
+        uint32_t word =
+            slot ? first + (anchor + 1 + (3 * scene->windows + slot) % (WORDS - 1)) % WORDS : anchor;
         watches[slot] = (HmWatchEvent){scene->windows,     slot,  SCENE_LINE + word * HM_WORD, HM_WORD,
                                        HM_READ | HM_WRITE, BUDGET};
         scene_add(scene, actor->tid, (HmEvent){.kind = HM_EVENT_WATCH, .watch = watches[slot]});
@@ -95,14 +96,22 @@ void scene_play(Scene *scene, const Actor *actors)
         scene_window(scene, actors);
 }
 
-HmProfile *scene_analyze(Scene *scene, uint32_t line_size)
+HmReader *scene_end(Scene *scene)
 {
     scene_add(scene, 0, (HmEvent){.kind = HM_EVENT_END});
     g_autoptr(GError) error = NULL;
     g_assert_true(hm_writer_flush(scene->writer, &error));
     hm_writer_free(scene->writer);
-    g_autoptr(HmReader) reader = hm_reader_open_fd(scene->fd, "scene", &error);
+    HmReader *reader = hm_reader_open_fd(scene->fd, "scene", &error);
+    g_assert_no_error(error);
     close(scene->fd);
+    return reader;
+}
+
+HmProfile *scene_analyze(Scene *scene, uint32_t line_size)
+{
+    g_autoptr(HmReader) reader = scene_end(scene);
+    g_autoptr(GError) error = NULL;
     HmProfile *profile = hm_analyze(reader, &(HmAnalysisOptions){.line_size = line_size}, &error);
     g_assert_no_error(error);
     return profile;

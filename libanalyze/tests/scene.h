@@ -38,5 +38,6 @@ void scene_window(Scene *scene, const Actor *actors);
 /* Samples, then windows enough to cover the line. */
 void scene_play(Scene *scene, const Actor *actors);
 
-/* Ends the scene. */
+/* Both end the scene. */
+HmReader *scene_end(Scene *scene);
 HmProfile *scene_analyze(Scene *scene, uint32_t line_size);
