@@ -2,6 +2,15 @@
 
 const CHANGE_GLYPHS = { gone: "▼", fell: "▼", new: "▲", rose: "▲" };
 const SIDES = ["before", "after"];
+const RATE_UNITS = {
+  cpu_time: "shares of each recording's CPU time",
+  hitm_per_load: "HITMs in 1,000 sampled loads",
+  transfers_per_access: "transfers in 1,000 accesses",
+};
+
+function perThousand(rate) {
+  return rate > 0 ? (1000 * rate).toFixed(rate < 0.001 ? 3 : 1) : UNKNOWN;
+}
 
 function changeBadge(change) {
   const glyph = CHANGE_GLYPHS[change];
@@ -54,10 +63,11 @@ function bothReports(result, titles) {
 }
 
 function changeTable(result, findings) {
-  const most = largest(result.changes, ({ before, after }) => Math.max(before?.share ?? 0, after?.share ?? 0));
+  const most = largest(result.changes, ({ before, after }) => Math.max(before?.rate ?? 0, after?.rate ?? 0));
+  const spell = result.rate_unit === "cpu_time" ? percent : perThousand;
   const columnsOf = (side) => [
-    { title: side, kind: "number", value: (change) => change[side]?.share ?? 0,
-      cell: (change) => shareBar(change[side]?.share, most, change[side]?.verdict) },
+    { title: side, kind: "number", value: (change) => change[side]?.rate ?? 0,
+      cell: (change) => shareBar(change[side]?.rate, most, change[side]?.verdict, spell) },
     { title: "sharing", value: (change) => change[side]?.verdict ?? "",
       cell: (change) => change[side] && verdictBadge(change[side].verdict) },
   ];
@@ -82,10 +92,14 @@ function changeTable(result, findings) {
 function diffPage(result) {
   const { findings, summaries, sections } = bothReports(result);
   const [answer, ...more] = diffAnswer(result);
+  const parallels = [result.parallel_before, result.parallel_after];
+  const [before, after] = parallels.map((part) => Math.round(100 * part));
+  const parallel = !parallels.some(isAbsent) && `Threads ran in parallel for ${before}% of their time before, and ${after}% after. `;
   return [
     html("header.answer", html("h1", answer), more.map((sentence) => html("p.more", sentence)), summaries),
     result.changes.length > 0 && section("changes", "Changes",
-      "Choose a field to see its worst line on each side. Shares are parts of their own recording: to learn which is faster, use hitmap compare.",
+      ["Choose a field to see its worst line on each side. ", `Figures are ${RATE_UNITS[result.rate_unit]}. `, parallel,
+        "To learn which is faster, use hitmap compare."],
       changeTable(result, findings)),
     sections,
   ];

@@ -60,9 +60,9 @@ function evidenceBadge(evidence) {
   return html("span.evidence", { title: EVIDENCE[evidence] }, capitalised(evidence));
 }
 
-function shareBar(share, most, verdict = "unconfirmed") {
+function shareBar(share, most, verdict = "unconfirmed", spell = percent) {
   const bar = html("span.v-" + verdict, { style: { width: (most ? (100 * share) / most : 0) + "%" } });
-  return html("span.share", html("span.figure", percent(share)), html("span.bar", { "aria-hidden": "true" }, bar));
+  return html("span.share", html("span.figure", spell(share)), html("span.bar", { "aria-hidden": "true" }, bar));
 }
 
 function threadKey(thread) {
