@@ -1,0 +1,343 @@
+"""`--format html` in chromium: the figures are the JSON's, and it works by pointer and by keyboard."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from build_tree import ENGINE
+from pages import BASE, Page, percent, slot_tables, write_slots
+from perf_data import LOCAL_HITM, STORE, Event, PerfData
+from support import assert_refused, compile_c, first_findings, hitmap, require_watchpoints
+
+browser = pytest.importorskip("browser", reason="python3-selenium is not installed")
+Keys = pytest.importorskip("selenium.webdriver.common.keys").Keys
+
+LINE = ".line h3"
+
+
+@pytest.fixture(scope="module")
+def driver():
+    if browser.missing_programs():
+        pytest.skip(f"{browser.missing_programs()[0]} is not installed")
+    with browser.start() as started:
+        yield started
+
+
+@pytest.fixture
+def show(driver):
+    """Opens a verb's page. Whatever the test then does, the console must stay clean and nothing be fetched."""
+    pages = []
+
+    def show(*arguments, width=1280, scheme="light"):
+        if pages:
+            pages.pop().assert_quiet()
+        browser.set_screen(driver, width, scheme=scheme)
+        pages.append(Page(driver, *arguments) if isinstance(arguments[-1], dict) else Page.of(driver, *arguments))
+        return pages[-1]
+
+    yield show
+    for page in pages:
+        page.assert_quiet()
+
+
+@pytest.fixture
+def slots():
+    return ["report", write_slots("slots.data"), *slot_tables()]
+
+
+def marks(page):
+    """Each row of the picture: its label, and the bytes that its marks cover on the screen."""
+    return page.driver.execute_script("""
+        return [...document.querySelectorAll(".lane.thread, .lane.fields")].map((lane) => {
+          const track = lane.querySelector(".track").getBoundingClientRect(), byte = track.width / 64;
+          return [lane.firstChild.textContent, [...lane.querySelectorAll("button")].map((mark) => {
+            const box = mark.getBoundingClientRect();
+            return [Math.round((box.left - track.left) / byte), Math.round(box.width / byte), mark.textContent];
+          })];
+        });""")
+
+
+def test_the_findings_come_first_with_the_figures_of_the_json(show, slots):
+    page = show(*slots)
+    lines, totals = page.data["lines"], page.data["totals"]
+    assert page.text("h1") == f"21 contended lines hold {percent(totals['contended_share'])} of sampled HITMs"
+    assert page.text(".source") == f"Measured by the pmu source: 2.0 s, {totals['samples']:,} samples, none lost"
+    assert [part.get_attribute("id") for part in page.all("section")] == [
+        "findings", "time", "threads", "fields", "evidence"]
+    shown = []
+    for _ in range(3):
+        shown += page.rows("Lines")
+        page.press(".findings > .card", "Next")
+    assert [[row[key] for key in ("#", "share", "sharing", "where", "type", "threads", "HITMs")] for row in shown] == [
+        [str(line["id"]), percent(line["share"]), line["verdict"], line["title"], "Slot", "2", str(line["hitm"])]
+        for line in lines]
+    assert [(row["field"], row["contended"]) for row in page.rows("Fields")] == [
+        (field["field"], percent(field["contended_share"])) for field in page.data["fields"]]
+    assert [(row["thread"], row["share"]) for row in page.rows("Threads")] == [
+        (thread["name"], percent(thread["share"])) for thread in page.data["matrix"]["threads"]]
+
+
+def test_a_click_draws_a_line_with_its_fields_and_each_threads_bytes(show, slots):
+    page = show(*slots)
+    page.click(page.all(".findings .choosable")[1])
+    first, second = page.data["lines"][1]["accesses"]
+    assert page.text(LINE) == "#2 slots[4..5]"
+    assert [element.text for element in page.all(".element")] == ["slots[4]", "slots[5]", "slots[6]", "slots[7]"]
+    fields = [[16 * slot + offset, size, name] for slot in range(4)
+              for offset, size, name in ((0, 8, "hot"), (8, 4, "cold"), (12, 4, ""))]
+    assert marks(page) == [["field", fields], ["worker-1", [[0, 1, "W" + percent(first["share"])]]],
+                           ["worker-2", [[16, 1, "W" + percent(second["share"])]]]]
+    assert [(row["field"], row["reads"], row["writes"], row["HITMs"]) for row in page.rows("Accesses")] == [
+        (access["field"], str(access["reads"]), str(access["writes"]), str(access["hitm"]))
+        for access in (second, first)]
+    assert page.text(".advice").replace("Try:", " Try:") == " ".join(page.data["lines"][1]["advice"])
+
+    page.click(page.all(".track .mark")[0])
+    assert page.column("Accesses", "thread") == ["worker-1"]
+    assert page.text(".bytes .readout").startswith("worker-1 reads and writes slots[4].hot")
+    page.click(page.one(".line .narrowing"))
+    assert len(page.rows("Accesses")) == 2
+
+
+def test_tables_sort_all_their_rows_and_both_ways(show, slots):
+    page = show(*slots)
+    hitms = sorted(line["hitm"] for line in page.data["lines"])
+    for order, expected in (("descending", hitms[::-1]), ("ascending", hitms)):
+        page.press(".findings > .card", "HITMs")
+        assert page.column("Lines", "HITMs") == [str(count) for count in expected[:8]]
+        assert page.one(".findings [aria-sort]").get_attribute("aria-sort") == order
+    page.press(".findings > .card", "where")
+    assert page.column("Lines", "where")[:4] == ["slots[0..1]", "slots[4..5]", "slots[8..9]", "slots[12..13]"]
+
+
+def test_a_search_or_a_verdict_narrows_the_lines(show, slots):
+    page = show(*slots)
+    page.one("select").send_keys("true")
+    assert (page.column("Lines", "#"), page.text(LINE)) == (["21"], "#21 slots[80].hot")
+    page.one("input[type=search]").send_keys("SLOTS[9]")
+    assert page.column("Lines", "#") == ["No line matches."]
+    page.one("select").send_keys(Keys.HOME)
+    assert page.column("Lines", "where") == ["slots[8..9]"]
+
+
+def test_the_matrix_says_who_meets_and_leads_to_their_lines(show, slots):
+    page = show(*slots)
+    matrix = page.data["matrix"]
+    assert [figure.text for figure in page.all(".matrix [class*=on-shade]")] == [
+        percent(share) for row in matrix["share"] for share in row if share]
+    page.click(page.one(".matrix [class*=on-shade]"))
+    assert page.text(".matrix .readout") == ("worker-0 and worker-1 meet on 4 contended lines, where worker-0 has "
+                                             f"{percent(matrix['share'][0][1])} of sampled HITMs")
+    assert page.column("Lines", "#") == ["1", "7", "13", "19"]
+    page.one(".matrix svg").send_keys(Keys.RIGHT)
+    assert page.text(".matrix .readout") == "worker-0 and worker-2 meet on no contended line"
+    page.click(page.one(".findings .narrowing"))
+    assert len(page.rows("Lines")) == 8
+
+
+def test_the_timeline_has_a_bar_for_each_step_in_proportion(show, slots):
+    page = show(*slots)
+    timeline = page.data["timeline"]
+    half = len(timeline["total"]) // 2 + 1
+    assert sum(timeline["false"][:half]) + sum(timeline["true"][half:]) == page.data["totals"]["hitm"]
+    heights = [float(bar.get_attribute("height")) for bar in page.all("#time rect.layer.v-false")]
+    costs = [cost for cost in timeline["false"] if cost]
+    assert [height / heights[0] for height in heights] == pytest.approx([cost / costs[0] for cost in costs])
+    page.one("#time svg").send_keys(Keys.RIGHT, Keys.RIGHT)
+    assert page.text("#time .readout") == (f"0.1 s to 0.15 s: false sharing {timeline['false'][2]}; true sharing 0; "
+                                           f"all sampled HITMs {timeline['total'][2]}")
+
+
+def test_the_keyboard_alone_reaches_a_line_and_its_bytes(show, slots):
+    page = show(*slots)
+
+    def tab_to(name):
+        for _ in range(40):
+            page.type(Keys.TAB)
+            if name in page.focused().get_attribute("class").split():
+                return
+        pytest.fail(f"Tab does not lead to .{name}")
+
+    tab_to("choose")
+    page.type(*[Keys.DOWN] * 8)
+    assert (page.text(LINE), page.focused().text) == ("#9 slots[32..33]", "9")
+    tab_to("field")
+    page.type(Keys.RIGHT)
+    assert page.text(".bytes .readout") == "slots[32].cold (Slot): bytes 8 to 11, not seen in use"
+    page.type(Keys.DOWN, Keys.DOWN, Keys.ENTER)
+    assert page.column("Accesses", "field") == ["slots[33].hot"]
+    page.type(Keys.TAB)
+    assert "narrowing" in page.focused().get_attribute("class")
+    tab_to("chart")
+    assert page.focused().value_of_css_property("outline-style") == "solid"
+
+
+CONTRASTS = """
+    const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const light = (colour) => [0.2126, 0.7152, 0.0722].reduce((all, weight, i) => {
+      const part = channels(colour)[i] / 255;
+      return all + weight * (part <= 0.03928 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
+    }, 0.05);
+    const ground = (element) => {
+      const colour = getComputedStyle(element).backgroundColor;
+      return channels(colour)[3] === 0 ? ground(element.parentElement) : colour;
+    };
+    const hasText = (element) => [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE);
+    return [...document.querySelectorAll("body *:not(svg *)")].filter(hasText).map((element) => {
+      const ratio = light(getComputedStyle(element).color) / light(ground(element));
+      return [Math.max(ratio, 1 / ratio), element.textContent];
+    });
+"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_both_themes_follow_the_system_and_keep_text_legible(show, slots, scheme):
+    page = show(*slots, scheme=scheme)
+
+    def is_dark():
+        return int(re.search(r"\d+", page.one("body").value_of_css_property("background-color"))[0]) < 128
+
+    for expected in (scheme == "dark", scheme != "dark"):
+        assert is_dark() == expected
+        assert min(page.driver.execute_script(CONTRASTS))[0] >= 4.5
+        page.click(page.one(".theme"))
+
+
+@pytest.mark.parametrize("line_size", [64, 256])
+def test_a_narrow_screen_wraps_the_line_and_not_the_page(show, slots, line_size):
+    page = show(*slots, "--line-size", line_size, width=390)
+    assert len(page.all(".band")) == line_size // 32
+    assert page.driver.execute_script("return document.documentElement.scrollWidth") <= 390
+
+
+def test_names_stay_text(show):
+    markup = "</script><img src=x onerror=alert(1)><!--"
+    Path("odd.c").write_bytes(b'long data[8] __asm__("\\"<b>&amp;\xff\\"") __attribute__((aligned(64))) = {1};\n'
+                              b'#line 1 "<svg onload=alert(2)>\xfe.c"\n'
+                              b'void work(void) __asm__("\\"<style>*{display:none}\\"");\n'
+                              b'void work(void) { data[0] = 2; }\n')
+    library = compile_c("<i>odd.so", "-g", "-shared", "-nostdlib", "-Wl,-Bsymbolic,--section-start=.data=0x8000",
+                        "-Wl,--section-start=.text=0x1000", "odd.c")
+    event = Event()
+    names = [markup, "\033[2J\u202e\r]]>&#60;"]
+    records = [event.mapping(BASE + 0x1000, 0x1000, str(library), "r-xp", 0x1000), event.mapping(BASE + 0x8000, 4096)]
+    records += [event.thread_name(name, tid=101 + n) for n, name in enumerate(names)]
+    records += [event.sample(source, BASE + 0x8000 + 16 * n, BASE + 0x1000, tid=101 + n, cpu=n, time=1000 + turn)
+                for turn in range(20) for n in range(2) for source in (LOCAL_HITM, STORE)]
+    page = show("report", PerfData([event]).write("odd.data", records), "--object", "*", "--thread", markup)
+
+    assert page.column("Threads", "thread") == [markup, "\\x1b[2J\\u202e\\x0d]]>&#60;"]
+    assert page.text(LINE) == "#1 <b>&amp;\ufffd"
+    assert page.column("Accesses", "code")[0].startswith("<style>*{display:none}")
+    assert markup in page.text(".answer .warnings")
+    assert page.all("body img, body script, body style, body i, [onload]") == []
+    source = page.path.read_bytes().decode()
+    assert (source.count("<script"), source.count("</script"), source.count("<!--")) == (2, 2, 0)
+    assert "\033" not in source
+
+
+def test_without_scripts_it_is_the_text_report(driver, slots):
+    driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+    try:
+        page = Page.of(driver, *slots)
+        assert page.one("pre").text == hitmap(*slots).stdout.strip()
+    finally:
+        driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
+
+
+def test_a_filter_is_said_at_the_top_even_when_it_leaves_nothing(show, slots):
+    page = show(*slots, "--from", "1", "--thread", "worker-3")
+    assert page.text("h1") == "No contention found under this filter"
+    assert page.text(".answer .warnings") == page.data["filter"]["summary"]
+
+
+def test_samples_without_time_have_no_timeline(show):
+    event = Event("ip tid addr cpu weight data_src")
+    records = [event.sample(source, BASE + 16 * n, tid=101 + n, cpu=n)
+               for _ in range(20) for n in range(2) for source in (LOCAL_HITM, STORE)]
+    page = show("report", PerfData([event]).write("timeless.data", [event.mapping(BASE, 4096), *records]))
+    assert (page.data["timeline"], page.data["lines"][0]["timeline"], page.all(".timeline")) == (None, None, [])
+    assert page.text(LINE).startswith("#1 [anon]")
+
+
+def test_the_watch_source_says_that_it_observed_and_shows_no_hitm(show):
+    require_watchpoints()
+    first_findings([ENGINE, "--clients", 2, "--seconds"], "--source", "watch")
+    page = show("report")
+    assert page.text(".source").startswith("Observed by the watch source")
+    assert [(row["share"], row["sharing"]) for row in page.rows("Lines")] == [
+        (percent(line["share"]), line["verdict"]) for line in page.data["lines"][:8]]
+    assert "HITM" not in page.text("#findings") and page.data["matrix"]["transfers"] is None
+    everything = sum(page.data["timeline"]["total"])
+    for line in page.data["lines"]:
+        assert sum(line["timeline"]) / everything == pytest.approx(line["share"], abs=1e-6)
+
+
+def test_run_writes_a_page(driver):
+    require_watchpoints()
+    assert hitmap("run", "--format", "html", "-o", "run.html", "--", ENGINE, "--seconds", 0.2).returncode == 0
+    page = Page(driver, "run.html", None)
+    assert page.text(".command") == f"{ENGINE} --seconds 0.2"
+    page.assert_quiet()
+
+
+def test_diff_sets_before_beside_after_and_follows_the_chosen_field(show):
+    page = show("diff", write_slots("before.data", 2), write_slots("after.data", 2, fixed=True), *slot_tables(),
+                width=1500)
+    before, after = page.all(".answer .side")
+    assert before.rect["y"] == after.rect["y"] and before.rect["x"] + before.rect["width"] <= after.rect["x"]
+    [change] = page.data["changes"]
+    assert page.text("h1") == "Fell: slots[].hot"
+    assert [(row["change"], row["before"], row["after"]) for row in page.rows("Changes")] == [
+        ("▼ fell", f"{1000 * change['before']['rate']:.1f}", f"{1000 * change['after']['rate']:.1f}")]
+    for side in ("before", "after"):
+        assert page.column("Lines", "share", f"[data-side={side}]") == [
+            percent(line["share"]) for line in page.data[side]["lines"]]
+    assert [title.text for title in page.all(LINE)] == ["#1 slots[0..1]", "#1 slots[8].hot"]
+
+
+def compare_page(show, *arguments):
+    """Each run prints the next of its side's numbers, so that a second comparison gives the same."""
+    Path("next").write_text('n=$(cat "$1" 2>/dev/null || echo 0); echo $((n + 1)) >"$1"; echo "m=$(($2 + n % 3 * 9))"')
+    command = ["compare", "--runs", 6, "--seed", 1, "--metric", r"m=(\d+)", *arguments]
+    data = json.loads(hitmap(command[0], "--format", "json", *command[1:]).stdout)
+    for counter in Path().glob("count-*"):
+        counter.unlink()
+    hitmap(command[0], "--format", "html", "-o", "page.html", *command[1:])
+    return show("page.html", data)
+
+
+def test_compare_plots_its_sweep_with_error_bars(show):
+    page = compare_page(show, "--sweep", "b=500,1000,2000", "sh next count-a 1000", "sh next count-b {b} # <b>")
+    points = page.data["sweep"]["points"]
+    assert [(row["b"], row["verdict"], float(row["B/A"])) for row in page.rows("Results")] == [
+        (point["value"], verdict, pytest.approx(point["ratio"], rel=1e-3))
+        for point, verdict in zip(points, ("worse", "same", "better"))]
+    unity = float(page.one(".unity").get_attribute("y1"))
+    bars = [re.match(r"M\S+ ([\d.]+)V([\d.]+)", bar.get_attribute("d")) for bar in page.all("path.error-bar")]
+    ends = [(unity - float(y), end) for bar, point in zip(bars, points)
+            for y, end in zip(bar.groups(), point["interval"])]
+    assert len(ends) == 6
+    for height, end in ends:
+        assert ends[-1][1] ** (height / ends[-1][0]) == pytest.approx(end)
+    assert len(page.all("rect.run")) == 3 * 2 * 6
+    assert page.all(".command")[1].text.endswith("# <b>")
+
+
+def test_compare_without_a_sweep_gives_its_verdict(show):
+    page = compare_page(show, "sh next count-a 1000", "sh next count-b 2000")
+    assert page.text("h1") == f"B is better than A: its metric is {100 * (page.data['ratio'] - 1):.1f}% higher"
+    assert len(page.all("path.error-bar")) == 1
+
+
+def test_a_comparison_that_stopped_early_keeps_its_runs(show):
+    page = compare_page(show, "sh next count-a 1000", "sh next count-b 2000; test $(cat count-b) -lt 3")
+    assert page.text("h1") == "Stopped early, so the verdict is unclear"
+    assert len(page.rows("Runs")) == len(page.data["runs"])
+
+
+def test_an_unknown_format_is_told_of_html():
+    assert_refused(hitmap("report", "--format", "htm"), "text, json or html")
+    assert_refused(hitmap("diff", "a", "b", "--format", "htm"), "text, json or html")
