@@ -4,6 +4,7 @@ unit_tests = diff_unit_tests + layout_unit_tests + rules_unit_tests + stats_unit
   'perf',
   'program',
   'recording',
+  'views',
   'x86_64',
 ]
 

@@ -14,6 +14,7 @@ import case_study
 import error_rates
 import layout_checks
 import overhead
+import page_speed
 import real_server
 
 Section = Callable[[argparse.Namespace, Path], bool]
@@ -25,6 +26,7 @@ SECTIONS: dict[str, Section] = {
     "pgbench": real_server.measure_overhead,
     "c2c": c2c_speed.measure,
     "check": layout_checks.measure,
+    "page": page_speed.measure,
     "compare": error_rates.measure_compare,
     "diff": error_rates.measure_diff,
     "case-study": case_study.measure,
