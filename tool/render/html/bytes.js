@@ -2,6 +2,7 @@
 
 const READ = 1, WRITE = 2, ATOMIC = 4;
 const MOST_THREAD_ROWS = 10;
+const MOST_ALLOCATION_ROWS = 3;
 
 function endOf(span) {
   return span.offset + (span.size ?? 1);
@@ -37,14 +38,16 @@ function threadRows(line) {
   const nameOf = threadNamer(line.accesses, (access) => access.thread);
   const row = (threads) => {
     const accesses = threads.flat();
-    const names = threads.map((own) => nameOf(own[0]));
+    const names = threads.map(([first]) => (first.threads > 1 ? plural(first.threads, "thread") : nameOf(first)));
     const label = names.length > 1 ? plural(names.length, "thread") : names[0];
     return { label, names, runs: runsOf(accesses), share: sum(accesses, (access) => access.share) };
   };
-  const threads = groupBy(line.accesses, threadKey);
-  if (threads.length <= MOST_THREAD_ROWS) return threads.map((own) => row([own]));
+  /* The model gives one access for all the threads at a crowded place. */
+  const crowds = groupBy(line.accesses.filter((access) => access.threads > 1), (access) => access.threads);
+  const threads = groupBy(line.accesses.filter((access) => !(access.threads > 1)), threadKey);
   const pattern = (own) => runsOf(own).map((run) => [run.offset, run.size, run.usage, run.vague]).join();
-  return groupBy(threads, pattern).map(row);
+  const groups = threads.length > MOST_THREAD_ROWS ? groupBy(threads, pattern) : threads.map((own) => [own]);
+  return [...crowds.map((crowd) => [crowd]), ...groups].map(row);
 }
 
 /* The line's layout, and for bytes that it leaves out, the names that accesses to them have. */
@@ -52,7 +55,7 @@ function segmentsOf(line) {
   const segments = [...(line.layout ?? [])];
   for (const access of line.accesses.filter(({ named_by: by, size }) => by !== "mapping" && size))
     if (!segments.some((segment) => segment.offset < endOf(access) && access.offset < endOf(segment)))
-      segments.push({ offset: access.offset, size: access.size, element: null, field: access.field });
+      segments.push({ offset: access.offset, size: access.size, field: access.field, inBlock: access.named_by === "allocation" });
   return segments.sort((a, b) => a.offset - b.offset);
 }
 
@@ -68,8 +71,9 @@ function elementsOf(segments) {
 
 function shortName(segment) {
   if (!segment.field) return "";
-  if (segment.element && segment.field.startsWith(segment.element)) return segment.field.slice(segment.element.length).replace(/^\./, "");
-  return segment.field;
+  if (segment.element && segment.field.startsWith(segment.element))
+    return segment.field.slice(segment.element.length).replace(/^\./, "");
+  return segment.inBlock ? segment.field.slice(segment.field.search(/[+-]\d+$/)) : segment.field;
 }
 
 function byteRange(span) {
@@ -149,12 +153,21 @@ class LinePicture {
     const busy = rows.filter((row) => inside(row.runs).length);
     return html("div.band", { style: { "--bytes": band.size } },
       lane(".ruler", "byte", ticks.map((tick) => html("span", { style: place(tick) }, tick.offset))),
+      allocationRows(this.line).map(inside).filter((row) => row.length).slice(0, MOST_ALLOCATION_ROWS).map((row) =>
+        lane(".allocations", "block", row.map((span) => this.allocation(span, band, place(span))))),
       elements.length > 0 && lane(".elements", "", elements.map((element) =>
         html("span.element", { style: place(element), title: element.name }, element.name))),
       segments.some((segment) => shortName(segment)) && lane(".fields", "field", segments.map((segment) =>
         this.field(segment, place(segment)))),
       busy.map((row) => lane(".thread", row.label,
         [edges(), inside(row.runs).map((run) => this.mark(row, run, place(run)))], percent(row.share))));
+  }
+
+  /* An end that lies outside the band is left open. */
+  allocation(span, band, style) {
+    const name = `${span.allocation.name}, ${plural(span.size, "byte")}`;
+    const classes = (span.offset < band.offset ? ".open-start" : "") + (endOf(span) > endOf(band) ? ".open-end" : "");
+    return html("span.block" + classes, { style, title: name }, name);
   }
 
   /* One of them is a tab stop at a time, and the arrow keys lead to the rest. */
@@ -172,10 +185,10 @@ class LinePicture {
   field(segment, style) {
     const accesses = this.line.accesses.filter((access) => access.offset < endOf(segment) && segment.offset < endOf(access));
     const name = segment.field ?? `Unlisted bytes of ${segment.element}`;
-    const users = groupBy(accesses, threadKey).length;
+    const users = Math.max(groupBy(accesses, threadKey).length, largest(accesses, (access) => access.threads ?? 1));
     const sentence = `${name}${segment.type ? ` (${segment.type})` : ""}: ${byteRange(segment)}, ` +
-      (users ? `used by ${plural(users, "thread")}` : "not seen in use");
-    const classes = ".field" + (users ? ".used" : "") + (segment.field ? "" : ".hole");
+      (accesses.length ? `used by ${plural(users, "thread")}` : "not seen in use");
+    const classes = ".field" + (accesses.length ? ".used" : "") + (segment.field ? "" : ".hole");
     return this.control(classes, segment, style, sentence, accesses, name, shortName(segment));
   }
 

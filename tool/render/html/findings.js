@@ -24,7 +24,8 @@ function lineColumns(report) {
 function mentions(line, text) {
   const has = (name) => name?.toLowerCase().includes(text);
   return has(line.title) || has(line.address) || line.accesses.some((access) =>
-    has(access.field) || has(access.type) || has(access.function) || has(access.thread) || has(access.file));
+    has(access.field) || has(access.type) || has(access.function) || has(access.thread) || has(access.file)) ||
+    (line.callers ?? []).some(({ caller }) => has(caller.function));
 }
 
 class Findings {
@@ -74,8 +75,9 @@ class Findings {
     this.element.scrollIntoView();
   }
 
+  /* An access that stands for many threads may be any thread's. */
   narrowToThreads(threads, phrase) {
-    const uses = (line, thread) => line.accesses.some((access) => access.tid === thread.tid && access.pid === thread.pid);
+    const uses = (line, thread) => line.accesses.some((access) => access.threads > 1 || (access.tid === thread.tid && access.pid === thread.pid));
     this.narrow((line) => threads.every((thread) => uses(line, thread)), `the lines of ${phrase}`);
   }
 }

@@ -8,7 +8,10 @@ function lineType(line) {
 
 function fieldOf(access) {
   const last = access.last_field && [" to ", access.last_field];
-  return [access.field, last, access.named_by === "guess" && html("span.dim", { title: "Past the array's known end" }, " (?)")];
+  const base = access.named_by === "mapping" && access.base_register &&
+    html("span.dim", { title: "From the instruction's base register" },
+      ` (${access.base_register}${access.displacement < 0 ? "" : "+"}${access.displacement})`);
+  return [access.field, last, base, access.named_by === "guess" && html("span.dim", { title: "Past the array's known end" }, " (?)")];
 }
 
 /* Hardware samples say these of a line, or of the whole recording. */
@@ -34,12 +37,13 @@ function lineFacts(report, line) {
     [`of ${shareOf(report)}`, percent(line.share)],
     ["of it at a later fence", line.deferred_share > 0 && percent(line.deferred_share)],
     ...countFacts([
-      ["threads", line.threads], ["CPUs", line.cpus], ["samples", line.samples],
+      ["threads", line.threads], [report.model ? "cores" : "CPUs", line.cpus], ["samples", line.samples],
       ["times watched", line.windows], ["times seen bouncing", line.bounced_windows],
       ["HITMs", line.memory ? null : line.hitm],
       ["false transfers", line.transfers_false], ["true transfers", line.transfers_true],
     ]),
     ...memoryFacts(line.memory),
+    ...coherenceFacts(line.coherence),
   ]);
 }
 
@@ -135,11 +139,14 @@ function lineCard(report, line) {
     html("header",
       html("h3", html("span.dim", `#${line.id} `), html("code", line.title)),
       verdictBadge(line.verdict, VERDICTS[line.verdict].name),
+      line.cause && html("span.badge.cause", CAUSES[line.cause] ?? line.cause),
       html("span.where", `${line.address} in ${line.shared_mapping ? "shared" : "private"} mapping ${line.mapping}`)),
     adviceList(line),
     new LinePicture(report, line, accesses.narrow).element,
     lineFacts(report, line),
+    line.allocations?.some(({ kind }) => kind === "heap") && part("Allocations", allocationTable(line)),
     accesses,
+    line.callers?.length > 0 && part("Callers", callerTable(line)),
     html("div.beside",
       line.pairs.length > 0 && part("Pairs of fields", pairTable(line)),
       line.timeline && sum(line.timeline) > 0 && part("Over time", timelineFigure(report, [report], line))));

@@ -12,9 +12,10 @@ function reportAnswer(report) {
 
 function sourceLine(report) {
   const { samples, lost } = report.totals;
-  const sampled = report.evidence !== "modelled" &&
-    `: ${report.seconds.toFixed(1)} s, ${plural(samples, "sample")}, ${lost ? count(lost) : "none"} lost`;
-  return html("p.source", evidenceBadge(report.evidence), ` by the ${report.source} source`, sampled);
+  const extent = report.model
+    ? `${count(report.model.accesses)} accesses, ${plural(report.totals.coherence.transfers, "transfer")}; ${machineOf(report)}`
+    : `${report.seconds.toFixed(1)} s, ${plural(samples, "sample")}, ${lost ? count(lost) : "none"} lost`;
+  return html("p.source", evidenceBadge(report.evidence), ` by the ${report.source} source: ${extent}`);
 }
 
 function reportHeading(report, heading = "h1") {
@@ -34,7 +35,7 @@ function fieldTable(report) {
       nameColumn("type", (row) => row.type), nameColumn("field", (row) => row.field),
       countColumn("lines", (row) => row.lines, "The contended lines that hold it"),
       share("contended", "contended_share", rows, "Its share on lines that have a verdict"),
-      share("with unchecked", "share", rows, "Its share there and on lines that were not checked"),
+      share(report.model ? "on all lines" : "with unchecked", "share", rows, "Its share there and on lines without a verdict"),
     ],
   }));
   return html("div.beside", totals("Fields", report.fields), totals("Types", report.types));
@@ -47,12 +48,14 @@ function evidenceCard(report) {
       report.share_of === "cpu_time" && " A share is all the time spent on those accesses, and a fix saves only part of it."),
     facts([
       ...countFacts([
-        ["bytes in a line", report.line_size], ["threads", totals.threads], ["CPUs", totals.cpus],
-        ["samples", totals.samples], ["unresolved", totals.unresolved], ["lost", totals.lost],
+        ["bytes in a line", report.line_size], ["threads", totals.threads], [report.model ? "cores" : "CPUs", totals.cpus],
+        ["samples", totals.samples], ...(report.model ? [] : [["unresolved", totals.unresolved], ["lost", totals.lost]]),
+        ["false transfers", totals.transfers_false], ["true transfers", totals.transfers_true],
         ["watchpoint windows", totals.windows], ["traps", totals.traps], ["hot lines found uncontended", totals.cleared_lines],
         ["lines not listed", totals.unlisted_lines || null],
       ]),
       ...(totals.memory ? memoryFacts(totals.memory) : countFacts([["loads", totals.loads], ["stores", totals.stores], ["HITMs", totals.hitm]])),
+      ...coherenceFacts(totals.coherence),
     ]),
     warnings(report.notes));
 }
@@ -80,15 +83,20 @@ const REPORT_PARTS = [
     id: "fields", title: "By type and field", about: "Contention that is spread over many elements looks mild on each line.",
     draw: (report) => report.fields.length > 0 && fieldTable(report),
   },
+  { id: "silent", title: "Idle stores", about: "Dropping a store that changes nothing is often the cheapest fix.", draw: silentStoreTable },
+  { id: "scans", title: "Scans", about: "Padding an array has a price: each scan of it reads more lines.", draw: scanTable },
   { id: "evidence", title: "Evidence", draw: evidenceCard },
 ];
 
-function reportPage(report) {
-  const findings = new Findings(report);
+function reportSections(report, findings) {
   const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
     const content = draw(report, [report], findings);
     return content && section(id, title, about, content);
   });
   const lines = report.lines.length > 0 && section("findings", "Findings", null, findings.element);
-  return [html("header.answer", reportHeading(report)), lines, parts];
+  return [lines, parts];
+}
+
+function reportPage(report) {
+  return [html("header.answer", reportHeading(report)), reportSections(report, new Findings(report))];
 }
