@@ -62,6 +62,10 @@ function bothReports(result, titles) {
   };
 }
 
+function absenceOf(name) {
+  return ["No contended or suspect line holds ", html("code", name), "."];
+}
+
 function changeTable(result, findings) {
   const most = largest(result.changes, ({ before, after }) => Math.max(before?.rate ?? 0, after?.rate ?? 0));
   const spell = result.rate_unit === "cpu_time" ? percent : perThousand;
@@ -74,8 +78,7 @@ function changeTable(result, findings) {
   const choose = (change) => {
     changes.choose(change);
     for (const side of SIDES)
-      findings[side].choose(result[side].lines.find((line) => line.id === change[side]?.lines[0]),
-        ["No contended or suspect line holds ", html("code", change.name), "."]);
+      findings[side].choose(result[side].lines.find((line) => line.id === change[side]?.lines[0]), absenceOf(change.name));
   };
   const changes = new Table({
     name: "Changes", rows: result.changes, pageSize: 8, onchoose: choose,

@@ -87,7 +87,7 @@ function accessTable(report, line) {
       { title: "access", value: accessKind },
       { title: "share", kind: "number", value: (access) => access.share, cell: (access) => shareBar(access.share, line.share, line.verdict) },
       countColumn("transfers", (access) => access.transfers),
-      countColumn("HITMs", (access) => access.hitm),
+      { ...countColumn("HITMs", (access) => access.hitm), minor: Boolean(report.model) },
       { ...countColumn("reads", (access) => access.reads, unit), minor: true },
       { ...countColumn("writes", (access) => access.writes, unit), minor: true },
       nameColumn("code", (access) => access.function, codeOf),

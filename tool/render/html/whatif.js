@@ -85,7 +85,6 @@ function suggestionTable(result, show) {
       countColumn("bytes added", (row) => row.bytes_added),
     ],
   });
-  suggestions.onchoose(result.suggestions[0]);
   return suggestions.element;
 }
 
@@ -124,11 +123,24 @@ function sweepVerdict({ verdict, old_layout_matches_at: match }) {
   return [meanings[verdict], !isAbsent(match) && `The recorded layout does as well if it begins at offset ${match}.`];
 }
 
+/* The worst line may be one that no layout helps. This draws the worst that is not the same in both, and its heir. */
+function showWhatMoved({ before, after }, findings) {
+  const shape = (line) => [line.title, ...new Set(line.accesses.map((access) => access.offset))].join();
+  const shapes = new Set(after.lines.map(shape));
+  const moved = before.lines.find((line) => !shapes.has(shape(line)));
+  if (!moved) return;
+  const fields = new Set(moved.accesses.map((access) => access.field));
+  findings.before.choose(moved);
+  findings.after.choose(after.lines.find((line) => line.accesses.some((access) => fields.has(access.field))),
+    absenceOf(moved.title));
+}
+
 function whatifPage(result) {
   const hasChange = result.changes !== "" || !result.suggestions;
   const both = hasChange && result.after && bothReports(result, LAYOUTS);
   const findings = !both && new Findings(result.before);
-  const tried = html("div");
+  const tried = html("div.detail");
+  if (both) showWhatMoved(result, both.findings);
   const show = (suggestion) => fill(tried, declarationOf(suggestion));
   const figures = both ? figureTable(result) : hasChange && result.pairs?.length > 0 && fateTable(result, findings);
   return [
@@ -136,7 +148,7 @@ function whatifPage(result) {
       result.before.command && html("p.command", result.before.command), warnings(result.notes)),
     figures && section("effect", "Effect", null, html("div.beside", html("div.card.flush", figures), declarationOf(result))),
     result.suggestions?.length > 0 && section("suggestions", "Tried, each by itself", "Choose one to see it as C.",
-      html("div.beside", html("div.card.flush", suggestionTable(result, show)), tried)),
+      html("div.card.flush", suggestionTable(result, show)), tried),
     result.sweep && section("offsets", "By where the object begins", sweepVerdict(result.sweep), offsetFigure(result)),
     both ? both.sections : reportSections(result.before, findings),
   ];
