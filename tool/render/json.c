@@ -165,6 +165,16 @@ static json_object *describe_all_but_lines(const HmProfile *profile)
     // clang-format on
 }
 
+json_object *hm_profile_head_to_json(const HmProfile *profile)
+{
+    return describe_all_but_lines(profile);
+}
+
+json_object *hm_profile_line_to_json(const HmProfile *profile, size_t index)
+{
+    return describe_line(profile->lines->pdata[index], profile);
+}
+
 json_object *hm_profile_to_json(const HmProfile *profile)
 {
     json_object *document = describe_all_but_lines(profile), *lines = json_object_new_array();

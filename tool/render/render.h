@@ -18,3 +18,7 @@ HmRenderer hm_render_html;
 
 /* The JSON report as a value, for output that holds it. */
 struct json_object *hm_profile_to_json(const HmProfile *profile);
+
+/* The same in parts: all but its "lines", and one of those. */
+struct json_object *hm_profile_head_to_json(const HmProfile *profile);
+struct json_object *hm_profile_line_to_json(const HmProfile *profile, size_t index);

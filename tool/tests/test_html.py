@@ -79,6 +79,14 @@ def test_the_findings_come_first_with_the_figures_of_the_json(show, slots):
         (thread["name"], percent(thread["share"])) for thread in page.data["matrix"]["threads"]]
 
 
+def test_the_page_holds_the_json_but_for_what_it_never_draws(show, slots):
+    page = show(*slots)
+    packed = re.search('id="data">(.*?)</script>', page.path.read_text(), re.S)[1]
+    drawn = json.loads(json.dumps(page.data), object_hook=lambda members: {
+        key: value for key, value in members.items() if key not in ("groups", "levels")})
+    assert page.driver.execute_script("return unpack(JSON.parse(arguments[0]))", packed) == drawn
+
+
 def test_a_click_draws_a_line_with_its_fields_and_each_threads_bytes(show, slots):
     page = show(*slots)
     page.click(page.all(".findings .choosable")[1])

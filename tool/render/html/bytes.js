@@ -55,7 +55,10 @@ function segmentsOf(line) {
   const segments = [...(line.layout ?? [])];
   for (const access of line.accesses.filter(({ named_by: by, size }) => by !== "mapping" && size))
     if (!segments.some((segment) => segment.offset < endOf(access) && access.offset < endOf(segment)))
-      segments.push({ offset: access.offset, size: access.size, field: access.field, inBlock: access.named_by === "allocation" });
+      segments.push({
+        offset: access.offset, size: access.size, field: access.field, type: access.type,
+        element: access.type && /^(.*\]|[^.]*)\./.exec(access.field)?.[1], inBlock: access.named_by === "allocation",
+      });
   return segments.sort((a, b) => a.offset - b.offset);
 }
 
@@ -63,8 +66,8 @@ function elementsOf(segments) {
   const elements = [];
   for (const segment of segments.filter((candidate) => candidate.element)) {
     const last = elements.at(-1);
-    if (last?.name === segment.element && endOf(last) === segment.offset) last.size += segment.size;
-    else elements.push({ offset: segment.offset, size: segment.size, name: segment.element, type: segment.type });
+    if (last?.name === segment.element) last.size = endOf(segment) - last.offset;
+    else elements.push({ offset: segment.offset, size: segment.size, name: segment.element });
   }
   return elements;
 }

@@ -48,8 +48,16 @@ void hm_html_wrap(const char *verb, json_object *document, GString *out)
                            script);
 }
 
+static json_object *line_of(const void *profile, size_t index)
+{
+    return hm_profile_line_to_json(profile, index);
+}
+
 void hm_render_html(const HmProfile *profile, G_GNUC_UNUSED const HmRenderOptions *options, GString *out)
 {
     hm_render_text(profile, &(HmRenderOptions){0}, out);
-    hm_html_wrap("report", hm_profile_to_json(profile), out);
+    const HmLongArray lines = {profile->lines->len, line_of, profile};
+    json_object *document = hm_profile_head_to_json(profile);
+    json_object_object_add(document, "lines", hm_long_array_to_json(&lines));
+    hm_html_wrap("report", document, out);
 }

@@ -2,14 +2,18 @@
 
 /* The reverse of packing.c. */
 function unpack({ shapes, strings, root }) {
-  const value = (packed) => {
-    if (typeof packed === "string") return strings[packed];
+  /* Copying an object is far quicker than growing one by thirty keys. */
+  const blanks = shapes.map((keys) => Object.fromEntries(keys.map((key) => [key, null])));
+  const value = (packed, before) => {
+    if (typeof packed === "string") return strings[+packed];
     if (!Array.isArray(packed)) return packed;
-    const keys = shapes[packed[0] - 1];
-    if (!keys) return packed.slice(1).map(value);
-    const object = {};
-    for (let i = 0; i < keys.length; i++) object[keys[i]] = value(packed[i + 1]);
-    return object;
+    const keys = packed[0] !== 0 && shapes[Math.abs(packed[0]) - 1];
+    const whole = packed[0] < 0 ? { ...before } : keys ? { ...blanks[packed[0] - 1] } : [];
+    for (let i = 1; i < packed.length; i++) {
+      if (keys) whole[keys[i - 1]] = value(packed[i]);
+      else whole.push(value(packed[i], whole.at(-1)));
+    }
+    return whole;
   };
   return value(root);
 }

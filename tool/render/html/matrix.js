@@ -26,6 +26,18 @@ function describePair(report, names, row, column) {
     matrix.transfers && `, and took a line from ${names[column]} ${plural(matrix.transfers[row][column], "time")}`];
 }
 
+/* In units of a cell. Without a gap, neighbours of one shade are one rectangle. */
+function shadePaths(shades, gap) {
+  const paths = Array.from({ length: SHADES + 1 }, () => []);
+  shades.forEach((cells, row) => {
+    for (let first = 0, end = 1; first < cells.length; first = end++) {
+      while (!gap && cells[end] === cells[first]) end++;
+      paths[cells[first]].push(`M${first} ${row}H${end - gap}v${1 - gap}H${first}z`);
+    }
+  });
+  return paths.map((parts, shade) => svg("path.shade-" + shade, { d: parts.join("") }));
+}
+
 function drawMatrix(report, names, highest, width, caption, onchoose) {
   const { values, spell } = matrixMeasure(report);
   const size = names.length;
@@ -35,15 +47,11 @@ function drawMatrix(report, names, highest, width, caption, onchoose) {
   const gap = cell >= 8 ? 1.5 : 0;
   const boxOf = (column, row) => ({ x: left + column * cell, y: top + row * cell, width: cell - gap, height: cell - gap });
 
-  const paths = Array.from({ length: SHADES + 1 }, () => []);
-  const figures = [];
-  values.forEach((cells, row) => cells.forEach((value, column) => {
-    const meet = report.matrix.lines[row][column] > 0;
-    const shade = meet ? Math.max(Math.ceil((SHADES * value) / (highest || 1)), 1) : 0;
+  const shades = values.map((cells, row) => cells.map((value, column) =>
+    report.matrix.lines[row][column] ? Math.max(Math.ceil((SHADES * value) / (highest || 1)), 1) : 0));
+  const figures = cell >= 44 && shades.map((cells, row) => cells.map((shade, column) => {
     const { x, y, width: side } = boxOf(column, row);
-    if (meet || gap) paths[shade].push(`M${x} ${y}h${side}v${side}h${-side}z`);
-    if (meet && cell >= 44)
-      figures.push(svg("text.middle.on-shade-" + shade, { x: x + side / 2, y: y + side / 2 + 4 }, spell(value)));
+    return shade > 0 && svg("text.middle.on-shade-" + shade, { x: x + side / 2, y: y + side / 2 + 4 }, spell(values[row][column]));
   }));
 
   const every = Math.ceil(16 / cell);
@@ -61,8 +69,8 @@ function drawMatrix(report, names, highest, width, caption, onchoose) {
     onpoint: (column, row) => caption.show(describePair(report, names, row, column)),
     onchoose: (column, row) => onchoose([...new Set([row, column])]),
   },
-  !gap && svg("rect.shade-0", { x: left, y: top, width: size * cell, height: size * cell }),
-  paths.map((parts, shade) => svg("path.shade-" + shade, { d: parts.join("") })), figures, labels);
+  svg("g", { transform: `translate(${left} ${top}) scale(${cell})`, "shape-rendering": !gap && "crispEdges" },
+    shadePaths(shades, gap / cell)), figures, labels);
 }
 
 /* `onchoose` gets the threads of a cell, and a phrase for them. */
