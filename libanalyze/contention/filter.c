@@ -37,17 +37,22 @@ static bool is_thread(const char *pattern, const char *name, uint32_t pid, uint3
     return (has_id && (id == tid || (id == pid && !slash))) || fits(pattern, name);
 }
 
-typedef bool Matcher(const char *pattern, const HmUse *use);
+typedef bool Matcher(const char *pattern, const HmLine *line);
 
-static bool has_thread(const char *pattern, const HmUse *use)
+static bool has_thread(const char *pattern, const HmLine *line)
 {
-    return is_thread(pattern, use->thread_name, use->pid, use->tid);
+    for (size_t i = 0; i < line->members->len; i++) {
+        const HmMember *member = &g_array_index(line->members, HmMember, i);
+        if (is_thread(pattern, member->name, member->pid, member->tid))
+            return true;
+    }
+    return false;
 }
 
 /* The object, or any part of it that holds the bytes: "slots", "slots[3]", "slots[*].xmin". */
-static bool has_object(const char *pattern, const HmUse *use)
+static bool is_object(const char *pattern, const HmName *name)
 {
-    const char *path = use->name.path;
+    const char *path = name->path;
     for (size_t end = 1; end <= strlen(path); end++) {
         if (!strchr(".[+", path[end]))
             continue;
@@ -55,27 +60,31 @@ static bool has_object(const char *pattern, const HmUse *use)
         if (fits(pattern, part))
             return true;
     }
-    return fits(pattern, use->name.object);
+    return fits(pattern, name->object);
 }
 
-static bool has_type(const char *pattern, const HmUse *use)
-{
-    return fits(pattern, use->name.type) || fits(pattern, use->name.array_type) ||
-           fits(pattern, use->name.object_type);
-}
-
-static bool line_matches(const HmLine *line, Matcher *matches, const char *pattern)
+static bool has_object(const char *pattern, const HmLine *line)
 {
     for (size_t i = 0; i < line->uses->len; i++)
-        if (matches(pattern, hm_line_use(line, i)))
+        if (is_object(pattern, &hm_line_use(line, i)->name))
             return true;
+    return false;
+}
+
+static bool has_type(const char *pattern, const HmLine *line)
+{
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmName *name = &hm_line_use(line, i)->name;
+        if (fits(pattern, name->type) || fits(pattern, name->array_type) || fits(pattern, name->object_type))
+            return true;
+    }
     return false;
 }
 
 static bool line_matches_any(const HmLine *line, Matcher *matches, char *const *patterns)
 {
     for (char *const *pattern = patterns; pattern && *pattern; pattern++)
-        if (line_matches(line, matches, *pattern))
+        if (matches(*pattern, line))
             return true;
     return !patterns;
 }
@@ -83,7 +92,7 @@ static bool line_matches_any(const HmLine *line, Matcher *matches, char *const *
 static bool some_line_matches(const HmProfile *profile, Matcher *matches, const char *pattern)
 {
     for (size_t i = 0; i < profile->lines->len; i++)
-        if (line_matches(profile->lines->pdata[i], matches, pattern))
+        if (matches(pattern, profile->lines->pdata[i]))
             return true;
     return false;
 }

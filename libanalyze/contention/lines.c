@@ -123,11 +123,17 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
 {
     name_heap_alike(line, strings);
     g_array_sort(line->uses, compare_uses);
-    g_autoptr(HmMap) threads = hm_map_new(1, NULL);
+    g_autoptr(HmMap) threads = hm_map_new(sizeof(HmMember), NULL);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);
         name_thread_and_code(use, program, strings);
-        hm_map_get(threads, (HmKey){0, use->thread});
+        HmMember *member = hm_map_get(threads, (HmKey){0, use->thread});
+        *member = (HmMember){use->thread,
+                             use->pid,
+                             use->tid,
+                             use->thread_name,
+                             member->share + use->share,
+                             member->writes || use->flags & HM_WRITE};
         line->share += use->share;
         line->samples += use->samples;
         line->hitm += use->hitm;
@@ -135,6 +141,7 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
             g_ptr_array_add(line->objects, (char *)use->name.object);
     }
     line->threads = hm_map_size(threads);
+    g_array_append_vals(line->members, hm_map_value(threads, 0), line->threads);
     line->title = make_title(line, strings);
     line->sketch = hm_line_use(line, 0)->sketch;
 }

@@ -3,27 +3,6 @@
 #include "base/order.h"
 #include "contention/profile.h"
 
-/* A thread on one line. */
-typedef struct {
-    const HmUse *example;
-    double share;
-    bool writes;
-    const uint32_t *place; /* in the matrix; NULL if it is left out */
-} Member;
-
-static HmMap *members_of(const HmLine *line)
-{
-    HmMap *members = hm_map_new(sizeof(Member), NULL);
-    for (size_t i = 0; i < line->uses->len; i++) {
-        const HmUse *use = hm_line_use(line, i);
-        Member *member = hm_map_get(members, (HmKey){0, use->thread});
-        member->example = use;
-        member->share += use->share;
-        member->writes |= (use->flags & HM_WRITE) != 0;
-    }
-    return members;
-}
-
 static int compare_by_creation(const void *left, const void *right)
 {
     return HM_ASCENDING(((const HmMatrixThread *)left)->thread, ((const HmMatrixThread *)right)->thread);
@@ -39,13 +18,12 @@ static void choose_threads(HmMatrix *matrix, const GPtrArray *lines)
 {
     g_autoptr(HmMap) threads = hm_map_new(sizeof(HmMatrixThread), NULL);
     for (size_t i = 0; i < lines->len; i++) {
-        g_autoptr(HmMap) members = members_of(lines->pdata[i]);
-        for (size_t j = 0; j < hm_map_size(members); j++) {
-            const Member *member = hm_map_value(members, j);
-            const HmUse *use = member->example;
-            HmMatrixThread *thread = hm_map_get(threads, (HmKey){0, use->thread});
-            *thread = (HmMatrixThread){use->thread,      use->pid,          use->tid,
-                                       use->thread_name, thread->lines + 1, thread->share + member->share};
+        const GArray *members = ((const HmLine *)lines->pdata[i])->members;
+        for (size_t j = 0; j < members->len; j++) {
+            const HmMember *member = &g_array_index(members, HmMember, j);
+            HmMatrixThread *thread = hm_map_get(threads, (HmKey){0, member->thread});
+            *thread = (HmMatrixThread){member->thread, member->pid,       member->tid,
+                                       member->name,   thread->lines + 1, thread->share + member->share};
         }
     }
     matrix->threads = g_array_new(FALSE, FALSE, sizeof(HmMatrixThread));
@@ -57,25 +35,42 @@ static void choose_threads(HmMatrix *matrix, const GPtrArray *lines)
     matrix->threads_left_out = hm_map_size(threads) - matrix->threads->len;
 }
 
+typedef struct {
+    const HmMember *member;
+    uint32_t place;
+} Placed;
+
 static void add_meetings(HmMatrix *matrix, const HmMap *places, const HmLine *line)
 {
-    g_autoptr(HmMap) members = members_of(line);
-    g_autoptr(GArray) placed = g_array_new(FALSE, FALSE, sizeof(Member));
-    for (size_t i = 0; i < hm_map_size(members); i++) {
-        Member *member = hm_map_value(members, i);
-        member->place = hm_map_find(places, hm_map_key(members, i));
-        if (member->place)
-            g_array_append_vals(placed, member, 1);
+    Placed placed[HM_MOST_MATRIX_THREADS];
+    size_t count = 0;
+    for (size_t i = 0; i < line->members->len; i++) {
+        const HmMember *member = &g_array_index(line->members, HmMember, i);
+        const uint32_t *place = hm_map_find(places, (HmKey){0, member->thread});
+        if (place)
+            placed[count++] = (Placed){member, *place};
     }
-    for (size_t i = 0; i < placed->len; i++)
-        for (size_t j = 0; j < placed->len; j++) {
-            const Member *own = &g_array_index(placed, Member, i), *other = &g_array_index(placed, Member, j);
-            if (i == j || !(own->writes || other->writes))
+    for (const Placed *own = placed; own < placed + count; own++)
+        for (const Placed *other = placed; other < placed + count; other++) {
+            if (own == other || !(own->member->writes || other->member->writes))
                 continue;
-            HmMatrixCell *cell = hm_matrix_cell(matrix, *own->place, *other->place);
+            HmMatrixCell *cell = hm_matrix_cell(matrix, own->place, other->place);
             cell->lines++;
-            cell->share += own->share;
+            cell->share += own->member->share;
         }
+}
+
+static void add_exchanges(HmMatrix *matrix, const HmMap *places, const HmLine *line)
+{
+    const HmMap *exchanges = line->sketch ? line->sketch->exchanges : NULL;
+    for (size_t i = 0; exchanges && i < hm_map_size(exchanges); i++) {
+        HmKey threads = hm_map_key(exchanges, i);
+        const uint32_t *taker = hm_map_find(places, (HmKey){0, threads.high}),
+                       *loser = hm_map_find(places, (HmKey){0, threads.low});
+        if (taker && loser)
+            hm_matrix_cell(matrix, *taker, *loser)->transfers +=
+                *(const uint64_t *)hm_map_value(exchanges, i);
+    }
 }
 
 HmMatrix *hm_matrix_new(const GPtrArray *lines)
@@ -93,8 +88,10 @@ HmMatrix *hm_matrix_new(const GPtrArray *lines)
     for (uint32_t i = 0; i < size; i++)
         *(uint32_t *)hm_map_get(places,
                                 (HmKey){0, g_array_index(matrix->threads, HmMatrixThread, i).thread}) = i;
-    for (size_t i = 0; i < contended->len; i++)
+    for (size_t i = 0; i < contended->len; i++) {
         add_meetings(matrix, places, contended->pdata[i]);
+        add_exchanges(matrix, places, contended->pdata[i]);
+    }
     return matrix;
 }
 

@@ -5,11 +5,20 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     HM_MOST_MATRIX_THREADS = 256
 };
+
+/* A thread on one line. */
+typedef struct {
+    uint32_t thread, pid, tid;
+    const char *name;
+    double share;
+    bool writes;
+} HmMember;
 
 typedef struct {
     uint32_t thread, pid, tid;
@@ -23,12 +32,6 @@ typedef struct {
     double share;       /* that the row's thread has on those */
     uint64_t transfers; /* of those lines, from the column's thread to the row's */
 } HmMatrixCell;
-
-/* From a source that knows: how often one thread took a line from another. */
-typedef struct {
-    uint32_t taker, loser;
-    uint64_t transfers;
-} HmExchange;
 
 typedef struct {
     GArray *threads;           /* HmMatrixThread: the costliest, in order of creation */

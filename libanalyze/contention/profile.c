@@ -12,6 +12,7 @@ HmLine *hm_line_new(void)
     line->uses = g_array_new(FALSE, FALSE, sizeof(HmUse));
     line->pairs = g_array_new(FALSE, FALSE, sizeof(HmFieldPair));
     line->advice = g_ptr_array_new();
+    line->members = g_array_new(FALSE, FALSE, sizeof(HmMember));
     return line;
 }
 
@@ -22,6 +23,7 @@ static void free_line(void *data)
     g_array_unref(line->uses);
     g_array_unref(line->pairs);
     g_ptr_array_unref(line->advice);
+    g_array_unref(line->members);
     g_free(line);
 }
 
@@ -36,6 +38,7 @@ static void free_sketch(void *data)
     HmSketch *sketch = *(HmSketch **)data;
     g_array_unref(sketch->segments);
     g_free(sketch->costs);
+    hm_map_free(sketch->exchanges);
     g_free(sketch);
 }
 

@@ -16,6 +16,8 @@ typedef struct {
     HmKey line;
     GArray *segments; /* HmSegment */
     uint64_t *costs;  /* a series of the profile's timeline */
+    HmMap *exchanges; /* from the model: the threads that took and lost the line, to a uint64_t count; else
+                         NULL */
 } HmSketch;
 
 /* What one thread does with some bytes of a line, from one instruction. */
@@ -73,6 +75,7 @@ typedef struct {
     uint64_t sorted_by; /* the count that ranks it before its share does */
     HmMemory *memory;   /* the profile's; NULL without hardware samples */
     const HmSketch *sketch;
+    GArray *members; /* HmMember */
 } HmLine;
 
 typedef struct {
