@@ -42,7 +42,7 @@ typedef bool Matcher(const char *pattern, const HmLine *line);
 static bool has_thread(const char *pattern, const HmLine *line)
 {
     for (size_t i = 0; i < line->members->len; i++) {
-        const HmMember *member = &g_array_index(line->members, HmMember, i);
+        const HmLineThread *member = &g_array_index(line->members, HmLineThread, i);
         if (is_thread(pattern, member->name, member->pid, member->tid))
             return true;
     }

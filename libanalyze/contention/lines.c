@@ -123,17 +123,17 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
 {
     name_heap_alike(line, strings);
     g_array_sort(line->uses, compare_uses);
-    g_autoptr(HmMap) threads = hm_map_new(sizeof(HmMember), NULL);
+    g_autoptr(HmMap) threads = hm_map_new(sizeof(HmLineThread), NULL);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);
         name_thread_and_code(use, program, strings);
-        HmMember *member = hm_map_get(threads, (HmKey){0, use->thread});
-        *member = (HmMember){use->thread,
-                             use->pid,
-                             use->tid,
-                             use->thread_name,
-                             member->share + use->share,
-                             member->writes || use->flags & HM_WRITE};
+        HmLineThread *member = hm_map_get(threads, (HmKey){0, use->thread});
+        *member = (HmLineThread){use->thread,
+                                 use->pid,
+                                 use->tid,
+                                 use->thread_name,
+                                 member->share + use->share,
+                                 member->writes || use->flags & HM_WRITE};
         line->share += use->share;
         line->samples += use->samples;
         line->hitm += use->hitm;

@@ -20,7 +20,7 @@ static void choose_threads(HmMatrix *matrix, const GPtrArray *lines)
     for (size_t i = 0; i < lines->len; i++) {
         const GArray *members = ((const HmLine *)lines->pdata[i])->members;
         for (size_t j = 0; j < members->len; j++) {
-            const HmMember *member = &g_array_index(members, HmMember, j);
+            const HmLineThread *member = &g_array_index(members, HmLineThread, j);
             HmMatrixThread *thread = hm_map_get(threads, (HmKey){0, member->thread});
             *thread = (HmMatrixThread){member->thread, member->pid,       member->tid,
                                        member->name,   thread->lines + 1, thread->share + member->share};
@@ -36,7 +36,7 @@ static void choose_threads(HmMatrix *matrix, const GPtrArray *lines)
 }
 
 typedef struct {
-    const HmMember *member;
+    const HmLineThread *member;
     uint32_t place;
 } Placed;
 
@@ -45,7 +45,7 @@ static void add_meetings(HmMatrix *matrix, const HmMap *places, const HmLine *li
     Placed placed[HM_MOST_MATRIX_THREADS];
     size_t count = 0;
     for (size_t i = 0; i < line->members->len; i++) {
-        const HmMember *member = &g_array_index(line->members, HmMember, i);
+        const HmLineThread *member = &g_array_index(line->members, HmLineThread, i);
         const uint32_t *place = hm_map_find(places, (HmKey){0, member->thread});
         if (place)
             placed[count++] = (Placed){member, *place};

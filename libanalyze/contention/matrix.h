@@ -18,7 +18,7 @@ typedef struct {
     const char *name;
     double share;
     bool writes;
-} HmMember;
+} HmLineThread;
 
 typedef struct {
     uint32_t thread, pid, tid;

@@ -12,7 +12,7 @@ HmLine *hm_line_new(void)
     line->uses = g_array_new(FALSE, FALSE, sizeof(HmUse));
     line->pairs = g_array_new(FALSE, FALSE, sizeof(HmFieldPair));
     line->advice = g_ptr_array_new();
-    line->members = g_array_new(FALSE, FALSE, sizeof(HmMember));
+    line->members = g_array_new(FALSE, FALSE, sizeof(HmLineThread));
     return line;
 }
 

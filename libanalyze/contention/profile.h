@@ -75,7 +75,7 @@ typedef struct {
     uint64_t sorted_by; /* the count that ranks it before its share does */
     HmMemory *memory;   /* the profile's; NULL without hardware samples */
     const HmSketch *sketch;
-    GArray *members; /* HmMember */
+    GArray *members; /* HmLineThread */
 } HmLine;
 
 typedef struct {

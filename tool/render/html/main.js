@@ -20,8 +20,11 @@ function unpack({ shapes, strings, root }) {
 
 function themeButton() {
   const { dataset } = document.documentElement;
-  const isDark = () => (dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
-  return button(".small.theme", () => (dataset.theme = isDark() ? "light" : "dark"), "Light / dark");
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const choose = (isDark) => (dataset.theme = isDark ? "dark" : "light");
+  choose(system.matches);
+  system.addEventListener("change", () => choose(system.matches));
+  return button(".small.theme", () => choose(dataset.theme === "light"), "Light / dark");
 }
 
 function start() {
