@@ -10,10 +10,12 @@ const CAUSES = {
 function allocationRows(line) {
   const rows = [];
   for (const allocation of line.allocations ?? []) {
-    const span = { offset: Number(BigInt(allocation.address) - BigInt(line.address)), size: allocation.size, allocation };
+    const span = {offset: Number(BigInt(allocation.address) - BigInt(line.address)), size: allocation.size, allocation};
     const row = rows.find((spans) => endOf(spans.at(-1)) <= span.offset);
-    if (row) row.push(span);
-    else rows.push([span]);
+    if (row)
+      row.push(span);
+    else
+      rows.push([span]);
   }
   return rows;
 }
@@ -21,13 +23,20 @@ function allocationRows(line) {
 function allocationTable(line) {
   const callers = (allocation) => allocation.callers.map((caller) => html("div", codeOf(caller)));
   return table({
-    name: "Allocations", rows: line.allocations, pageSize: 6,
+    name: "Allocations",
+    rows: line.allocations,
+    pageSize: 6,
     columns: [
       nameColumn("allocation", (allocation) => allocation.name),
       countColumn("bytes", (allocation) => allocation.size),
-      { title: "begins", hint: "Its address's distance from the start of a line", value: (allocation) => "line+" + allocation.line_offset },
-      nameColumn("allocated at", (allocation) => allocation.site?.function, (allocation) => allocation.site && codeOf(allocation.site)),
-      { ...nameColumn("through", (allocation) => allocation.wrapper), minor: true },
+      {
+        title: "begins",
+        hint: "Its address's distance from the start of a line",
+        value: (allocation) => "line+" + allocation.line_offset
+      },
+      nameColumn("allocated at", (allocation) => allocation.site?.function,
+        (allocation) => allocation.site && codeOf(allocation.site)),
+      {...nameColumn("through", (allocation) => allocation.wrapper), minor: true},
       nameColumn("called from", (allocation) => allocation.callers[0]?.function, callers),
     ],
   });
@@ -35,10 +44,12 @@ function allocationTable(line) {
 
 function callerTable(line) {
   return table({
-    name: "Callers", rows: line.callers, pageSize: 6,
+    name: "Callers",
+    rows: line.callers,
+    pageSize: 6,
     columns: [
       nameColumn("code", (call) => call.function),
-      { title: "share", kind: "number", value: (call) => call.share, cell: (call) => shareBar(call.share, line.share, line.verdict) },
+      shareColumn(line.share, line.verdict),
       nameColumn("called from", (call) => call.caller.function, (call) => codeOf(call.caller)),
     ],
   });

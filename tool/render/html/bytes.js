@@ -14,10 +14,10 @@ function usageOf(access) {
 }
 
 function usageWords(usage) {
-  if (usage & ATOMIC) return { style: "atomic", letters: "A", verb: "atomically updates" };
-  if (usage === READ) return { style: "read", letters: "R", verb: "reads" };
-  if (usage === WRITE) return { style: "write", letters: "W", verb: "writes" };
-  return { style: "write", letters: "RW", verb: "reads and writes" };
+  if (usage & ATOMIC) return {style: "atomic", letters: "A", verb: "atomically updates"};
+  if (usage === READ) return {style: "read", letters: "R", verb: "reads"};
+  if (usage === WRITE) return {style: "write", letters: "W", verb: "writes"};
+  return {style: "write", letters: "RW", verb: "reads and writes"};
 }
 
 /* Accesses may overlap, so the line is cut wherever one begins or ends. */
@@ -28,7 +28,7 @@ function runsOf(accesses) {
     const inside = accesses.filter((access) => access.offset < end && offset < endOf(access));
     const exact = inside.filter((access) => access.exact && access.size);
     const usage = (exact.length ? exact : inside).reduce((all, access) => all | usageOf(access), 0);
-    return { offset, size: end - offset, usage, vague: !exact.length, accesses: inside };
+    return {offset, size: end - offset, usage, vague: !exact.length, accesses: inside};
   });
   return runs.filter((run) => run.accesses.length);
 }
@@ -40,7 +40,7 @@ function threadRows(line) {
     const accesses = threads.flat();
     const names = threads.map(([first]) => (first.threads > 1 ? plural(first.threads, "thread") : nameOf(first)));
     const label = names.length > 1 ? plural(names.length, "thread") : names[0];
-    return { label, names, runs: runsOf(accesses), share: sum(accesses, (access) => access.share) };
+    return {label, names, runs: runsOf(accesses), share: sum(accesses, (access) => access.share)};
   };
   /* The model gives one access for all the threads at a crowded place. */
   const crowds = groupBy(line.accesses.filter((access) => access.threads > 1), (access) => access.threads);
@@ -53,11 +53,15 @@ function threadRows(line) {
 /* The line's layout, and for bytes that it leaves out, the names that accesses to them have. */
 function segmentsOf(line) {
   const segments = [...(line.layout ?? [])];
-  for (const access of line.accesses.filter(({ named_by: by, size }) => by !== "mapping" && size))
+  for (const access of line.accesses.filter(({named_by: by, size}) => by !== "mapping" && size))
     if (!segments.some((segment) => segment.offset < endOf(access) && access.offset < endOf(segment)))
       segments.push({
-        offset: access.offset, size: access.size, field: access.field, type: access.type,
-        element: access.type && /^(.*\]|[^.]*)\./.exec(access.field)?.[1], inBlock: access.named_by === "allocation",
+        offset: access.offset,
+        size: access.size,
+        field: access.field,
+        type: access.type,
+        element: access.type && /^(.*\]|[^.]*)\./.exec(access.field)?.[1],
+        inBlock: access.named_by === "allocation",
       });
   return segments.sort((a, b) => a.offset - b.offset);
 }
@@ -66,8 +70,10 @@ function elementsOf(segments) {
   const elements = [];
   for (const segment of segments.filter((candidate) => candidate.element)) {
     const last = elements.at(-1);
-    if (last?.name === segment.element) last.size = endOf(segment) - last.offset;
-    else elements.push({ offset: segment.offset, size: segment.size, name: segment.element });
+    if (last?.name === segment.element)
+      last.size = endOf(segment) - last.offset;
+    else
+      elements.push({offset: segment.offset, size: segment.size, name: segment.element});
   }
   return elements;
 }
@@ -91,7 +97,7 @@ function listOf(names, most = 3) {
 class LinePicture {
   /* `onchoose` gets the accesses behind a mark and a phrase for them. */
   constructor(report, line, onchoose) {
-    Object.assign(this, { report, line, onchoose, rows: threadRows(line), segments: segmentsOf(line), everyRow: false });
+    Object.assign(this, {report, line, onchoose, rows: threadRows(line), segments: segmentsOf(line), everyRow: false});
     this.readout = readout("Point at a field or an access, or use the arrow keys. Choose one to list its code.");
     this.drawing = fitted((width) => this.draw(width));
     this.drawing.addEventListener("keydown", (event) => this.moveFocus(event));
@@ -134,7 +140,7 @@ class LinePicture {
     this.drawing.style.setProperty("--label", clamp(7.3 * letters + 1, 32, width / 5) + "px");
     const bands = [];
     for (let offset = 0; offset < this.report.line_size; offset += perBand)
-      bands.push(this.band({ offset, size: perBand }, rows));
+      bands.push(this.band({offset, size: perBand}, rows));
     bands.flatMap((band) => [...band.querySelectorAll("button")])[0]?.setAttribute("tabindex", 0);
     return bands;
   }
@@ -143,50 +149,56 @@ class LinePicture {
     const inside = (spans) => spans.filter((span) => span.offset < endOf(band) && band.offset < endOf(span));
     const place = (span) => {
       const [first, end] = [Math.max(span.offset, band.offset), Math.min(endOf(span), endOf(band))];
-      return { "grid-column": `${first - band.offset + 1} / span ${end - first}` };
+      return {"grid-column": `${first - band.offset + 1} / span ${end - first}`};
     };
-    const lane = (classes, label, content, share) =>
-      html("div.lane" + classes, html("span.label", { title: label }, label), html("div.track", content),
-        html("span.figure", share));
+    const lane = (classes, label, content, share) => html("div.lane" + classes,
+      html("span.label", {title: label}, label), html("div.track", content), html("span.figure", share));
 
-    const ticks = Array.from({ length: band.size / 8 }, (_, word) => ({ offset: band.offset + 8 * word, size: 8 }));
+    const ticks = Array.from({length: band.size / 8}, (_, word) => ({offset: band.offset + 8 * word, size: 8}));
     const segments = inside(this.segments);
     const elements = inside(elementsOf(this.segments));
-    const edges = () => segments.map((segment) => html("span.edges", { style: place(segment) }));
+    const edges = () => segments.map((segment) => html("span.edges", {style: place(segment)}));
     const busy = rows.filter((row) => inside(row.runs).length);
-    return html("div.band", { style: { "--bytes": band.size } },
-      lane(".ruler", "byte", ticks.map((tick) => html("span", { style: place(tick) }, tick.offset))),
-      allocationRows(this.line).map(inside).filter((row) => row.length).slice(0, MOST_ALLOCATION_ROWS).map((row) =>
-        lane(".allocations", "block", row.map((span) => this.allocation(span, band, place(span))))),
-      elements.length > 0 && lane(".elements", "", elements.map((element) =>
-        html("span.element", { style: place(element), title: element.name }, element.name))),
-      segments.some((segment) => shortName(segment)) && lane(".fields", "field", segments.map((segment) =>
-        this.field(segment, place(segment)))),
+    return html("div.band", {style: {"--bytes": band.size}},
+      lane(".ruler", "byte", ticks.map((tick) => html("span", {style: place(tick)}, tick.offset))),
+      allocationRows(this.line)
+        .map(inside)
+        .filter((row) => row.length)
+        .slice(0, MOST_ALLOCATION_ROWS)
+        .map((row) => lane(".allocations", "block", row.map((span) => this.allocation(span, band, place(span))))),
+      elements.length > 0 &&
+        lane(".elements", "",
+          elements.map((element) => html("span.element", {style: place(element), title: element.name}, element.name))),
+      segments.some((segment) => shortName(segment)) &&
+        lane(".fields", "field", segments.map((segment) => this.field(segment, place(segment)))),
       busy.map((row) => lane(".thread", row.label,
-        [edges(), inside(row.runs).map((run) => this.mark(row, run, place(run)))], percent(row.share))));
+                 [edges(), inside(row.runs).map((run) => this.mark(row, run, place(run)))], percent(row.share))));
   }
 
   /* An end that lies outside the band is left open. */
   allocation(span, band, style) {
     const name = `${span.allocation.name}, ${plural(span.size, "byte")}`;
     const classes = (span.offset < band.offset ? ".open-start" : "") + (endOf(span) > endOf(band) ? ".open-end" : "");
-    return html("span.block" + classes, { style, title: name }, name);
+    return html("span.block" + classes, {style, title: name}, name);
   }
 
   /* One of them is a tab stop at a time, and the arrow keys lead to the rest. */
   control(classes, span, style, sentence, accesses, phrase, ...content) {
     const show = () => this.readout.show(sentence);
-    const onfocus = ({ target }) => {
+    const onfocus = ({target}) => {
       this.drawing.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
       target.setAttribute("tabindex", 0);
       show();
     };
-    const attributes = { style, tabindex: -1, "aria-label": sentence, "data-offset": span.offset, "data-size": span.size };
-    return button(classes, () => this.onchoose(accesses, phrase), { ...attributes, onfocus, onpointerenter: show }, content);
+    const attributes =
+      {style, tabindex: -1, "aria-label": sentence, "data-offset": span.offset, "data-size": span.size};
+    return button(
+      classes, () => this.onchoose(accesses, phrase), {...attributes, onfocus, onpointerenter: show}, content);
   }
 
   field(segment, style) {
-    const accesses = this.line.accesses.filter((access) => access.offset < endOf(segment) && segment.offset < endOf(access));
+    const accesses =
+      this.line.accesses.filter((access) => access.offset < endOf(segment) && segment.offset < endOf(access));
     const name = segment.field ?? `Unlisted bytes of ${segment.element}`;
     const users = Math.max(groupBy(accesses, threadKey).length, largest(accesses, (access) => access.threads ?? 1));
     const sentence = `${name}${segment.type ? ` (${segment.type})` : ""}: ${byteRange(segment)}, ` +
@@ -222,9 +234,12 @@ class LinePicture {
 
 /* The same in one strip, for a row of a table. */
 function lineThumbnail(report, line) {
-  const marks = runsOf(line.accesses).map((run) =>
-    svg("rect." + (run.usage === READ ? "read" : "write"),
-      { x: run.offset + 0.2, width: run.size - 0.4, y: run.usage === READ ? 0.6 : 0, height: run.usage === READ ? 0.4 : 1 }));
-  const frame = { viewBox: `0 0 ${report.line_size} 1`, preserveAspectRatio: "none", "aria-hidden": "true" };
+  const marks = runsOf(line.accesses).map((run) => svg("rect." + (run.usage === READ ? "read" : "write"), {
+    x: run.offset + 0.2,
+    width: run.size - 0.4,
+    y: run.usage === READ ? 0.6 : 0,
+    height: run.usage === READ ? 0.4 : 1
+  }));
+  const frame = {viewBox: `0 0 ${report.line_size} 1`, preserveAspectRatio: "none", "aria-hidden": "true"};
   return svg("svg.thumbnail.v-" + line.verdict, frame, marks);
 }

@@ -16,19 +16,18 @@ function scale(low, high, from, to) {
 }
 
 function plotArea(width, height) {
-  return { width, height, left: 52, right: width - 14, top: 26, bottom: height - 26 };
+  return {width, height, left: 52, right: width - 14, top: 26, bottom: height - 26};
 }
 
 function valueAxis(area, y, ticks, title, spell = abbreviated) {
-  const rules = ticks.map((tick) => [
-    svg("line.rule", { x1: area.left, x2: area.right, y1: y(tick), y2: y(tick) }),
-    svg("text.end", { x: area.left - 8, y: y(tick) + 4 }, spell(tick)),
+  const rules = ticks.map((tick) => [svg("line.rule", {x1: area.left, x2: area.right, y1: y(tick), y2: y(tick)}),
+                            svg("text.end", {x: area.left - 8, y: y(tick) + 4}, spell(tick)),
   ]);
-  return [svg("text.title", { x: 0, y: 12 }, title), rules];
+  return [svg("text.title", {x: 0, y: 12}, title), rules];
 }
 
 function bottomLabel(area, x, text) {
-  return svg("text.middle", { x, y: area.bottom + 18 }, text);
+  return svg("text.middle", {x, y: area.bottom + 18}, text);
 }
 
 function ellipsized(text, most) {
@@ -40,7 +39,7 @@ function ellipsized(text, most) {
  * A chart of `columns` by `rows` cells. `cellAt(x, y)` gives a column and a row, `boxOf(column, row)` the rectangle
  * to outline, `onpoint` hears of each move, and `onchoose` of a click or Enter.
  */
-function chart({ width, height, label, columns, rows = 1, cellAt, boxOf, onpoint, onchoose }, ...content) {
+function chart({width, height, label, columns, rows = 1, cellAt, boxOf, onpoint, onchoose}, ...content) {
   const cursor = svg("rect.cursor");
   let at = null;
   const moveTo = ([column, row]) => {
@@ -53,7 +52,11 @@ function chart({ width, height, label, columns, rows = 1, cellAt, boxOf, onpoint
     moveTo(cellAt(event.clientX - box.left, event.clientY - box.top));
   };
   const element = svg("svg.chart", {
-    width, height, tabindex: 0, role: "application", "aria-label": `${label}. The arrow keys read it.`,
+    width,
+    height,
+    tabindex: 0,
+    role: "application",
+    "aria-label": `${label}. The arrow keys read it.`,
     onpointermove: follow,
     onfocus: () => moveTo(at ?? [0, 0]),
     onclick: (event) => {
@@ -62,9 +65,12 @@ function chart({ width, height, label, columns, rows = 1, cellAt, boxOf, onpoint
     },
     onkeydown: (event) => {
       const step = arrowStep(event);
-      if (step) moveTo([at[0] + step[0], at[1] + step[1]]);
-      else if (event.key === "Enter") onchoose?.(...at);
+      if (step)
+        moveTo([at[0] + step[0], at[1] + step[1]]);
+      else if (event.key === "Enter")
+        onchoose?.(...at);
     },
-  }, content, cursor);
+  },
+    content, cursor);
   return element;
 }

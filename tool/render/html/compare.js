@@ -6,9 +6,9 @@ function outcomeBadge(verdict) {
 
 /* A triangle that points away from 1 for a clear change, and else a dot, which is hollow when it is unclear. */
 function estimateMark(point, x, y) {
-  if (point.verdict === "same" || point.verdict === "unclear") return svg("circle.point", { cx: x, cy: y, r: 4.5 });
+  if (point.verdict === "same" || point.verdict === "unclear") return svg("circle.point", {cx: x, cy: y, r: 4.5});
   const up = point.ratio > 1 ? 1 : -1;
-  return svg("path.point", { d: `M${x} ${y - 6 * up}l5.5 ${9 * up}h-11z` });
+  return svg("path.point", {d: `M${x} ${y - 6 * up}l5.5 ${9 * up}h-11z`});
 }
 
 function ratioText(ratio) {
@@ -34,9 +34,11 @@ function comparisonAnswer(result) {
 }
 
 function describePoint(result, point) {
-  return [result.sweep && [html("b", `${result.sweep.name}=${point.value}`), ": "], outcomeBadge(point.verdict),
+  return [
+    result.sweep && [html("b", `${result.sweep.name}=${point.value}`), ": "], outcomeBadge(point.verdict),
     ` B/A ${ratioText(point.ratio)}, interval ${intervalText(point)}; medians ` +
-    `${measurement(result, point.median_a)} for A and ${measurement(result, point.median_b)} for B`];
+      `${measurement(result, point.median_a)} for A and ${measurement(result, point.median_b)} for B`
+  ];
 }
 
 /* The values of a sweep may be any words, so they stand evenly spaced. `draw` gets the area and a point's middle. */
@@ -49,15 +51,19 @@ function sweepFigure(result, points, label, key, draw) {
     const middle = (index) => area.left + (index + 0.5) * slot;
     const every = Math.ceil(36 / slot);
     const labels = result.sweep && [
-      points.map((point, index) =>
-        index % every === 0 && bottomLabel(area, middle(index), ellipsized(point.value, Math.floor((slot * every) / 7.5)))),
-      svg("text.middle.title", { x: (area.left + area.right) / 2, y: area.height - 6 }, result.sweep.name),
+      points.map((point, index) => index % every === 0 &&
+          bottomLabel(area, middle(index), ellipsized(point.value, Math.floor((slot * every) / 7.5)))),
+      svg("text.middle.title", {x: (area.left + area.right) / 2, y: area.height - 6}, result.sweep.name),
     ];
     return chart({
-      ...area, label, columns: points.length, cellAt: (x) => [Math.floor((x - area.left) / slot), 0],
-      boxOf: (index) => ({ x: area.left + index * slot, width: slot, y: area.top, height: area.bottom - area.top }),
+      ...area,
+      label,
+      columns: points.length,
+      cellAt: (x) => [Math.floor((x - area.left) / slot), 0],
+      boxOf: (index) => ({x: area.left + index * slot, width: slot, y: area.top, height: area.bottom - area.top}),
       onpoint: (index) => caption.show(describePoint(result, points[index])),
-    }, draw(area, middle, slot), labels);
+    },
+      draw(area, middle, slot), labels);
   });
   return html("figure.card", drawing, legend(key), caption);
 }
@@ -81,14 +87,15 @@ function drawRatios(result, points, area, middle, slot) {
     const ends = point.interval.map((end, side) => (end > 0 ? y(end) : side ? area.top : area.bottom));
     const caps = ends.map((end, side) => (point.interval[side] > 0 ? `M${x - 7} ${end}h14` : ""));
     return svg("g.estimate.o-" + point.verdict,
-      svg("path.error-bar", { d: `M${x} ${ends[0]}V${ends[1]}${caps.join("")}` }),
-      estimateMark(point, x, y(point.ratio)),
-      slot >= 56 && svg("text.middle.outcome", { x, y: Math.min(...ends) - 8 }, point.verdict));
+      svg("path.error-bar", {d: `M${x} ${ends[0]}V${ends[1]}${caps.join("")}`}), estimateMark(point, x, y(point.ratio)),
+      slot >= 56 && svg("text.middle.outcome", {x, y: Math.min(...ends) - 8}, point.verdict));
   });
   return [
-    svg("rect.whole", { x: area.left, width: area.right - area.left, y: y(band[1]), height: y(band[0]) - y(band[1]) }),
-    valueAxis(area, y, ticks, `B over A; ${result.lower_is_better ? "lower" : "higher"} is better`, (tick) => rounded(tick, 4)),
-    svg("line.unity", { x1: area.left, x2: area.right, y1: y(1), y2: y(1) }), marks,
+    svg("rect.whole", {x: area.left, width: area.right - area.left, y: y(band[1]), height: y(band[0]) - y(band[1])}),
+    valueAxis(
+      area, y, ticks, `B over A; ${result.lower_is_better ? "lower" : "higher"} is better`, (tick) => rounded(tick, 4)),
+    svg("line.unity", {x1: area.left, x2: area.right, y1: y(1), y2: y(1)}),
+    marks,
   ];
 }
 
@@ -105,23 +112,35 @@ function drawRuns(result, points, area, middle, slot) {
     const runs = countedRuns(point).filter((run) => run.side === side);
     const median = point[order ? "median_b" : "median_a"];
     const dots = runs.map((run, number) => svg("rect.run", {
-      x: x + spread * ((number + 0.5) / runs.length - 0.5) - 3, y: y(run.value) - 3, width: 6, height: 6, rx: order ? 0 : 3,
+      x: x + spread * ((number + 0.5) / runs.length - 0.5) - 3,
+      y: y(run.value) - 3,
+      width: 6,
+      height: 6,
+      rx: order ? 0 : 3,
     }));
     return svg("g.side-" + side, dots,
-      !isAbsent(median) && svg("line.median", { x1: x - 0.6 * spread, x2: x + 0.6 * spread, y1: y(median), y2: y(median) }));
+      !isAbsent(median) &&
+        svg("line.median", {x1: x - 0.6 * spread, x2: x + 0.6 * spread, y1: y(median), y2: y(median)}));
   }));
   return [valueAxis(area, y, roundTicks(0, highest, 5), result.metric ? "metric" : "seconds"), sides];
 }
 
 function pointTable(result, points) {
-  const median = (title, value) => ({ title, value, kind: "number", cell: (point) => measurement(result, value(point)) });
+  const median = (title, value) => ({title, value, kind: "number", cell: (point) => measurement(result, value(point))});
   return table({
-    name: "Results", rows: points, pageSize: 32,
+    name: "Results",
+    rows: points,
+    pageSize: 32,
     columns: [
       nameColumn(result.sweep?.name ?? "", (point) => point.value),
-      { title: "verdict", value: (point) => point.verdict, cell: (point) => outcomeBadge(point.verdict) },
-      { title: "B/A", kind: "number", value: (point) => point.ratio, cell: (point) => ratioText(point.ratio) },
-      { title: `${rounded(100 * result.confidence)}% interval`, kind: "number", value: (point) => point.interval?.[0], cell: intervalText },
+      {title: "verdict", value: (point) => point.verdict, cell: (point) => outcomeBadge(point.verdict)},
+      {title: "B/A", kind: "number", value: (point) => point.ratio, cell: (point) => ratioText(point.ratio)},
+      {
+        title: `${rounded(100 * result.confidence)}% interval`,
+        kind: "number",
+        value: (point) => point.interval?.[0],
+        cell: intervalText
+      },
       median("median A", (point) => point.median_a),
       median("median B", (point) => point.median_b),
       countColumn("pairs", (point) => point.pairs),
@@ -131,27 +150,33 @@ function pointTable(result, points) {
 
 function runTable(result, points) {
   return table({
-    name: "Runs", rows: points.flatMap((point) => point.runs.map((run) => ({ ...run, setting: point.value }))),
+    name: "Runs",
+    rows: points.flatMap((point) => point.runs.map((run) => ({...run, setting: point.value}))),
     columns: [
       nameColumn(result.sweep?.name ?? "", (run) => run.setting),
-      { title: "pair", kind: "number", ascending: true, value: (run) => run.run },
-      { title: "side", value: (run) => run.side },
-      { title: "value", kind: "number", value: (run) => run.value, cell: (run) => measurement(result, run.value) },
-      { title: "seconds", kind: "number", value: (run) => run.seconds, cell: (run) => run.seconds.toFixed(3) },
-      { title: "note", value: (run) => (run.warmup ? "warm-up, not counted" : run.outlier ? "outlier" : null) },
+      {title: "pair", kind: "number", ascending: true, value: (run) => run.run},
+      {title: "side", value: (run) => run.side},
+      {title: "value", kind: "number", value: (run) => run.value, cell: (run) => measurement(result, run.value)},
+      {title: "seconds", kind: "number", value: (run) => run.seconds, cell: (run) => run.seconds.toFixed(3)},
+      {title: "note",
+        value: (run) => (run.warmup ? "warm-up, not counted"
+            : run.outlier           ? "outlier"
+                                    : null)},
     ],
   });
 }
 
 function comparePage(result) {
   const points = result.sweep?.points ?? [result];
-  const ratioKey = [["error-bar", `${rounded(100 * result.confidence)}% interval`],
-    ["whole", `the same, to within ${rounded(100 * result.margin)}%`]];
+  const ratioKey = [
+    ["error-bar", `${rounded(100 * result.confidence)}% interval`],
+    ["whole", `the same, to within ${rounded(100 * result.margin)}%`]
+  ];
   const runKey = [["run.side-A", "a run of A"], ["run.side-B", "a run of B"], ["median", "median"]];
   return [
     html("header.answer", html("h1", comparisonAnswer(result)),
-      html("p.source", html("span.evidence", "Measured"), " by running both: ",
-        result.metric ? html("code", result.metric) : "wall time",
+      html("p.source", html("span.evidence", "Measured"),
+        " by running both: ", result.metric ? html("code", result.metric) : "wall time",
         `; ${result.lower_is_better ? "lower" : "higher"} is better. Seed ${result.seed}.`),
       html("p.command", html("b", "A "), result.command_a), html("p.command", html("b", "B "), result.command_b),
       result.failure && warnings([result.failure])),

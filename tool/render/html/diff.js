@@ -1,6 +1,11 @@
 /* `hitmap diff`: what became of each field, then the two reports side by side. */
 
-const CHANGE_GLYPHS = { gone: "▼", fell: "▼", new: "▲", rose: "▲" };
+const CHANGE_GLYPHS = {
+  gone: "▼",
+  fell: "▼",
+  new: "▲",
+  rose: "▲"
+};
 const SIDES = ["before", "after"];
 const RATE_UNITS = {
   cpu_time: "shares of each recording's CPU time",
@@ -14,27 +19,31 @@ function perThousand(rate) {
 
 function changeBadge(change) {
   const glyph = CHANGE_GLYPHS[change];
-  const style = { "▼": "better", "▲": "worse" }[glyph] ?? "unclear";
-  return html("span.badge.o-" + style, glyph && html("span", { "aria-hidden": "true" }, glyph + " "), change);
+  const style = {"▼": "better", "▲": "worse"}[glyph] ?? "unclear";
+  return html("span.badge.o-" + style, glyph && html("span", {"aria-hidden": "true"}, glyph + " "), change);
 }
 
 function diffAnswer(result) {
   const named = (heading, kind) => {
-    const names = result.changes.filter(({ change }) => change === kind).map(({ name }) => name);
+    const names = result.changes.filter(({change}) => change === kind).map(({name}) => name);
     return names.length ? `${heading}: ${listOf(names)}` : [];
   };
   const moved = result.moved_to.length > 0;
-  const judgedAnew = result.changes.filter((change) => change.verdict_changed)
-    .map(({ name, before, after }) => `${name} (${before.verdict} to ${after.verdict})`);
+  const judgedAnew = result.changes.filter((change) => change.verdict_changed).map(({name,
+    before,
+    after}) => `${name} (${before.verdict} to ${after.verdict})`);
   const sentences = [
-    named("Gone", "gone"), named("Fell", "fell"), named(moved ? "Moved to (new)" : "New", "new"),
-    named(moved ? "Moved to (rose)" : "Rose", "rose"), judgedAnew.length ? `Verdict changed: ${listOf(judgedAnew)}` : [],
+    named("Gone", "gone"),
+    named("Fell", "fell"),
+    named(moved ? "Moved to (new)" : "New", "new"),
+    named(moved ? "Moved to (rose)" : "Rose", "rose"),
+    judgedAnew.length ? `Verdict changed: ${listOf(judgedAnew)}` : [],
   ].flat();
   if (sentences.length) return sentences;
   return [result.changes.length ? "No clear change in contention" : "No contention found in either recording"];
 }
 
-function remarkOn({ change, doubt, name, before }) {
+function remarkOn({change, doubt, name, before}) {
   if (doubt) return doubt;
   if (before && before.name !== name) return `was ${before.name}`;
   return change === "relative" ? "others' changes explain it" : null;
@@ -43,14 +52,16 @@ function remarkOn({ change, doubt, name, before }) {
 /* `draw` gets "before" or "after". */
 function sideBySide(draw, titles = SIDES) {
   const drawn = SIDES.map(draw);
-  return drawn.some(Boolean) && html("div.sides", drawn.map((content, index) =>
-    html("div.side", { "data-side": SIDES[index] }, html("h3.side-title", capitalised(titles[index])), content || html("p.card.absence", "None"))));
+  return drawn.some(Boolean) &&
+    html("div.sides",
+      drawn.map((content, index) => html("div.side", {"data-side": SIDES[index]},
+                  html("h3.side-title", capitalised(titles[index])), content || html("p.card.absence", "None"))));
 }
 
 /* The sections that set two reports side by side, and each one's Findings. */
 function bothReports(result, titles) {
   const findings = Object.fromEntries(SIDES.map((side) => [side, new Findings(result[side], 5)]));
-  const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
+  const parts = REPORT_PARTS.map(({id, title, about, draw}) => {
     const content = sideBySide((side) => draw(result[side], [result.before, result.after], findings[side]), titles);
     return content && section(id, title, about, content);
   });
@@ -67,25 +78,36 @@ function absenceOf(name) {
 }
 
 function changeTable(result, findings) {
-  const most = largest(result.changes, ({ before, after }) => Math.max(before?.rate ?? 0, after?.rate ?? 0));
+  const most = largest(result.changes, ({before, after}) => Math.max(before?.rate ?? 0, after?.rate ?? 0));
   const spell = result.rate_unit === "cpu_time" ? percent : perThousand;
-  const columnsOf = (side) => [
-    { title: side, kind: "number", value: (change) => change[side]?.rate ?? 0,
-      cell: (change) => shareBar(change[side]?.rate, most, change[side]?.verdict, spell) },
-    { title: "sharing", value: (change) => change[side]?.verdict ?? "",
-      cell: (change) => change[side] && verdictBadge(change[side].verdict) },
+  const columnsOf = (side) => [{
+    title: side,
+    kind: "number",
+    value: (change) => change[side]?.rate ?? 0,
+    cell: (change) => shareBar(change[side]?.rate, most, change[side]?.verdict, spell)
+  },
+    {
+      title: "sharing",
+      value: (change) => change[side]?.verdict ?? "",
+      cell: (change) => change[side] && verdictBadge(change[side].verdict)
+    },
   ];
   const choose = (change) => {
     changes.choose(change);
     for (const side of SIDES)
-      findings[side].choose(result[side].lines.find((line) => line.id === change[side]?.lines[0]), absenceOf(change.name));
+      findings[side].choose(
+        result[side].lines.find((line) => line.id === change[side]?.lines[0]), absenceOf(change.name));
   };
   const changes = new Table({
-    name: "Changes", rows: result.changes, pageSize: 8, onchoose: choose,
+    name: "Changes",
+    rows: result.changes,
+    pageSize: 8,
+    onchoose: choose,
     columns: [
-      { title: "change", value: ({ change }) => change, cell: ({ change }) => changeBadge(change) },
-      nameColumn("field", (change) => change.name), ...SIDES.flatMap(columnsOf),
-      { title: "note", value: remarkOn, cell: (change) => html("span.dim", remarkOn(change)) },
+      {title: "change", value: ({change}) => change, cell: ({change}) => changeBadge(change)},
+      nameColumn("field", (change) => change.name),
+      ...SIDES.flatMap(columnsOf),
+      {title: "note", value: remarkOn, cell: (change) => html("span.dim", remarkOn(change))},
     ],
   });
   choose(result.changes[0]);
@@ -93,17 +115,21 @@ function changeTable(result, findings) {
 }
 
 function diffPage(result) {
-  const { findings, summaries, sections } = bothReports(result);
+  const {findings, summaries, sections} = bothReports(result);
   const [answer, ...more] = diffAnswer(result);
   const parallels = [result.parallel_before, result.parallel_after];
   const [before, after] = parallels.map((part) => Math.round(100 * part));
-  const parallel = !parallels.some(isAbsent) && `Threads ran in parallel for ${before}% of their time before, and ${after}% after. `;
+  const parallel =
+    !parallels.some(isAbsent) && `Threads ran in parallel for ${before}% of their time before, and ${after}% after. `;
   return [
     html("header.answer", html("h1", answer), more.map((sentence) => html("p.more", sentence)), summaries),
-    result.changes.length > 0 && section("changes", "Changes",
-      ["Choose a field to see its worst line on each side. ", `Figures are ${RATE_UNITS[result.rate_unit]}. `, parallel,
-        "To learn which is faster, use hitmap compare."],
-      changeTable(result, findings)),
+    result.changes.length > 0 &&
+      section("changes", "Changes",
+        [
+          "Choose a field to see its worst line on each side. ", `Figures are ${RATE_UNITS[result.rate_unit]}. `,
+          parallel, "To learn which is faster, use hitmap compare."
+        ],
+        changeTable(result, findings)),
     sections,
   ];
 }

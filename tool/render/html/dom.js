@@ -28,9 +28,12 @@ function equip(element, classes, parts) {
   const attributes = parts[0]?.constructor === Object ? parts.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (isAbsent(value)) continue;
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
-    else element.setAttribute(name, printable(value));
+    if (name.startsWith("on"))
+      element.addEventListener(name.slice(2), value);
+    else if (name === "style")
+      Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
+    else
+      element.setAttribute(name, printable(value));
   }
   element.classList.add(...classes);
   return fill(element, parts);
@@ -73,18 +76,23 @@ customElements.define("hm-fitted", Fitted);
 addEventListener("resize", () => document.querySelectorAll("hm-fitted").forEach((drawing) => drawing.refit()));
 
 function fitted(draw) {
-  return Object.assign(html("hm-fitted"), { draw });
+  return Object.assign(html("hm-fitted"), {draw});
 }
 
 /* Says what is under the pointer or the keyboard's cursor. Unlike a tooltip it is read aloud, and works by touch. */
 function readout(hint) {
-  const element = html("p.readout", { "aria-live": "polite" }, html("span.dim", hint));
+  const element = html("p.readout", {"aria-live": "polite"}, html("span.dim", hint));
   element.show = (...parts) => fill(element, parts);
   return element;
 }
 
 /* Columns and rows. */
-const ARROW_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ARROW_STEPS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowUp: [0, -1],
+  ArrowDown: [0, 1]
+};
 
 function arrowStep(event) {
   const step = event.altKey || event.ctrlKey || event.metaKey ? undefined : ARROW_STEPS[event.key];
@@ -116,7 +124,7 @@ function groupBy(items, keyOf) {
 
 /* The page's links lead to the sections that have an id. */
 function section(id, title, about, ...content) {
-  return html("section", { id, "aria-label": title }, html("h2", title), about && html("p.about", about), content);
+  return html("section", {id, "aria-label": title}, html("h2", title), about && html("p.about", about), content);
 }
 
 function facts(pairs) {

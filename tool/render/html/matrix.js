@@ -3,9 +3,13 @@
 const SHADES = 6;
 
 function matrixMeasure(report) {
-  const { matrix } = report;
+  const {matrix} = report;
   if (matrix.transfers)
-    return { values: matrix.transfers, spell: abbreviated, about: "Times that the row's thread took a line from the column's." };
+    return {
+      values: matrix.transfers,
+      spell: abbreviated,
+      about: "Times that the row's thread took a line from the column's."
+    };
   return {
     values: matrix.share,
     spell: percent,
@@ -15,74 +19,87 @@ function matrixMeasure(report) {
 }
 
 function describePair(report, names, row, column) {
-  const { matrix } = report;
+  const {matrix} = report;
   if (row === column)
-    return [html("b", names[row]), ` has ${percent(matrix.threads[row].share)} of ${shareOf(report)} on contended lines`];
+    return [
+      html("b", names[row]), ` has ${percent(matrix.threads[row].share)} of ${shareOf(report)} on contended lines`
+    ];
   const pair = html("b", `${names[row]} and ${names[column]}`);
   if (!matrix.lines[row][column]) return [pair, " meet on no contended line"];
   const share = matrix.share[row][column];
-  return [pair, ` meet on ${plural(matrix.lines[row][column], "contended line")}, where ${names[row]} has `,
+  return [
+    pair, ` meet on ${plural(matrix.lines[row][column], "contended line")}, where ${names[row]} has `,
     share ? `${percent(share)} of ${shareOf(report)}` : "no cost that was seen",
-    matrix.transfers && `, and took a line from ${names[column]} ${plural(matrix.transfers[row][column], "time")}`];
+    matrix.transfers && `, and took a line from ${names[column]} ${plural(matrix.transfers[row][column], "time")}`
+  ];
 }
 
 /* In units of a cell. Without a gap, neighbours of one shade are one rectangle. */
 function shadePaths(shades, gap) {
-  const paths = Array.from({ length: SHADES + 1 }, () => []);
+  const paths = Array.from({length: SHADES + 1}, () => []);
   shades.forEach((cells, row) => {
     for (let first = 0, end = 1; first < cells.length; first = end++) {
       while (!gap && cells[end] === cells[first]) end++;
       paths[cells[first]].push(`M${first} ${row}H${end - gap}v${1 - gap}H${first}z`);
     }
   });
-  return paths.map((parts, shade) => svg("path.shade-" + shade, { d: parts.join("") }));
+  return paths.map((parts, shade) => svg("path.shade-" + shade, {d: parts.join("")}));
 }
 
 function drawMatrix(report, names, highest, width, caption, onchoose) {
-  const { values, spell } = matrixMeasure(report);
+  const {values, spell} = matrixMeasure(report);
   const size = names.length;
   const letters = Math.min(largest(names, (name) => printable(name).length), width < 480 ? 10 : 18);
   const left = 12 + 7.3 * letters, top = 16 + 5.2 * letters, overhang = top;
   const cell = clamp((Math.min(width, 960) - left - overhang) / size, 0.5, 64);
   const gap = cell >= 8 ? 1.5 : 0;
-  const boxOf = (column, row) => ({ x: left + column * cell, y: top + row * cell, width: cell - gap, height: cell - gap });
+  const boxOf = (column, row) =>
+    ({x: left + column * cell, y: top + row * cell, width: cell - gap, height: cell - gap});
 
-  const shades = values.map((cells, row) => cells.map((value, column) =>
-    report.matrix.lines[row][column] ? Math.max(Math.ceil((SHADES * value) / (highest || 1)), 1) : 0));
+  const shades = values.map((cells, row) => cells.map((value, column) => report.matrix.lines[row][column]
+                                ? Math.max(Math.ceil((SHADES * value) / (highest || 1)), 1)
+                                : 0));
   const figures = cell >= 44 && shades.map((cells, row) => cells.map((shade, column) => {
-    const { x, y, width: side } = boxOf(column, row);
-    return shade > 0 && svg("text.middle.on-shade-" + shade, { x: x + side / 2, y: y + side / 2 + 4 }, spell(values[row][column]));
+    const {x, y, width: side} = boxOf(column, row);
+    return shade > 0 &&
+      svg("text.middle.on-shade-" + shade, {x: x + side / 2, y: y + side / 2 + 4}, spell(values[row][column]));
   }));
 
   const every = Math.ceil(16 / cell);
   const labels = names.map((name, index) => {
     const middle = (index + 0.5) * cell;
-    const slanted = { transform: `translate(${left + middle} ${top - 8}) rotate(-45)` };
+    const slanted = {transform: `translate(${left + middle} ${top - 8}) rotate(-45)`};
     return index % every === 0 && [
-      svg("text.end.name", { x: left - 8, y: top + middle + 4 }, ellipsized(name, letters)),
+      svg("text.end.name", {x: left - 8, y: top + middle + 4}, ellipsized(name, letters)),
       svg("text.name", slanted, ellipsized(name, letters)),
     ];
   });
   return chart({
-    width: left + size * cell + overhang, height: top + size * cell + 2, label: "Thread by thread", columns: size, rows: size,
-    boxOf, cellAt: (x, y) => [Math.floor((x - left) / cell), Math.floor((y - top) / cell)],
+    width: left + size * cell + overhang,
+    height: top + size * cell + 2,
+    label: "Thread by thread",
+    columns: size,
+    rows: size,
+    boxOf,
+    cellAt: (x, y) => [Math.floor((x - left) / cell), Math.floor((y - top) / cell)],
     onpoint: (column, row) => caption.show(describePair(report, names, row, column)),
     onchoose: (column, row) => onchoose([...new Set([row, column])]),
   },
-  svg("g", { transform: `translate(${left} ${top}) scale(${cell})`, "shape-rendering": !gap && "crispEdges" },
-    shadePaths(shades, gap / cell)), figures, labels);
+    svg("g", {transform: `translate(${left} ${top}) scale(${cell})`, "shape-rendering": !gap && "crispEdges"},
+      shadePaths(shades, gap / cell)),
+    figures, labels);
 }
 
 /* `onchoose` gets the threads of a cell, and a phrase for them. */
 function matrixFigure(report, peers, onchoose) {
-  const { threads, threads_left_out: leftOut } = report.matrix;
+  const {threads, threads_left_out: leftOut} = report.matrix;
   const names = threads.map(threadNamer(threads, (thread) => thread.name));
-  const { spell, about } = matrixMeasure(report);
+  const {spell, about} = matrixMeasure(report);
   const highest = largest(peers.flatMap((peer) => matrixMeasure(peer).values), (row) => largest(row));
   const choose = (indices) =>
     onchoose(indices.map((index) => threads[index]), indices.map((index) => names[index]).join(" and "));
   const caption = readout("Point at a cell, or use the arrow keys. Choose one to list the lines of both threads.");
-  const ramp = Array.from({ length: SHADES }, (_, shade) => html("span.swatch.shade-" + (shade + 1)));
+  const ramp = Array.from({length: SHADES}, (_, shade) => html("span.swatch.shade-" + (shade + 1)));
   return html("figure.matrix",
     html("p.about", about, leftOut > 0 && ` The ${plural(leftOut, "thread")} with the least cost are left out.`),
     fitted((width) => drawMatrix(report, names, highest, width, caption, choose)),
@@ -90,21 +107,22 @@ function matrixFigure(report, peers, onchoose) {
 }
 
 function threadTable(report, onchoose) {
-  const { threads } = report.matrix;
+  const {threads} = report.matrix;
   const nameOf = threadNamer(threads, (thread) => thread.name);
   const most = largest(threads, (thread) => thread.share);
   const list = new Table({
-    name: "Threads", rows: threads,
+    name: "Threads",
+    rows: threads,
     onchoose: (thread) => {
       list.choose(thread);
       onchoose([thread], nameOf(thread));
     },
     columns: [
       nameColumn("thread", nameOf),
-      { title: "share", kind: "number", value: (thread) => thread.share, cell: (thread) => shareBar(thread.share, most) },
+      shareColumn(most),
       countColumn("lines", (thread) => thread.lines, "The contended lines that it uses"),
-      { title: "pid", kind: "number", ascending: true, value: (thread) => thread.pid },
-      { title: "tid", kind: "number", ascending: true, value: (thread) => thread.tid },
+      {title: "pid", kind: "number", ascending: true, value: (thread) => thread.pid},
+      {title: "tid", kind: "number", ascending: true, value: (thread) => thread.tid},
     ],
   });
   return list.element;

@@ -1,6 +1,6 @@
 /* What only the model source counts. */
 
-function machineOf({ model, totals, line_size: lineSize }) {
+function machineOf({model, totals, line_size: lineSize}) {
   return `${plural(model.cores ?? totals.cpus, "core")} on ${plural(model.sockets, "socket")}, ${lineSize}-byte lines`;
 }
 
@@ -8,28 +8,36 @@ function machineOf({ model, totals, line_size: lineSize }) {
 function coherenceFacts(counts) {
   if (!counts) return [];
   return countFacts([
-    ["remote transfers", counts.remote_transfers || null], ["invalidations", counts.invalidations],
-    ["clean fills", counts.clean_fills], ["stores that change nothing", counts.silent_stores || null],
+    ["remote transfers", counts.remote_transfers || null],
+    ["invalidations", counts.invalidations],
+    ["clean fills", counts.clean_fills],
+    ["stores that change nothing", counts.silent_stores || null],
     ["stall cycles, estimated", counts.estimated_stall_cycles],
   ]);
 }
 
-function scanTable({ model }) {
+function scanTable({model}) {
   const each = (title, key) => countColumn(title, (scans) => Math.round(scans[key] / scans.scans));
   return model?.scans.length > 0 && html("div.card.flush", table({
-    name: "Scans", rows: model.scans,
-    columns: [nameColumn("array", (scans) => scans.array), countColumn("scans", (scans) => scans.scans),
-      each("elements in each", "elements"), each("lines in each", "lines")],
+    name: "Scans",
+    rows: model.scans,
+    columns: [
+      nameColumn("array", (scans) => scans.array), countColumn("scans", (scans) => scans.scans),
+      each("elements in each", "elements"), each("lines in each", "lines")
+    ],
   }));
 }
 
-function silentStoreTable({ model }) {
+function silentStoreTable({model}) {
   return model?.silent_stores.length > 0 && html("div.card.flush", table({
-    name: "Stores that change nothing", rows: model.silent_stores,
+    name: "Stores that change nothing",
+    rows: model.silent_stores,
     columns: [
-      nameColumn("field", (stores) => stores.field), nameColumn("code", (stores) => stores.function, codeOf),
-      { ...countColumn("stores", (stores) => stores.stores), minor: true },
-      countColumn("change nothing", (stores) => stores.silent_stores), countColumn("their transfers", (stores) => stores.transfers),
+      nameColumn("field", (stores) => stores.field),
+      nameColumn("code", (stores) => stores.function, codeOf),
+      {...countColumn("stores", (stores) => stores.stores), minor: true},
+      countColumn("change nothing", (stores) => stores.silent_stores),
+      countColumn("their transfers", (stores) => stores.transfers),
     ],
   }));
 }

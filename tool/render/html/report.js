@@ -1,60 +1,75 @@
 /* `hitmap report`, in reading order: the answer, the lines, time, threads, totals, and how good the evidence is. */
 
 function reportAnswer(report) {
-  const { contended_lines: contended, suspect_lines: suspects, contended_share: share, unlisted_lines: unlisted } = report.totals;
+  const {contended_lines: contended, suspect_lines: suspects, contended_share: share, unlisted_lines: unlisted} =
+    report.totals;
   const found = contended
     ? `${plural(contended, "contended line")} ${contended === 1 ? "holds" : "hold"} ` +
       `${share > 0 ? percent(share) : "<0.1%"} of ${shareOf(report)}`
     : `No contention ${suspects ? "confirmed" : "found"}${report.filter ? " under this filter" : ""}`;
-  const among = unlisted > 0 && `, among the worst ${count(report.lines.length)} of ${count(report.lines.length + unlisted)} lines`;
+  const among =
+    unlisted > 0 && `, among the worst ${count(report.lines.length)} of ${count(report.lines.length + unlisted)} lines`;
   return [found, html("span.aside", suspects > 0 && `; ${plural(suspects, "unconfirmed suspect")}`, among)];
 }
 
 function sourceLine(report) {
-  const { samples, lost } = report.totals;
+  const {samples, lost, coherence} = report.totals;
   const extent = report.model
-    ? `${count(report.model.accesses)} accesses, ${plural(report.totals.coherence.transfers, "transfer")}; ${machineOf(report)}`
+    ? `${count(report.model.accesses)} accesses, ${plural(coherence.transfers, "transfer")}; ` + machineOf(report)
     : `${report.seconds.toFixed(1)} s, ${plural(samples, "sample")}, ${lost ? count(lost) : "none"} lost`;
   return html("p.source", evidenceBadge(report.evidence), ` by the ${report.source} source: ${extent}`);
 }
 
 function reportHeading(report, heading = "h1") {
   const urgent = [report.filter?.summary ?? [], report.complete ? [] : "The recording was cut short."];
-  return [html(heading, reportAnswer(report)), sourceLine(report),
-    report.command && html("p.command", report.command), warnings(urgent.flat())];
+  return [
+    html(heading, reportAnswer(report)), sourceLine(report), report.command && html("p.command", report.command),
+    warnings(urgent.flat())
+  ];
 }
 
 function fieldTable(report) {
   const share = (title, key, rows, hint) => {
     const most = largest(rows, (row) => row.share);
-    return { title, hint, kind: "number", value: (row) => row[key], cell: (row) => shareBar(row[key], most) };
+    return {title, hint, kind: "number", value: (row) => row[key], cell: (row) => shareBar(row[key], most)};
   };
   const totals = (name, rows) => html("div.card.flush", table({
-    name, rows,
+    name,
+    rows,
     columns: [
-      nameColumn("type", (row) => row.type), nameColumn("field", (row) => row.field),
+      nameColumn("type", (row) => row.type),
+      nameColumn("field", (row) => row.field),
       countColumn("lines", (row) => row.lines, "The contended lines that hold it"),
       share("contended", "contended_share", rows, "Its share on lines that have a verdict"),
-      share(report.model ? "on all lines" : "with unchecked", "share", rows, "Its share there and on lines without a verdict"),
+      share(report.model ? "on all lines" : "with unchecked", "share", rows,
+        "Its share there and on lines without a verdict"),
     ],
   }));
   return html("div.beside", totals("Fields", report.fields), totals("Types", report.types));
 }
 
 function evidenceCard(report) {
-  const { totals } = report;
+  const {totals} = report;
   return html("div.card",
     html("p", evidenceBadge(report.evidence), " ", EVIDENCE[report.evidence],
-      report.share_of === "cpu_time" && " A share is all the time spent on those accesses, and a fix saves only part of it."),
+      report.share_of === "cpu_time" &&
+        " A share is all the time spent on those accesses, and a fix saves only part of it."),
     facts([
       ...countFacts([
-        ["bytes in a line", report.line_size], ["threads", totals.threads], [report.model ? "cores" : "CPUs", totals.cpus],
-        ["samples", totals.samples], ...(report.model ? [] : [["unresolved", totals.unresolved], ["lost", totals.lost]]),
-        ["false transfers", totals.transfers_false], ["true transfers", totals.transfers_true],
-        ["watchpoint windows", totals.windows], ["traps", totals.traps], ["hot lines found uncontended", totals.cleared_lines],
+        ["bytes in a line", report.line_size],
+        ["threads", totals.threads],
+        [report.model ? "cores" : "CPUs", totals.cpus],
+        ["samples", totals.samples],
+        ...(report.model ? [] : [["unresolved", totals.unresolved], ["lost", totals.lost]]),
+        ["false transfers", totals.transfers_false],
+        ["true transfers", totals.transfers_true],
+        ["watchpoint windows", totals.windows],
+        ["traps", totals.traps],
+        ["hot lines found uncontended", totals.cleared_lines],
         ["lines not listed", totals.unlisted_lines || null],
       ]),
-      ...(totals.memory ? memoryFacts(totals.memory) : countFacts([["loads", totals.loads], ["stores", totals.stores], ["HITMs", totals.hitm]])),
+      ...(totals.memory ? memoryFacts(totals.memory)
+                        : countFacts([["loads", totals.loads], ["stores", totals.stores], ["HITMs", totals.hitm]])),
       ...coherenceFacts(totals.coherence),
     ]),
     warnings(report.notes));
@@ -66,12 +81,14 @@ function evidenceCard(report) {
  */
 const REPORT_PARTS = [
   {
-    id: "time", title: "Over time",
+    id: "time",
+    title: "Over time",
     draw: (report, peers) =>
       report.timeline && report.lines.length > 0 && html("div.card", timelineFigure(report, peers)),
   },
   {
-    id: "threads", title: "Thread by thread",
+    id: "threads",
+    title: "Thread by thread",
     draw: (report, peers, findings) => {
       const narrow = (threads, phrase) => findings.narrowToThreads(threads, phrase);
       return report.matrix?.threads.length > 1 &&
@@ -80,16 +97,28 @@ const REPORT_PARTS = [
     },
   },
   {
-    id: "fields", title: "By type and field", about: "Contention that is spread over many elements looks mild on each line.",
+    id: "fields",
+    title: "By type and field",
+    about: "Contention that is spread over many elements looks mild on each line.",
     draw: (report) => report.fields.length > 0 && fieldTable(report),
   },
-  { id: "silent", title: "Idle stores", about: "Dropping a store that changes nothing is often the cheapest fix.", draw: silentStoreTable },
-  { id: "scans", title: "Scans", about: "Padding an array has a price: each scan of it reads more lines.", draw: scanTable },
-  { id: "evidence", title: "Evidence", draw: evidenceCard },
+  {
+    id: "silent",
+    title: "Idle stores",
+    about: "Dropping a store that changes nothing is often the cheapest fix.",
+    draw: silentStoreTable
+  },
+  {
+    id: "scans",
+    title: "Scans",
+    about: "Padding an array has a price: each scan of it reads more lines.",
+    draw: scanTable
+  },
+  {id: "evidence", title: "Evidence", draw: evidenceCard},
 ];
 
 function reportSections(report, findings) {
-  const parts = REPORT_PARTS.map(({ id, title, about, draw }) => {
+  const parts = REPORT_PARTS.map(({id, title, about, draw}) => {
     const content = draw(report, [report], findings);
     return content && section(id, title, about, content);
   });

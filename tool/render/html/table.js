@@ -6,14 +6,24 @@
  * A `minor` column gives way where space is short, and one whose values are all null is left out.
  */
 
-const COLLATOR = new Intl.Collator("en", { numeric: true });
+const COLLATOR = new Intl.Collator("en", {numeric: true});
 
 function countColumn(title, value, hint) {
-  return { title, value, hint, kind: "number", cell: (row) => count(value(row)) };
+  return {title, value, hint, kind: "number", cell: (row) => count(value(row))};
+}
+
+/* The bar is full at `most`. */
+function shareColumn(most, verdict) {
+  return {
+    title: "share",
+    kind: "number",
+    value: (row) => row.share,
+    cell: (row) => shareBar(row.share, most, verdict ?? row.verdict)
+  };
 }
 
 function nameColumn(title, value, cell) {
-  return { title, value, cell, kind: "name" };
+  return {title, value, cell, kind: "name"};
 }
 
 function classesOf(column) {
@@ -22,24 +32,24 @@ function classesOf(column) {
 
 class Table {
   /* With `onchoose`, a row can be chosen by a click, or by the button in its first cell. */
-  constructor({ name, columns, rows, pageSize = 12, onchoose = null, empty = "None" }) {
-    Object.assign(this, { pageSize, onchoose, empty, sortedBy: null, descending: false, chosen: null });
+  constructor({name, columns, rows, pageSize = 12, onchoose = null, empty = "None"}) {
+    Object.assign(this, {pageSize, onchoose, empty, sortedBy: null, descending: false, chosen: null});
     const isKnown = (column) => !column.value || !rows.length || rows.some((row) => !isAbsent(column.value(row)));
     this.columns = columns.filter(isKnown);
     this.headers = this.columns.map((column) => this.header(column));
     this.body = html("tbody");
-    this.range = html("span", { "aria-live": "polite" });
+    this.range = html("span", {"aria-live": "polite"});
     this.previous = button(".small", () => this.turnTo(this.page - 1), "Previous");
     this.next = button(".small", () => this.turnTo(this.page + 1), "Next");
     this.pager = html("div.pager", this.range, this.previous, this.next);
-    const table = html("table", { "aria-label": name }, html("thead", html("tr", this.headers)), this.body);
+    const table = html("table", {"aria-label": name}, html("thead", html("tr", this.headers)), this.body);
     this.element = html("div.table", html("div.scroller", table), this.pager);
     this.setRows(rows);
   }
 
   header(column) {
     const title = column.value ? button(".sort", () => this.sortBy(column), column.title) : column.title;
-    return html("th" + classesOf(column), { scope: "col", title: column.hint }, title);
+    return html("th" + classesOf(column), {scope: "col", title: column.hint}, title);
   }
 
   setRows(rows) {
@@ -72,7 +82,7 @@ class Table {
     this.page = clamp(page, 0, last);
     const first = this.page * this.pageSize;
     this.shown = this.rows.slice(first, first + this.pageSize);
-    const nothing = html("tr", html("td.dim", { colspan: this.columns.length }, this.empty));
+    const nothing = html("tr", html("td.dim", {colspan: this.columns.length}, this.empty));
     fill(this.body, this.shown.length ? this.shown.map((row) => this.row(row)) : nothing);
     this.mark();
     this.pager.hidden = last === 0;
@@ -85,12 +95,13 @@ class Table {
   row(row) {
     const cells = this.columns.map((column, index) => {
       const content = column.cell ? column.cell(row) : column.value(row) ?? UNKNOWN;
-      const chooser = index === 0 && this.onchoose && html("button.choose", { type: "button" }, content);
-      return html("td" + classesOf(column), column.kind === "name" ? html("div", chooser || content) : chooser || content);
+      const chooser = index === 0 && this.onchoose && html("button.choose", {type: "button"}, content);
+      return html(
+        "td" + classesOf(column), column.kind === "name" ? html("div", chooser || content) : chooser || content);
     });
     if (!this.onchoose) return html("tr", cells);
     const onkeydown = (event) => this.step(row, arrowStep(event)?.[1]);
-    return html("tr.choosable", { onclick: () => this.onchoose(row), onkeydown }, cells);
+    return html("tr.choosable", {onclick: () => this.onchoose(row), onkeydown}, cells);
   }
 
   step(from, distance) {
@@ -104,8 +115,10 @@ class Table {
   choose(row) {
     this.chosen = row;
     const index = this.rows.indexOf(row);
-    if (index >= 0 && !this.shown.includes(row)) this.turnTo(Math.floor(index / this.pageSize));
-    else this.mark();
+    if (index >= 0 && !this.shown.includes(row))
+      this.turnTo(Math.floor(index / this.pageSize));
+    else
+      this.mark();
   }
 
   mark() {

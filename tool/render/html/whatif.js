@@ -14,7 +14,7 @@ function changeColumn(title, value) {
     const text = change === Infinity ? "new" : `${change > 0 ? "+" : "−"}${(100 * Math.abs(change)).toFixed(1)}%`;
     return html("span.badge.o-" + (change > 0 ? "worse" : "better"), text);
   };
-  return { title, kind: "number", ascending: true, value: (row) => value(row) ?? 0, cell };
+  return {title, kind: "number", ascending: true, value: (row) => value(row) ?? 0, cell};
 }
 
 function contentionOf(score) {
@@ -22,63 +22,88 @@ function contentionOf(score) {
 }
 
 function figureTable(result) {
-  const figure = (name, value) => ({ name, before: value(result.before), after: value(result.after) });
-  const counted = (name, key) => figure(name, ({ totals }) => totals.coherence[key] ?? totals[key]);
-  const scanned = result.before.model.scans.map(({ array }) => figure(`lines in a scan of ${array}`, ({ model }) => {
+  const figure = (name, value) => ({name, before: value(result.before), after: value(result.after)});
+  const counted = (name, key) => figure(name, ({totals}) => totals.coherence[key] ?? totals[key]);
+  const scanned = result.before.model.scans.map(({array}) => figure(`lines in a scan of ${array}`, ({model}) => {
     const scans = model.scans.find((other) => other.array === array);
     return scans && Math.round(scans.lines / scans.scans);
   }));
   const rows = [
-    counted("transfers", "transfers"), counted("false transfers", "transfers_false"), counted("true transfers", "transfers_true"),
-    counted("remote transfers", "remote_transfers"), counted("HITMs", "hitm"), counted("invalidations", "invalidations"),
-    counted("clean fills", "clean_fills"), ...scanned.filter(({ before, after }) => after && before !== after),
+    counted("transfers", "transfers"),
+    counted("false transfers", "transfers_false"),
+    counted("true transfers", "transfers_true"),
+    counted("remote transfers", "remote_transfers"),
+    counted("HITMs", "hitm"),
+    counted("invalidations", "invalidations"),
+    counted("clean fills", "clean_fills"),
+    ...scanned.filter(({before, after}) => after && before !== after),
     counted("stall cycles, estimated", "estimated_stall_cycles"),
   ];
   const side = (key, index) => ({
-    title: LAYOUTS[index], kind: "number", value: (row) => row[key],
+    title: LAYOUTS[index],
+    kind: "number",
+    value: (row) => row[key],
     cell: (row) => shareBar(row[key], Math.max(row.before, row.after), "unconfirmed", count),
   });
   return table({
-    name: "Figures", rows: rows.filter(({ before, after }) => before || after), pageSize: 16,
-    columns: [{ title: "count", value: (row) => row.name }, ...SIDES.map(side),
-      changeColumn("change", (row) => changeOf(row.before, row.after))],
+    name: "Figures",
+    rows: rows.filter(({before, after}) => before || after),
+    pageSize: 16,
+    columns: [
+      {title: "count", value: (row) => row.name}, ...SIDES.map(side),
+      changeColumn("change", (row) => changeOf(row.before, row.after))
+    ],
   });
 }
 
 function fateTable(result, findings) {
   const fates = new Table({
-    name: "Pairs afterwards", rows: result.pairs, pageSize: 8,
+    name: "Pairs afterwards",
+    rows: result.pairs,
+    pageSize: 8,
     onchoose: (pair) => {
       fates.choose(pair);
       findings.choose(result.before.lines.find((line) => line.id === pair.line));
     },
     columns: [
-      { title: "share", kind: "number", value: (pair) => pair.share, cell: (pair) => percent(pair.share) },
-      { title: "pair", value: (pair) => pair.verdict, cell: (pair) => verdictBadge(pair.verdict) },
-      nameColumn("one thread writes", (pair) => pair.field), nameColumn("another uses", (pair) => pair.other_field),
-      { title: "afterwards", value: (pair) => Number(pair.shares_line),
-        cell: (pair) => (pair.shares_line ? html("span.badge.o-worse", "still share a line") : html("span.badge.o-better", "apart")) },
+      {title: "share", kind: "number", value: (pair) => pair.share, cell: (pair) => percent(pair.share)},
+      {title: "pair", value: (pair) => pair.verdict, cell: (pair) => verdictBadge(pair.verdict)},
+      nameColumn("one thread writes", (pair) => pair.field),
+      nameColumn("another uses", (pair) => pair.other_field),
+      {
+        title: "afterwards",
+        value: (pair) => Number(pair.shares_line),
+        cell: (pair) =>
+          (pair.shares_line ? html("span.badge.o-worse", "still share a line") : html("span.badge.o-better", "apart"))
+      },
     ],
   });
   return fates.element;
 }
 
-function declarationOf({ declaration, bytes_added: added }) {
-  return declaration && html("div.card", html("h4", `As C, with ${plural(Math.abs(added), "byte")} ${added < 0 ? "fewer" : "added"}`),
-    html("pre", declaration.trimEnd().split("\n").map((line) => html("div", line || " "))));
+function declarationOf({declaration, bytes_added: added}) {
+  return declaration &&
+    html("div.card", html("h4", `As C, with ${plural(Math.abs(added), "byte")} ${added < 0 ? "fewer" : "added"}`),
+      html("pre", declaration.trimEnd().split("\n").map((line) => html("div", line || " "))));
 }
 
 function suggestionTable(result, show) {
   const standing = (row) => (row.chosen ? "best" : row.helps ? "helps" : "no help");
   const stalls = result.after && result.before.totals.coherence.estimated_stall_cycles;
   const suggestions = new Table({
-    name: "Suggestions", rows: result.suggestions, pageSize: 8,
+    name: "Suggestions",
+    rows: result.suggestions,
+    pageSize: 8,
     onchoose: (row) => {
       suggestions.choose(row);
       show(row);
     },
     columns: [
-      { title: "standing", value: standing, cell: (row) => html("span.badge.o-" + (row.helps ? "better" : "unclear"), standing(row)) },
+      {
+        title: "standing",
+        value: standing,
+        cell: (row) => html("span.badge.o-" + (row.helps ? "better" : "unclear"), standing(row))
+      },
       nameColumn("change", (row) => row.changes),
       changeColumn(result.after ? "transfers" : "contention", (row) => -row.gain),
       ...(result.after ? [changeColumn("stalls", (row) => changeOf(stalls, row.after.estimated_stall_cycles))] : []),
@@ -89,7 +114,7 @@ function suggestionTable(result, show) {
 }
 
 function offsetFigure(result) {
-  const { offsets } = result.sweep;
+  const {offsets} = result.sweep;
   const spell = result.after ? count : percent;
   const caption = readout("Point at an offset, or use the arrow keys.");
   const drawing = fitted((width) => {
@@ -97,25 +122,33 @@ function offsetFigure(result) {
     const highest = largest(offsets.flatMap((point) => SIDES.map((side) => contentionOf(point[side])))) * 1.05 || 1;
     const y = scale(0, highest, area.bottom, area.top);
     const slot = (area.right - area.left) / offsets.length;
-    const bars = offsets.map((point, index) => [
-      SIDES.map((side, order) => svg("rect." + (order ? "layer.o-better" : "old"), {
-        x: area.left + (index + 0.14 + 0.36 * order) * slot, width: 0.36 * slot,
-        y: y(contentionOf(point[side])), height: area.bottom - y(contentionOf(point[side])),
-      })),
-      index % Math.ceil(28 / slot) === 0 && bottomLabel(area, area.left + (index + 0.5) * slot, point.offset),
+    const bars =
+      offsets.map(
+        (point, index) => [SIDES.map((side, order) => svg("rect." + (order ? "layer.o-better" : "old"), {
+          x: area.left + (index + 0.14 + 0.36 * order) * slot,
+          width: 0.36 * slot,
+          y: y(contentionOf(point[side])),
+          height: area.bottom - y(contentionOf(point[side])),
+        })),
+          index % Math.ceil(28 / slot) === 0 && bottomLabel(area, area.left + (index + 0.5) * slot, point.offset),
     ]);
     return chart({
-      ...area, label: "Contention by offset", columns: offsets.length, cellAt: (x) => [Math.floor((x - area.left) / slot), 0],
-      boxOf: (index) => ({ x: area.left + index * slot, width: slot, y: area.top, height: area.bottom - area.top }),
+      ...area,
+      label: "Contention by offset",
+      columns: offsets.length,
+      cellAt: (x) => [Math.floor((x - area.left) / slot), 0],
+      boxOf: (index) => ({x: area.left + index * slot, width: slot, y: area.top, height: area.bottom - area.top}),
       onpoint: (index) => caption.show(html("b", `Offset ${offsets[index].offset}`), ": ",
         SIDES.map((side, order) => `${LAYOUTS[order]} ${spell(contentionOf(offsets[index][side]))}`).join("; ")),
-    }, valueAxis(area, y, roundTicks(0, highest, 5), result.after ? "transfers" : "share of the pairs left on one line",
-      result.after ? abbreviated : (tick) => rounded(100 * tick) + "%"), bars);
+    },
+      valueAxis(area, y, roundTicks(0, highest, 5), result.after ? "transfers" : "share of the pairs left on one line",
+        result.after ? abbreviated : (tick) => rounded(100 * tick) + "%"),
+      bars);
   });
   return html("figure.card", drawing, legend([["old", LAYOUTS[0]], ["layer.o-better", LAYOUTS[1]]]), caption);
 }
 
-function sweepVerdict({ verdict, old_layout_matches_at: match }) {
+function sweepVerdict({verdict, old_layout_matches_at: match}) {
   const meanings = {
     lucky: "The gain is lucky alignment, and the next link or allocation may undo it. ",
     holds: "The gain comes from the layout, and not from where it happens to begin. ",
@@ -124,15 +157,15 @@ function sweepVerdict({ verdict, old_layout_matches_at: match }) {
 }
 
 /* The worst line may be one that no layout helps. This draws the worst that is not the same in both, and its heir. */
-function showWhatMoved({ before, after }, findings) {
+function showWhatMoved({before, after}, findings) {
   const shape = (line) => [line.title, ...new Set(line.accesses.map((access) => access.offset))].join();
   const shapes = new Set(after.lines.map(shape));
   const moved = before.lines.find((line) => !shapes.has(shape(line)));
   if (!moved) return;
   const fields = new Set(moved.accesses.map((access) => access.field));
   findings.before.choose(moved);
-  findings.after.choose(after.lines.find((line) => line.accesses.some((access) => fields.has(access.field))),
-    absenceOf(moved.title));
+  findings.after.choose(
+    after.lines.find((line) => line.accesses.some((access) => fields.has(access.field))), absenceOf(moved.title));
 }
 
 function whatifPage(result) {
@@ -146,9 +179,11 @@ function whatifPage(result) {
   return [
     html("header.answer", html("h1", result.summary), sourceLine(result.after ?? result.before),
       result.before.command && html("p.command", result.before.command), warnings(result.notes)),
-    figures && section("effect", "Effect", null, html("div.beside", html("div.card.flush", figures), declarationOf(result))),
-    result.suggestions?.length > 0 && section("suggestions", "Tried, each by itself", "Choose one to see it as C.",
-      html("div.card.flush", suggestionTable(result, show)), tried),
+    figures &&
+      section("effect", "Effect", null, html("div.beside", html("div.card.flush", figures), declarationOf(result))),
+    result.suggestions?.length > 0 &&
+      section("suggestions", "Tried, each by itself", "Choose one to see it as C.",
+        html("div.card.flush", suggestionTable(result, show)), tried),
     result.sweep && section("offsets", "By where the object begins", sweepVerdict(result.sweep), offsetFigure(result)),
     both ? both.sections : reportSections(result.before, findings),
   ];

@@ -3,13 +3,17 @@
 const UNKNOWN = "–";
 const WITH_COMMAS = new Intl.NumberFormat("en-US");
 
-const SHARE_OF = { cpu_time: "user CPU time", hitm: "sampled HITMs", transfers: "transfers" };
+const SHARE_OF = {
+  cpu_time: "user CPU time",
+  hitm: "sampled HITMs",
+  transfers: "transfers"
+};
 
 const VERDICTS = {
-  false: { name: "false sharing", meaning: "The thread that pulls the line does not use what the other wrote." },
-  mixed: { name: "mixed sharing", meaning: "False and true sharing each have a tenth or more of the cost." },
-  true: { name: "true sharing", meaning: "The thread that pulls the line uses what the other wrote." },
-  unconfirmed: { name: "unconfirmed", meaning: "A suspect, with too little evidence. It is not a finding." },
+  false: {name: "false sharing", meaning: "The thread that pulls the line does not use what the other wrote."},
+  mixed: {name: "mixed sharing", meaning: "False and true sharing each have a tenth or more of the cost."},
+  true: {name: "true sharing", meaning: "The thread that pulls the line uses what the other wrote."},
+  unconfirmed: {name: "unconfirmed", meaning: "A suspect, with too little evidence. It is not a finding."},
 };
 
 const EVIDENCE = {
@@ -53,16 +57,16 @@ function shareOf(report) {
 }
 
 function verdictBadge(verdict, text = verdict) {
-  return html("span.badge.v-" + verdict, { title: VERDICTS[verdict].meaning }, text);
+  return html("span.badge.v-" + verdict, {title: VERDICTS[verdict].meaning}, text);
 }
 
 function evidenceBadge(evidence) {
-  return html("span.evidence", { title: EVIDENCE[evidence] }, capitalised(evidence));
+  return html("span.evidence", {title: EVIDENCE[evidence]}, capitalised(evidence));
 }
 
 function shareBar(share, most, verdict = "unconfirmed", spell = percent) {
-  const bar = html("span.v-" + verdict, { style: { width: (most ? (100 * share) / most : 0) + "%" } });
-  return html("span.share", html("span.figure", spell(share)), html("span.bar", { "aria-hidden": "true" }, bar));
+  const bar = html("span.v-" + verdict, {style: {width: (most ? (100 * share) / most : 0) + "%"}});
+  return html("span.share", html("span.figure", spell(share)), html("span.bar", {"aria-hidden": "true"}, bar));
 }
 
 function threadKey(thread) {
@@ -84,6 +88,6 @@ function accessKind(access) {
 }
 
 function codeOf(site) {
-  const source = site.file && html("span.dim", { title: site.file }, ` ${baseName(site.file)}:${site.line}`);
-  return [html("span", { title: site.binary && `${site.binary} at ${site.code_address}` }, site.function ?? "?"), source];
+  const source = site.file && html("span.dim", {title: site.file}, ` ${baseName(site.file)}:${site.line}`);
+  return [html("span", {title: site.binary && `${site.binary} at ${site.code_address}`}, site.function ?? "?"), source];
 }
