@@ -73,7 +73,8 @@ class Page:
         return [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
 
     def assert_quiet(self):
-        assert self.driver.get_log("browser") == []
+        console = self.driver.get_log("browser")
+        assert not console, console
         assert [url for url in self.requests() if not url.startswith("data:")] == [self.path.as_uri()]
 
 

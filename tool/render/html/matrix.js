@@ -57,7 +57,7 @@ function drawMatrix(report, names, highest, width, caption, onchoose) {
     ({x: left + column * cell, y: top + row * cell, width: cell - gap, height: cell - gap});
 
   const shades = values.map((cells, row) => cells.map((value, column) => report.matrix.lines[row][column]
-                                ? Math.max(Math.ceil((SHADES * value) / (highest || 1)), 1)
+                                ? clamp(Math.ceil(SHADES * (value / (highest || 1))), 1, SHADES)
                                 : 0));
   const figures = cell >= 44 && shades.map((cells, row) => cells.map((shade, column) => {
     const {x, y, width: side} = boxOf(column, row);
