@@ -1,0 +1,37 @@
+# The runtime switches stacks and thread pointers, which it knows how to do on x86-64 only.
+has_model = host_machine.cpu_family() == 'x86_64'
+model_folder = get_option('libdir') / 'hitmap'
+model_runtime = []
+if has_model
+  model_runtime = shared_library(
+    'hitmap-model',
+    'atomics.c',
+    'baton.c',
+    'clocks.c',
+    'cpus.c',
+    'emit.c',
+    'futexes.c',
+    'hooks.c',
+    'kernel.c',
+    'machine.S',
+    'mappings.c',
+    'scheduler.c',
+    'signals.c',
+    'start.c',
+    'tasks.c',
+    'traps.c',
+    'waits.c',
+    'watchdog.c',
+    'wrappers.c',
+    include_directories: ['..', '../../libanalyze'],
+    # It is loaded into programs that have no sanitizer, and its stack switches would break a shadow stack.
+    c_args: ['-fno-sanitize=all', '-fcf-protection=none', '-mcx16', '-U_FORTIFY_SOURCE'],
+    link_args: ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete'],
+    dependencies: [threads, dependency('dl')],
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['optimization=2', 'b_lto=false', 'b_coverage=false'],
+    install: true,
+    install_dir: model_folder,
+  )
+  configure_file(input: 'hitmap-model.specs', output: 'hitmap-model.specs', copy: true, install_dir: model_folder)
+endif
