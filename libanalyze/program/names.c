@@ -71,6 +71,7 @@ HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t addre
         name.object_address = mapping && !hm_is_kernel_address(address) ? hm_mapping_origin(mapping) : 0;
         name.path = hm_keep_printf(strings, "%s+0x%" PRIx64, name.object, address - name.object_address);
     }
+    name.offset = address - name.object_address;
     return name;
 }
 

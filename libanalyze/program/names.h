@@ -21,6 +21,7 @@ typedef struct {
     const char *field;                    /* "xmin" */
     uint64_t object_address, object_size; /* the size is 0 for a mapping */
 
+    uint64_t offset; /* of the bytes, from the object's address */
     const char *object_type;
     uint64_t leaf_address, leaf_size; /* with an element: the bytes that the path names */
 

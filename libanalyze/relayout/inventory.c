@@ -1,0 +1,88 @@
+#include "relayout/inventory.h"
+
+#include "base/text.h"
+#include "program/scope.h"
+
+typedef struct {
+    HmInventory *inventory;
+    HmAnalysis *analysis;
+    GHashTable *layouts; /* a set of those whose globals have been listed */
+} Taking;
+
+/* Forked processes have the same objects at the same addresses, and those count once. */
+static void add_object(HmInventory *inventory, HmObject object)
+{
+    object.name = hm_keep(inventory->strings, object.name);
+    object.type = hm_keep(inventory->strings, object.type);
+    HmObject *known = hm_map_get(inventory->objects, (HmKey){(uintptr_t)object.name, object.address});
+    if (!known->name)
+        *known = object;
+}
+
+static void add_globals(Taking *taking, HmProcess *process)
+{
+    const HmProgram *program = taking->analysis->program;
+    const HmLayout *layout = process ? hm_scope_layout(program, process) : NULL;
+    if (!layout || (!g_hash_table_add(taking->layouts, (void *)layout) && !process->placed->len))
+        return;
+    /* Tables that disagree with earlier ones are left out, as they are in the report. */
+    hm_layout_merge(taking->inventory->tables, layout, NULL);
+    const HmIntervals *objects = hm_scope_objects(program, process);
+    for (const HmInterval *at = hm_intervals_from(objects, 0); at; at = hm_intervals_from(objects, at->end))
+        add_object(taking->inventory, *(const HmObject *)at->value);
+}
+
+static void add_symbol(HmInventory *inventory, const HmSymbolEvent *symbol)
+{
+    g_autofree char *readable = hm_demangle(symbol->name);
+    HmObject object = {hm_keep(inventory->strings, readable), NULL, symbol->address, symbol->size, 1};
+    if (!g_hash_table_contains(inventory->symbols, object.name))
+        g_hash_table_insert(inventory->symbols, (char *)object.name, g_memdup2(&object, sizeof object));
+}
+
+static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
+{
+    Taking *taking = context;
+    const HmRangeEvent *range = &event->range;
+    if (event->kind == HM_EVENT_SYMBOL)
+        add_symbol(taking->inventory, &event->symbol);
+    else if (event->kind == HM_EVENT_RANGE)
+        add_object(taking->inventory,
+                   (HmObject){range->name, range->type, range->address, range->element_size, range->count});
+    else if (event->kind == HM_EVENT_MAPPING &&
+             (event->mapping.binary || taking->analysis->options->placements))
+        add_globals(taking, hm_program_live_process(taking->analysis->program, event->pid));
+}
+
+HmInventory *hm_inventory_take(HmAnalysis *analysis, GError **error)
+{
+    g_autoptr(HmInventory) inventory = g_new(HmInventory, 1);
+    *inventory = (HmInventory){g_string_chunk_new(4096), hm_layout_new(), hm_map_new(sizeof(HmObject), NULL),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
+    g_autoptr(GHashTable) layouts = g_hash_table_new(NULL, NULL);
+    if (!hm_analysis_pass(analysis, HM_PASS_NAMES, take_event, &(Taking){inventory, analysis, layouts},
+                          error))
+        return NULL;
+    return g_steal_pointer(&inventory);
+}
+
+void hm_inventory_free(HmInventory *inventory)
+{
+    if (!inventory)
+        return;
+    g_hash_table_unref(inventory->symbols);
+    hm_map_free(inventory->objects);
+    hm_layout_free(inventory->tables);
+    g_string_chunk_free(inventory->strings);
+    g_free(inventory);
+}
+
+const HmObject *hm_inventory_object(const HmInventory *inventory, const char *name)
+{
+    for (size_t i = 0; i < hm_map_size(inventory->objects); i++) {
+        const HmObject *object = hm_map_value(inventory->objects, i);
+        if (g_str_equal(object->name, name))
+            return object;
+    }
+    return NULL;
+}
