@@ -32,3 +32,4 @@ typedef bool HmAnalyzer(HmAnalysis *analysis, GError **error);
 
 HmAnalyzer hm_analyze_watch;
 HmAnalyzer hm_analyze_pmu;
+HmAnalyzer hm_analyze_model;

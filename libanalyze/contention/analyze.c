@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "contention/analysis.h"
+#include "layout/object.h"
 
 enum {
     USUAL_LINE_SIZE = 64,
@@ -13,6 +14,7 @@ static const struct {
 } analyzers[] = {
     {&hm_source_watch, hm_analyze_watch},
     {&hm_source_pmu, hm_analyze_pmu},
+    {&hm_source_model, hm_analyze_model},
 };
 
 typedef struct {
@@ -181,21 +183,14 @@ static HmAnalyzer *choose_analyzer(HmAnalysis *analysis, GError **error)
     return failure ? NULL : start.analyze;
 }
 
-static bool has_pointers(const HmLayout *tables)
-{
-    for (size_t i = 0; i < hm_layout_binding_count(tables); i++)
-        if (hm_layout_binding(tables, i)->kind == HM_BINDING_POINTER)
-            return true;
-    return false;
-}
-
 static void note_limits(const HmAnalysis *analysis)
 {
     HmProfile *profile = analysis->profile;
     const HmCatalog *catalog = hm_program_catalog(analysis->program);
-    if (!profile->complete)
+    if (!profile->complete && !(profile->model && profile->model->limited))
         hm_profile_note(profile, "The recording was cut short. This is what it holds.");
-    profile->ignored_pointers = analysis->options->tables && has_pointers(analysis->options->tables);
+    profile->ignored_pointers =
+        analysis->options->tables && hm_layout_has_pointers(analysis->options->tables);
     if (profile->ignored_pointers)
         hm_profile_note(
             profile,
@@ -237,6 +232,12 @@ HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GEr
             error, HM_ERROR_INVALID,
             "only hardware samples tell local from remote, and %s is from the %s source: leave out --sort",
             hm_reader_name(recording), profile->source);
+        return NULL;
+    }
+    if ((options->machine.cores || options->machine.sockets) && !profile->traits->knows_transfers) {
+        hm_fail(error, HM_ERROR_INVALID,
+                "only the model has cores and sockets to choose, and %s is from the %s source",
+                hm_reader_name(recording), profile->source);
         return NULL;
     }
     if (!analyze(&analysis, error) ||

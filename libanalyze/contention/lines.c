@@ -187,11 +187,8 @@ static const HmUse *example_of(const HmLine *line, const HmPairSide *side)
     return use;
 }
 
-/* Pairs of spans that have the same names, such as two words of one mutex, are one pair of fields. */
-static void add_field_pair(HmLine *line, const HmPair *pair)
+void hm_line_add_pair(HmLine *line, HmFieldPair named)
 {
-    HmFieldPair named = {example_of(line, &pair->first), example_of(line, &pair->second),
-                         pair->second.written, pair->sharing, pair->weight};
     for (size_t i = 0; i < line->pairs->len; i++) {
         HmFieldPair *known = &g_array_index(line->pairs, HmFieldPair, i);
         if (known->first->name.path == named.first->name.path && known->sharing == named.sharing &&
@@ -210,13 +207,21 @@ static int compare_field_pairs(const void *left, const void *right)
     return HM_DESCENDING(a->weight, b->weight) ?: HM_ASCENDING(a->first, b->first) ?: HM_ASCENDING(a->second, b->second);
 }
 
+void hm_line_sort_pairs(HmLine *line)
+{
+    g_array_sort(line->pairs, compare_field_pairs);
+}
+
 void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
     line->sharing = hm_judge(parties, bytes_in_turns, pairs);
-    for (size_t i = 0; i < pairs->len; i++)
-        add_field_pair(line, &g_array_index(pairs, HmPair, i));
-    g_array_sort(line->pairs, compare_field_pairs);
+    for (size_t i = 0; i < pairs->len; i++) {
+        const HmPair *pair = &g_array_index(pairs, HmPair, i);
+        hm_line_add_pair(line, (HmFieldPair){example_of(line, &pair->first), example_of(line, &pair->second),
+                                             pair->second.written, pair->sharing, pair->weight});
+    }
+    hm_line_sort_pairs(line);
 }
 
 static int compare_lines(const void *left, const void *right)

@@ -28,6 +28,10 @@ GArray *hm_parties_new(void);
 /* Adds a thread with its holdings, which cost their shares of `total_cost`. The caller fills in its uses. */
 HmParty *hm_parties_add(GArray *parties, const HmLine *line, uint32_t thread, double total_cost);
 
+/* Pairs of spans that have the same names, such as two words of one mutex, are one pair of fields. */
+void hm_line_add_pair(HmLine *line, HmFieldPair named);
+void hm_line_sort_pairs(HmLine *line);
+
 /* Gives the line its verdict and pairs. */
 void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns);
 

@@ -67,6 +67,7 @@ void hm_profile_free(HmProfile *profile)
     g_array_unref(profile->fields);
     g_array_unref(profile->types);
     g_ptr_array_unref(profile->notes);
+    hm_model_figures_free(profile->model);
     g_ptr_array_unref(profile->memories);
     hm_map_free(profile->sketches);
     hm_timeline_free(profile->timeline);

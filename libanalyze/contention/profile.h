@@ -1,6 +1,7 @@
 /* The result of an analysis. Renderers print it and compute nothing of their own. Shares are parts of 1. */
 #pragma once
 
+#include "coherence/figures.h"
 #include "contention/filter.h"
 #include "contention/matrix.h"
 #include "contention/memory.h"
@@ -40,6 +41,9 @@ typedef struct {
     uint64_t hitm;
     HmMemory *memory; /* the profile's; NULL without hardware samples */
     HmSketch *sketch;
+    /* Only from the model. */
+    uint64_t transfers, silent_stores, silent_transfers;
+    uint32_t threads; /* above 1 where it stands for so many, of which `thread` is the first */
 } HmUse;
 
 typedef struct {
@@ -76,6 +80,7 @@ typedef struct {
     HmMemory *memory;   /* the profile's; NULL without hardware samples */
     const HmSketch *sketch;
     GArray *members; /* HmLineThread */
+    const HmCoherence *coherence; /* the profile's; NULL unless from the model */
 } HmLine;
 
 typedef struct {
@@ -142,7 +147,8 @@ typedef struct HmProfile {
     uint64_t start, end;  /* of the time that it covers, in nanoseconds since the recording began */
     HmTimeline *timeline; /* NULL when the samples have no time */
     HmMatrix *matrix;
-    HmMap *sketches; /* a line's key to its HmSketch * */
+    HmModelFigures *model; /* NULL unless from the model */
+    HmMap *sketches;       /* a line's key to its HmSketch * */
     HmFilter filter;
     const char *filter_summary; /* sentences; NULL when nothing was left out */
     uint32_t filtered_lines;    /* left out for their threads, objects or types */
@@ -161,6 +167,8 @@ typedef struct {
     /* Optional: gets each event of the pass that gives names, once the program has had it. */
     void (*onlooker)(HmProgram *program, const HmEvent *event, void *context);
     void *onlooker_context;
+    HmMachine machine;                 /* for the model; what is 0 is as recorded */
+    const struct HmScenario *scenario; /* a what-if's, or NULL */
 } HmAnalysisOptions;
 
 bool hm_line_size_is_valid(uint64_t size);

@@ -16,4 +16,4 @@ typedef struct {
     bool knows_transfers; /* the lines' false and true transfers */
 } HmSource;
 
-extern const HmSource hm_source_watch, hm_source_pmu;
+extern const HmSource hm_source_watch, hm_source_pmu, hm_source_model;

@@ -51,6 +51,11 @@ void hm_field_shares_add(HmFieldShares *shares, const HmLayout *layout, const Hm
     *(double *)hm_map_get(shares->shares, *field) += share;
 }
 
+void hm_field_shares_add_named(HmFieldShares *shares, const char *type, const char *field, double share)
+{
+    *(double *)hm_map_get(shares->shares, field_key(type, field)) += share;
+}
+
 typedef struct {
     HmFieldTotal total;
     const HmLine *last_line;

@@ -15,6 +15,9 @@ void hm_field_shares_free(HmFieldShares *shares);
 void hm_field_shares_add(HmFieldShares *shares, const HmLayout *layout, const HmObject *object,
                          const HmAccess *access, double share);
 
+/* For names that are already in the strings' pool. */
+void hm_field_shares_add_named(HmFieldShares *shares, const char *type, const char *field, double share);
+
 /* Fills the profile's fields and types: those that lie on its lines, or with `every_field` all that cost. */
 void hm_total_fields(HmProfile *profile, const HmFieldShares *shares, bool every_field);
 

@@ -134,3 +134,11 @@ bool hm_layout_object_is_open_ended(const HmLayout *layout, const HmObject *obje
     const HmType *type = flexible_type_of(layout, object);
     return type && type->size == object->element_size;
 }
+
+bool hm_layout_has_pointers(const HmLayout *layout)
+{
+    for (size_t i = 0; i < hm_layout_binding_count(layout); i++)
+        if (hm_layout_binding(layout, i)->kind == HM_BINDING_POINTER)
+            return true;
+    return false;
+}

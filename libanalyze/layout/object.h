@@ -20,6 +20,8 @@ typedef struct {
     void *context;
 } HmProcessView;
 
+bool hm_layout_has_pointers(const HmLayout *layout);
+
 /* An array of HmObject, whose strings belong to the layout. Null or unreadable pointers and absurd counts are
  * left out. Objects can overlap, as when a path ends in an inline array. */
 GArray *hm_layout_follow_pointers(const HmLayout *layout, const HmProcessView *process);

@@ -11,6 +11,7 @@ typedef enum {
     ACCESS,
     ACCESSES,
     STACK,
+    BLOB,
 } FieldType;
 
 typedef struct {
@@ -25,7 +26,7 @@ enum {
 // clang-format off
 #define FIELD(owner, member)                                                                                  \
     {_Generic(((owner *)0)->member, uint32_t: U32, uint64_t: U64, const char *: STRING, HmAccess: ACCESS,     \
-              HmAccesses: ACCESSES, HmStack: STACK),                                                          \
+              HmAccesses: ACCESSES, HmStack: STACK, HmBlob: BLOB),                                            \
      offsetof(owner, member)}
 // clang-format on
 #define F(member) FIELD(HmEvent, member)
@@ -42,6 +43,8 @@ static const Field event_fields[][MAX_FIELDS + 1] = {
     [HM_EVENT_LOST] = {F(lost)},
     [HM_EVENT_TASK] = {F(task.parent_pid), F(task.parent_tid)},
     [HM_EVENT_TASK_NAME] = {F(text)},
+    [HM_EVENT_TRACE] = {F(trace)},
+    [HM_EVENT_MACHINE] = {F(machine.cores), F(machine.sockets)},
     [HM_EVENT_MAPPING] = {F(mapping.start), F(mapping.size), F(mapping.offset), F(mapping.device),
                           F(mapping.inode), F(mapping.flags), F(mapping.path), F(mapping.binary),
                           F(mapping.bias)},
@@ -118,6 +121,10 @@ static void put_fields(GByteArray *out, const Field *fields, const void *owner)
         } else if (fields->type == STRING) {
             const char *text = *(const char *const *)value ?: "";
             g_byte_array_append(out, (const uint8_t *)text, strlen(text) + 1);
+        } else if (fields->type == BLOB) {
+            const HmBlob *blob = value;
+            put_number(out, blob->size);
+            g_byte_array_append(out, blob->data, blob->size);
         } else if (fields->type == ACCESS) {
             put_access(out, value);
         } else if (fields->type == ACCESSES) {
@@ -208,6 +215,9 @@ static void get_fields(Input *in, const Field *fields, void *owner)
             *(uint32_t *)value = get_number(in, UINT32_MAX);
         } else if (fields->type == U64) {
             *(uint64_t *)value = get_number(in, UINT64_MAX);
+        } else if (fields->type == BLOB) {
+            Input blob = get_group(in);
+            *(HmBlob *)value = (HmBlob){blob.at, blob.end - blob.at};
         } else if (fields->type == ACCESS) {
             get_access(in, value);
         } else if (fields->type == ACCESSES) {

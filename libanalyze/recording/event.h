@@ -31,6 +31,9 @@ typedef enum {
     HM_EVENT_PROBE = 20,
     HM_EVENT_MEMORY_SAMPLE = 21,
     HM_EVENT_CPU = 22,
+    HM_EVENT_TRACE = 24,
+    HM_EVENT_MACHINE = 25,
+    HM_EVENT_TRACE_LIMIT = 26,
 } HmEventKind;
 
 enum {
@@ -76,6 +79,11 @@ typedef struct {
     const uint32_t *code; /* callers, innermost first */
 } HmStack;
 
+typedef struct {
+    const uint8_t *data;
+    uint32_t size;
+} HmBlob;
+
 enum {
     HM_MAPPING_WRITABLE = 1 << 0,
     HM_MAPPING_EXECUTABLE = 1 << 1,
@@ -92,7 +100,7 @@ enum {
 };
 
 typedef struct {
-    const char *source;  /* "watch" or "pmu" */
+    const char *source;  /* "watch", "pmu" or "model" */
     const char *command; /* for people to read, not to run */
     uint32_t machine;    /* ELF's e_machine */
     uint32_t line_size;
@@ -171,7 +179,7 @@ typedef struct {
     bool after_instruction;
 } HmMemorySampleEvent;
 
-/* Strings and stacks are borrowed for the call that passes the event. */
+/* Strings, blobs and stacks are borrowed for the call that passes the event. */
 typedef struct {
     uint32_t kind; /* HmEventKind */
     uint64_t time; /* nanoseconds since the recording began */
@@ -203,5 +211,9 @@ typedef struct {
         struct {
             uint32_t number, node;
         } cpu;
+        HmBlob trace; /* words, as in coherence/trace_words.h */
+        struct {
+            uint32_t cores, sockets;
+        } machine;
     };
 } HmEvent;

@@ -18,6 +18,7 @@ struct HmWriter {
     GByteArray *events;
     ZSTD_CCtx *compressor;
     GError *failure;
+    uint64_t written;
 };
 
 static void write_all(HmWriter *writer, const void *data, size_t size)
@@ -29,6 +30,7 @@ static void write_all(HmWriter *writer, const void *data, size_t size)
         else if (errno != EINTR)
             hm_fail_errno(&writer->failure, "cannot write %s", writer->name);
     }
+    writer->written += size;
 }
 
 static void write_frame(HmWriter *writer)
@@ -51,7 +53,7 @@ static void write_frame(HmWriter *writer)
 HmWriter *hm_writer_new(int fd, const char *name)
 {
     HmWriter *writer = g_new(HmWriter, 1);
-    *writer = (HmWriter){fd, g_strdup(name), g_byte_array_new(), ZSTD_createCCtx(), NULL};
+    *writer = (HmWriter){fd, g_strdup(name), g_byte_array_new(), ZSTD_createCCtx(), NULL, 0};
     /* The fastest level: the recorder shares its CPUs with the program that it measures. */
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
@@ -78,6 +80,11 @@ void hm_writer_add(HmWriter *writer, const HmEvent *event)
     hm_event_encode(event, writer->events);
     if (writer->events->len >= FULL_FRAME_SIZE)
         write_frame(writer);
+}
+
+uint64_t hm_writer_size(const HmWriter *writer)
+{
+    return writer->written + writer->events->len;
 }
 
 bool hm_writer_flush(HmWriter *writer, GError **error)

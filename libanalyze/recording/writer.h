@@ -16,3 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmWriter, hm_writer_free)
 /* After a failed write nothing more is written, and every flush gives that error. */
 void hm_writer_add(HmWriter *writer, const HmEvent *event);
 bool hm_writer_flush(HmWriter *writer, GError **error);
+
+/* The bytes written, with those that wait for a flush as they are before compression. */
+uint64_t hm_writer_size(const HmWriter *writer);

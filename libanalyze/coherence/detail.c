@@ -1,0 +1,180 @@
+#include "coherence/detail.h"
+
+#include <string.h>
+
+#include "contention/lines.h"
+#include "program/scope.h"
+
+static void clear_visit(void *data)
+{
+    HmVisit *visit = *(HmVisit **)data;
+    g_free(visit->accesses);
+    g_free(visit->tallies);
+    g_free(visit);
+}
+
+static uint64_t simulated_address(const HmDetailing *detailing, const HmStep *step)
+{
+    HmRelocation *relocation = detailing->simulation->relocation;
+    return relocation ? hm_relocation_move(relocation, step->batch->program, step->access->actor->process,
+                                           step->address)
+                            .address
+                      : step->address;
+}
+
+HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
+{
+    HmProfile *profile = detailing->profile;
+    HmDetail *detail = g_new(HmDetail, 1);
+    *detail = (HmDetail){.line = hm_line_new(),
+                         .spots = g_array_new(FALSE, FALSE, sizeof(HmSpot)),
+                         .names = g_array_new(FALSE, TRUE, sizeof(HmName)),
+                         .by_offset = g_new0(uint32_t, profile->line_size),
+                         .visits = hm_map_new(sizeof(HmVisit *), clear_visit),
+                         .clashes = hm_map_new(sizeof(HmClash), NULL)};
+    detail->sketch = hm_profile_sketch(profile, hm_map_key(detailing->simulation->by_key, first->slice.line));
+    g_ptr_array_add(profile->lines, detail->line);
+    hm_line_locate(detail->line, first->access->actor->process, first->address, profile);
+    detail->line->pid = first->access->actor->pid;
+    detail->line->address = simulated_address(detailing, first) - first->slice.offset;
+    return detail;
+}
+
+void hm_detail_free(HmDetail *detail)
+{
+    g_array_unref(detail->spots);
+    g_array_unref(detail->names);
+    g_free(detail->by_offset);
+    hm_map_free(detail->visits);
+    hm_map_free(detail->clashes);
+    g_free(detail);
+}
+
+/* A pointer is read some time after it is set, so a later try may find a better name. */
+static void name_spot(HmDetail *detail, uint32_t index, const HmDetailing *detailing, const HmStep *step)
+{
+    const HmProgram *program = step->batch->program;
+    HmProcess *process = step->access->actor->process;
+    HmSpot *spot = &g_array_index(detail->spots, HmSpot, index);
+    HmName *name = &g_array_index(detail->names, HmName, index);
+    HmObject object;
+    if (!name->path || hm_scope_object_at(program, process, step->address, &object)) {
+        *name = hm_name_data(program, process, step->address, spot->size, detailing->profile->strings);
+        spot->ledger_entry = hm_ledger_entry(detailing->ledger, program, process, step->address, spot->size);
+        HmRelocation *relocation = detailing->simulation->relocation;
+        detail->is_moved |=
+            relocation && hm_relocation_move(relocation, program, process, step->address).is_changed;
+        if (detail->is_moved)
+            g_array_set_size(detail->sketch->pieces, 0);
+        else
+            hm_pieces_update(detail->sketch->pieces, program, process, step->address, name->by,
+                             detailing->profile->line_size, detailing->profile->strings);
+    }
+    spot->generation = name->by == HM_NAMED_BY_TABLE ? 0 : step->batch->generation;
+}
+
+static uint32_t add_spot(HmDetail *detail, HmSpot spot)
+{
+    spot.next = detail->by_offset[spot.offset];
+    spot.generation = UINT32_MAX;
+    detail->by_offset[spot.offset] = g_array_append_val(detail->spots, spot)->len;
+    return g_array_set_size(detail->names, detail->spots->len)->len - 1;
+}
+
+static uint32_t spot_of(HmDetail *detail, const HmStep *step)
+{
+    uint32_t code = step->access->code, flags = step->access->flags & ~HM_SILENT;
+    flags = step->writes ? flags : (flags & ~HM_WRITE) | HM_READ;
+    const HmSpot *spot;
+    for (uint32_t next = detail->by_offset[step->slice.offset]; next; next = spot->next) {
+        spot = hm_detail_spot(detail, next - 1);
+        if (spot->code == code && spot->size == step->slice.size && spot->flags == flags)
+            return next - 1;
+    }
+    return add_spot(
+        detail,
+        (HmSpot){.code = code, .offset = step->slice.offset, .size = step->slice.size, .flags = flags});
+}
+
+/* A tenure is a core's, and outlasts a thread's turn on it. */
+static HmVisit *change_visit(HmDetail *detail, HmHolder *holder, const HmActor *actor)
+{
+    HmVisit **visit = hm_map_get(detail->visits, (HmKey){0, actor->thread});
+    *visit = *visit ?: g_memdup2(&(HmVisit){.thread = actor->thread, .pid = actor->pid}, sizeof **visit);
+    if (holder->visit)
+        (*visit)->clash = ((const HmVisit *)holder->visit)->clash;
+    return holder->visit = *visit;
+}
+
+static void make_room(HmVisit *visit, uint32_t spots)
+{
+    uint32_t old = visit->room;
+    visit->room = MAX(spots, old + old / 2);
+    visit->accesses = g_renew(uint64_t, visit->accesses, visit->room);
+    visit->tallies = g_renew(HmTally, visit->tallies, visit->room);
+    memset(visit->accesses + old, 0, (visit->room - old) * sizeof *visit->accesses);
+    memset(visit->tallies + old, 0, (visit->room - old) * sizeof *visit->tallies);
+}
+
+/* Against the last write if that was another thread's, and else against the last thread to read. */
+static uint32_t add_clash(HmDetail *detail, HmSide own, bool writes)
+{
+    bool rival_wrote = detail->last_write.thread != own.thread &&
+                       hm_detail_spot(detail, detail->last_write.spot)->flags & HM_WRITE;
+    HmSide rival = rival_wrote ? detail->last_write : detail->last_rival;
+    bool own_first = writes && (!rival_wrote || own.spot < rival.spot);
+    HmSide written = own_first ? own : rival, other = own_first ? rival : own;
+    HmClash *clash = hm_map_get(detail->clashes, (HmKey){written.spot, other.spot});
+    if (!clash->transfers++)
+        *clash = (HmClash){written, other, 1};
+    return clash - (HmClash *)hm_map_value(detail->clashes, 0);
+}
+
+static void add_outcome(HmDetail *detail, HmProfile *profile, HmVisit *visit, HmSide own, const HmStep *step)
+{
+    HmTally *tally = &visit->tallies[own.spot];
+    bool is_transfer = hm_is_transfer(step->miss);
+    if (step->miss.kind != HM_MISS_NONE)
+        hm_coherence_count(&detail->counts, step->miss);
+    if (step->writes && hm_is_silent_store(step->access->flags)) {
+        tally->silent_stores++;
+        tally->silent_transfers += is_transfer;
+    }
+    if (is_transfer) {
+        tally->transfers++;
+        tally->hitm += step->miss.kind == HM_MISS_MODIFIED;
+        hm_ledger_charge(profile, hm_detail_spot(detail, own.spot)->ledger_entry);
+    }
+    if (step->proves) {
+        tally->proofs++;
+        detail->counts.transfers_true++;
+    }
+    if (is_transfer && !step->proves)
+        visit->clash = add_clash(detail, own, step->writes);
+    else if (step->proves && !is_transfer)
+        ((HmClash *)hm_map_value(detail->clashes, visit->clash))->transfers--;
+}
+
+void hm_detail_add(HmDetail *detail, const HmDetailing *detailing, HmHolder *holder, const HmStep *step)
+{
+    const HmActor *actor = step->access->actor;
+    HmSide own = {spot_of(detail, step), actor->thread};
+    uint32_t named_in = hm_detail_spot(detail, own.spot)->generation;
+    if (G_UNLIKELY(named_in && named_in != step->batch->generation))
+        name_spot(detail, own.spot, detailing, step);
+
+    HmVisit *visit = holder->visit;
+    if (G_UNLIKELY(!visit || visit->thread != actor->thread))
+        visit = change_visit(detail, holder, actor);
+    if (G_UNLIKELY(own.spot >= visit->room))
+        make_room(visit, own.spot + 1);
+    visit->accesses[own.spot]++;
+
+    if (detail->last_use.thread != own.thread)
+        detail->last_rival = detail->last_use;
+    detail->last_use = own;
+    if (step->miss.kind != HM_MISS_NONE || step->proves || step->access->flags & HM_SILENT)
+        add_outcome(detail, detailing->profile, visit, own, step);
+    if (step->writes)
+        detail->last_write = own;
+}

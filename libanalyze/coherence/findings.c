@@ -1,0 +1,201 @@
+#include "coherence/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/order.h"
+#include "base/text.h"
+#include "coherence/pairs.h"
+#include "contention/advice.h"
+#include "contention/lines.h"
+
+enum {
+    MOST_USES = 20000, /* in a report, beyond which the spots with the most threads get one use each */
+    FEW_THREADS = 4,
+    PARTS_FOR_MIXED = 10,
+    NOTABLE_PARTS = 20, /* a twentieth of a line's transfers */
+};
+
+static size_t threads_at(const HmDetail *detail, size_t spot)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < hm_map_size(detail->visits); i++)
+        count += hm_visit_accesses(hm_detail_visit(detail, i), spot) > 0;
+    return count;
+}
+
+/* The most threads that a spot can have and still list each of them. */
+static size_t most_listed_threads(const GPtrArray *details)
+{
+    g_autofree size_t *uses = g_new0(size_t, HM_MOST_CORES + 2); /* by the threads at their spot */
+    for (size_t i = 0; i < details->len; i++) {
+        const HmDetail *detail = details->pdata[i];
+        for (size_t spot = 0; spot < detail->spots->len; spot++) {
+            size_t threads = threads_at(detail, spot);
+            uses[MIN(threads, HM_MOST_CORES + 1)] += threads;
+        }
+    }
+    size_t most = 0;
+    for (size_t listed = 0; most < HM_MOST_CORES && (listed += uses[most + 1]) <= MOST_USES;)
+        most++;
+    return MAX(most, FEW_THREADS);
+}
+
+static void add_to_use(HmUse *use, const HmVisit *visit, size_t spot)
+{
+    const HmTally *tally = &visit->tallies[spot];
+    use->threads++;
+    use->reads += use->flags & HM_READ ? visit->accesses[spot] : 0;
+    use->writes += use->flags & HM_WRITE ? visit->accesses[spot] : 0;
+    use->hitm += tally->hitm;
+    use->transfers += tally->transfers;
+    use->silent_stores += tally->silent_stores;
+    use->silent_transfers += tally->silent_transfers;
+}
+
+static void add_uses(const HmDetail *detail, size_t index, size_t most_threads)
+{
+    const HmSpot *spot = hm_detail_spot(detail, index);
+    GArray *uses = detail->line->uses;
+    bool folds = threads_at(detail, index) > most_threads;
+    for (size_t i = 0, first = uses->len; i < hm_map_size(detail->visits); i++) {
+        const HmVisit *visit = hm_detail_visit(detail, i);
+        if (!hm_visit_accesses(visit, index))
+            continue;
+        HmUse use = {.span = {spot->offset, spot->size},
+                     .size_known = true,
+                     .flags = spot->flags,
+                     .name = g_array_index(detail->names, HmName, index),
+                     .thread = visit->thread,
+                     .code = spot->code,
+                     .sketch = detail->sketch};
+        if (!folds || uses->len == first)
+            g_array_append_val(uses, use);
+        add_to_use(hm_line_use(detail->line, uses->len - 1), visit, index);
+    }
+}
+
+static void fill_line(HmProfile *profile, HmDetail *detail, const HmProgram *program, size_t most_threads)
+{
+    HmLine *line = detail->line;
+    double all = hm_coherence_transfers(&profile->model->counts);
+    for (size_t spot = 0; spot < detail->spots->len; spot++)
+        add_uses(detail, spot, most_threads);
+    for (size_t i = 0; i < line->uses->len; i++)
+        hm_line_use(line, i)->share = hm_line_use(line, i)->transfers / all;
+    hm_line_complete(line, program, profile->strings);
+    for (HmUse *use = hm_line_use(line, 0); use < hm_line_use(line, line->uses->len); use++) {
+        use->tid = use->thread;
+        use->pid = (*(const HmVisit **)hm_map_find(detail->visits, (HmKey){0, use->thread}))->pid;
+        detail->counts.loads += use->reads;
+        detail->counts.stores += use->writes;
+        detail->counts.silent_stores += use->silent_stores;
+    }
+    line->sorted_by = hm_coherence_transfers(&detail->counts);
+    line->share = line->sorted_by / all;
+    line->threads = hm_map_size(detail->visits);
+    line->moved = true;
+}
+
+static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers)
+{
+    HmLine *line = detail->line;
+    uint64_t proved = detail->counts.transfers_true, all = hm_coherence_transfers(&detail->counts);
+    hm_detail_pair_up(detail);
+    profile->model->counts.transfers_true += detail->counts.transfers_true - proved;
+    line->transfers_true = detail->counts.transfers_true;
+    line->transfers_false = all - line->transfers_true;
+    line->sharing = all < least_transfers                           ? HM_SHARING_UNCONFIRMED
+                    : line->transfers_true * PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
+                    : line->transfers_false * PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
+                                                                    : HM_SHARING_MIXED;
+    g_ptr_array_add(profile->model->kept, g_memdup2(&detail->counts, sizeof detail->counts));
+    line->coherence = profile->model->kept->pdata[profile->model->kept->len - 1];
+}
+
+static HmSilentStores *silent_stores_of(HmMap *sums, const HmUse *use, GStringChunk *strings)
+{
+    const HmName *name = &use->name;
+    const char *field =
+        name->field ? hm_keep_printf(strings, "%s.%s", name->type, name->field) : name->object;
+    HmSilentStores *sum = hm_map_get(sums, (HmKey){(uintptr_t)field, use->code});
+    if (!sum->field)
+        *sum = (HmSilentStores){
+            .field = field, .function = use->function, .file = use->file, .source_line = use->source_line};
+    return sum;
+}
+
+static void sum_silent_stores(HmMap *sums, const HmLine *line, GStringChunk *strings)
+{
+    for (const HmUse *use = hm_line_use(line, 0); use < hm_line_use(line, line->uses->len); use++) {
+        if (!use->writes || use->reads)
+            continue;
+        HmSilentStores *sum = silent_stores_of(sums, use, strings);
+        sum->stores += use->writes;
+        sum->silent_stores += use->silent_stores;
+        sum->transfers += use->silent_transfers;
+    }
+}
+
+static int compare_silent_stores(const void *left, const void *right)
+{
+    const HmSilentStores *a = left, *b = right;
+    return HM_DESCENDING(a->transfers, b->transfers) ?: strcmp(a->field, b->field) ?: g_strcmp0(a->function, b->function) ?: HM_ASCENDING(a->source_line, b->source_line) ?: HM_DESCENDING(a->stores, b->stores);
+}
+
+static void list_silent_stores(const HmMap *sums, GArray *list)
+{
+    for (size_t i = 0; i < hm_map_size(sums); i++)
+        if (((const HmSilentStores *)hm_map_value(sums, i))->transfers)
+            g_array_append_vals(list, hm_map_value(sums, i), 1);
+    g_array_sort(list, compare_silent_stores);
+}
+
+#define SAY(line, profile, ...)                                                                              \
+    g_ptr_array_add((line)->advice, (char *)hm_keep_printf((profile)->strings, __VA_ARGS__))
+
+static void advise_on_silent_stores(HmLine *line, const HmProfile *profile)
+{
+    g_autoptr(HmMap) sums = hm_map_new(sizeof(HmSilentStores), NULL);
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(HmSilentStores));
+    sum_silent_stores(sums, line, profile->strings);
+    list_silent_stores(sums, list);
+    const HmSilentStores *worst = (const HmSilentStores *)list->data;
+    if (list->len && worst->transfers * NOTABLE_PARTS >= line->sorted_by)
+        SAY(line, profile,
+            "%.0f%% of the stores to %s in %s change nothing, and they make %.0f%% of this line's transfers. "
+            "Try: drop them, or store only when the value differs.",
+            100.0 * worst->silent_stores / worst->stores, worst->field, worst->function ?: "unknown code",
+            100.0 * worst->transfers / line->sorted_by);
+}
+
+/* A moved line's names still have the recorded sizes, from which no advice on padding follows. */
+static void advise(const HmDetail *detail, const HmProfile *profile)
+{
+    HmLine *line = detail->line;
+    if (line->sharing == HM_SHARING_UNCONFIRMED) {
+        SAY(line, profile,
+            "The line moved only %" PRIu64 " time%s, too few to tell contention from a handover.",
+            line->sorted_by, hm_plural(line->sorted_by));
+        return;
+    }
+    if (!detail->is_moved)
+        hm_advise_on_verdict(line, profile);
+    advise_on_silent_stores(line, profile);
+}
+
+void hm_model_findings(HmProfile *profile, const GPtrArray *details, const HmProgram *program,
+                       uint64_t least_transfers)
+{
+    size_t most_threads = most_listed_threads(details);
+    g_autoptr(HmMap) silent = hm_map_new(sizeof(HmSilentStores), NULL);
+    for (size_t i = 0; i < details->len; i++) {
+        HmDetail *detail = details->pdata[i];
+        fill_line(profile, detail, program, most_threads);
+        judge(profile, detail, least_transfers);
+        advise(detail, profile);
+        if (detail->line->sharing != HM_SHARING_UNCONFIRMED)
+            sum_silent_stores(silent, detail->line, profile->strings);
+    }
+    list_silent_stores(silent, profile->model->silent);
+}

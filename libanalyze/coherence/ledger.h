@@ -1,0 +1,22 @@
+/* Sums transfers by object, type and field, without naming each address. */
+#pragma once
+
+#include "contention/profile.h"
+
+typedef struct HmLedger HmLedger;
+
+/* Fills the `data` of the profile's model figures. */
+HmLedger *hm_ledger_new(HmProfile *profile);
+void hm_ledger_free(HmLedger *ledger);
+
+/* The index of the HmDataTransfers for an access. */
+uint32_t hm_ledger_entry(HmLedger *ledger, const HmProgram *program, HmProcess *process, uint64_t address,
+                         uint32_t size);
+
+static inline void hm_ledger_charge(HmProfile *profile, uint32_t entry)
+{
+    g_array_index(profile->model->data, HmDataTransfers, entry).transfers++;
+}
+
+/* Fills the profile's fields and types. It has its lines. */
+void hm_ledger_total(HmProfile *profile);

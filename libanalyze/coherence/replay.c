@@ -1,0 +1,224 @@
+#include "coherence/replay.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+#define LARGEST_ACCESS (1ULL << 36)
+
+enum {
+    BATCH_SIZE = 512,
+    RECENT_THREADS = 4096,
+};
+
+typedef struct {
+    uint64_t address;
+    uint32_t code;
+    uint8_t flags, size; /* no flags until it is defined */
+} Site;
+
+typedef struct {
+    uint32_t tid, generation;
+    const HmActor *actor;
+} Recent;
+
+typedef struct {
+    HmActor actor;
+    bool has_run;
+} Thread;
+
+typedef struct {
+    HmAnalysis *analysis;
+    HmBatchHandler *handler;
+    void *context;
+    HmReplayed *replayed;
+    const char *damage;
+
+    GPtrArray *threads; /* Thread, by index */
+    HmMap *living;      /* a tid to its core's number, plus one */
+    uint32_t generation, next_core;
+    uint32_t tid;
+    uint64_t next_size;
+    bool is_in_range;               /* of the time that is asked for */
+    uint64_t counts[2 * HM_SILENT]; /* by flags */
+    bool occupied[HM_MOST_CORES], used[HM_MOST_CORES];
+    Recent recent[RECENT_THREADS];
+    Site sites[HM_TRACE_SITES];
+    HmTraced batch[BATCH_SIZE];
+} Replay;
+
+/* With a core for each thread, one that has been vacated is used again only when all have had a turn. */
+static HmCore choose_core(Replay *replay)
+{
+    const HmMachine *machine = &replay->replayed->machine;
+    uint32_t cores = machine->cores ?: HM_MOST_CORES, core = replay->next_core % cores;
+    for (uint32_t tries = 0; !machine->cores && replay->occupied[core] && tries < cores; tries++)
+        core = (core + 1) % cores;
+    replay->occupied[core] = true;
+    replay->next_core = core + 1;
+    return (HmCore){core, core % machine->sockets};
+}
+
+static Thread *thread_of(Replay *replay, const HmThread *thread)
+{
+    if (thread->index >= replay->threads->len)
+        g_ptr_array_set_size(replay->threads, thread->index + 1);
+    if (!replay->threads->pdata[thread->index]) {
+        Thread *added = replay->threads->pdata[thread->index] = g_new(Thread, 1);
+        const HmThread *first = hm_program_live_thread(replay->analysis->program, thread->pid) ?: thread;
+        *added = (Thread){.actor = {thread->process, thread->index, first->index, thread->process->memory,
+                                    choose_core(replay)}};
+        *(uint32_t *)hm_map_get(replay->living, (HmKey){0, thread->tid}) = added->actor.core.number + 1;
+    }
+    return replay->threads->pdata[thread->index];
+}
+
+static const HmActor *look_up_actor(Replay *replay, uint32_t tid)
+{
+    const HmThread *live = hm_program_live_thread(replay->analysis->program, tid);
+    if (!live)
+        return NULL;
+    Thread *thread = thread_of(replay, live);
+    replay->replayed->threads += !thread->has_run;
+    replay->replayed->cores += !replay->used[thread->actor.core.number];
+    thread->has_run = replay->used[thread->actor.core.number] = true;
+    replay->recent[tid % RECENT_THREADS] = (Recent){tid, replay->generation, &thread->actor};
+    return &thread->actor;
+}
+
+/* NULL for a thread that is not alive. */
+static inline const HmActor *actor_of(Replay *replay, uint32_t tid)
+{
+    const Recent *recent = &replay->recent[tid % RECENT_THREADS];
+    return recent->tid == tid && recent->generation == replay->generation ? recent->actor
+                                                                          : look_up_actor(replay, tid);
+}
+
+static inline uint64_t word_at(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return GUINT64_FROM_LE(word);
+}
+
+static void hand_over(const Replay *replay, size_t count)
+{
+    replay->handler(&(HmBatch){replay->batch, count, replay->analysis->program, replay->generation,
+                               replay->replayed->machine.sockets},
+                    replay->context);
+}
+
+/* Returns what is wrong with them, or NULL. */
+static const char *read_words(Replay *replay, const uint8_t *at, const uint8_t *end)
+{
+    const HmActor *actor = actor_of(replay, replay->tid);
+    size_t count = 0;
+    for (; at < end; at += sizeof(uint64_t)) {
+        uint64_t word = word_at(at);
+        if (hm_word_site(word)) {
+            Site *site = &replay->sites[hm_word_site(word)];
+            if (G_UNLIKELY(!site->flags || !actor))
+                return "an access has no site or no thread";
+            site->address = (site->address + (word >> HM_TRACE_STEP_SHIFT)) & HM_TRACE_ADDRESS_MASK;
+            uint32_t flags = site->flags | (word & HM_TRACE_SILENT ? HM_SILENT : 0);
+            if (G_UNLIKELY(!replay->is_in_range))
+                continue;
+            replay->counts[flags]++;
+            replay->batch[count++] =
+                (HmTraced){site->address, site->size ?: replay->next_size, actor, site->code, flags};
+            if (count == BATCH_SIZE) {
+                hand_over(replay, count);
+                count = 0;
+            }
+        } else if (hm_word_command(word) == HM_TRACE_THREAD) {
+            actor = actor_of(replay, replay->tid = hm_word_operand(word));
+        } else if (hm_word_command(word) == HM_TRACE_SIZE && hm_word_operand(word) <= LARGEST_ACCESS) {
+            replay->next_size = hm_word_operand(word);
+        } else if (hm_word_command(word) == HM_TRACE_SITE && (at += sizeof word) < end) {
+            HmSiteOperand site = hm_word_site_operand(word);
+            replay->sites[site.site] =
+                (Site){0, word_at(at), site.flags & (HM_READ | HM_WRITE | HM_ATOMIC), site.size};
+        } else {
+            return "a command makes no sense";
+        }
+    }
+    hand_over(replay, count);
+    return NULL;
+}
+
+static void set_machine(Replay *replay, HmMachine recorded)
+{
+    const HmMachine *given = &replay->analysis->options->machine;
+    if (recorded.cores > HM_MOST_CORES || recorded.sockets > HM_MOST_SOCKETS || replay->threads->len) {
+        replay->damage = "its machine is past the model's limits";
+        return;
+    }
+    replay->replayed->machine = (HmMachine){given->cores ?: recorded.cores, given->sockets ?: recorded.sockets ?: 1};
+}
+
+static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
+{
+    Replay *replay = context;
+    const uint32_t *core;
+    switch (replay->damage ? 0 : event->kind) {
+    case HM_EVENT_TRACE:
+        replay->is_in_range = event->time >= replay->analysis->delay &&
+                              hm_filter_admits_time(&replay->analysis->options->filter, event->time);
+        replay->damage = event->trace.size % sizeof(uint64_t)
+                             ? "a word is cut in two"
+                             : read_words(replay, event->trace.data, event->trace.data + event->trace.size);
+        return;
+    case HM_EVENT_MACHINE:
+        set_machine(replay, (HmMachine){event->machine.cores, event->machine.sockets});
+        return;
+    case HM_EVENT_TRACE_LIMIT:
+        replay->replayed->limited = true;
+        return;
+    case HM_EVENT_TASK:
+        thread_of(replay, hm_program_thread(replay->analysis->program, event->pid, event->tid));
+        break;
+    case HM_EVENT_EXIT:
+        if ((core = hm_map_find(replay->living, (HmKey){0, event->tid})))
+            replay->occupied[*core - 1] = false;
+        break;
+    case HM_EVENT_CODE:
+    case HM_EVENT_SOURCE_LINE:
+        return;
+    default:
+        break;
+    }
+    replay->generation++;
+}
+
+static void sum_up(const Replay *replay, HmReplayed *replayed)
+{
+    for (uint32_t flags = 0; flags < G_N_ELEMENTS(replay->counts); flags++) {
+        uint64_t count = replay->counts[flags];
+        replayed->accesses += count;
+        replayed->loads += flags & HM_READ ? count : 0;
+        replayed->stores += flags & HM_WRITE ? count : 0;
+        replayed->silent_stores += hm_is_silent_store(flags) ? count : 0;
+    }
+}
+
+bool hm_replay(HmAnalysis *analysis, HmBatchHandler *handler, void *context, HmReplayed *replayed,
+               GError **error)
+{
+    g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(HmMap) living = hm_map_new(sizeof(uint32_t), NULL);
+    g_autofree Replay *replay = g_new0(Replay, 1);
+    *replayed = (HmReplayed){0};
+    replay->analysis = analysis;
+    replay->handler = handler;
+    replay->context = context;
+    replay->replayed = replayed;
+    replay->threads = threads;
+    replay->living = living;
+    replay->generation = 1;
+    set_machine(replay, (HmMachine){0});
+    if (!hm_analysis_pass(analysis, HM_PASS_NAMES, take_event, replay, error))
+        return false;
+    sum_up(replay, replayed);
+    return !replay->damage || hm_fail(error, HM_ERROR_INVALID, "%s is damaged: in its trace, %s",
+                                      hm_reader_name(analysis->recording), replay->damage);
+}

@@ -1,0 +1,21 @@
+/* Counts the lines that scans read, in the arrays whose lines move between cores. */
+#pragma once
+
+#include "coherence/simulation.h"
+
+typedef struct HmScans HmScans;
+
+HmScans *hm_scans_new(HmProfile *profile);
+void hm_scans_free(HmScans *scans);
+
+/* In the first pass, with the scans as its context: finds the arrays. */
+HmBusyLineHandler hm_scans_consider;
+
+/* The number of an array that has bytes on the recorded line of `address`, or 0. */
+uint8_t hm_scans_array_near(const HmScans *scans, const HmProcess *process, uint64_t address);
+
+/* In the second pass: a read of `address`, which lies on simulated line `line`. */
+void hm_scans_read(HmScans *scans, uint8_t array, const HmActor *actor, uint64_t address, uint32_t line);
+
+/* Fills the `scans` of the profile's model figures. */
+void hm_scans_finish(HmScans *scans);
