@@ -1,0 +1,14 @@
+/* The changes that are worth trying, from what lies on the contended lines. */
+#pragma once
+
+#include "whatif/trials.h"
+
+typedef struct {
+    HmScenario *scenario;
+    const char *subject; /* the object whose contention it is meant to remove */
+    double share;        /* of that object */
+    int64_t bytes_added;
+} HmCandidate;
+
+/* An array of HmCandidate, which owns their scenarios. Notes in the result what it could not try. */
+GArray *hm_list_candidates(const HmTrials *trials);

@@ -1,0 +1,8 @@
+whatif_sources = files(
+  'candidates.c',
+  'elements.c',
+  'suggest.c',
+  'sweep.c',
+  'trials.c',
+  'whatif.c',
+)

@@ -1,0 +1,94 @@
+/* Scores the candidates, ranks them, and takes the best for each object. */
+#include <string.h>
+
+#include "base/text.h"
+#include "relayout/declaration.h"
+#include "relayout/relocation.h"
+#include "whatif/candidates.h"
+
+/* Of all the contention. */
+#define LEAST_GAIN 0.01
+
+static double removed_by(const HmWhatIf *result, const HmSuggestion *suggestion)
+{
+    return result->old_score.contention - suggestion->score.contention;
+}
+
+/* Padding that spares the writers can cost a scan more than it saves, which the stall cycles show. */
+static bool helps(const HmWhatIf *result, const HmCandidate *candidate, HmScore score)
+{
+    double gain = hm_score_gain(result->old_score, score);
+    double own = candidate->share / (result->before->model ? 1 : result->old_score.contention);
+    return gain >= MAX(LEAST_GAIN, HM_NOTABLE_GAIN * own) &&
+           score.stall_cycles <= result->old_score.stall_cycles;
+}
+
+/* Of those that remove nearly as much as any that is left, the one that adds the fewest bytes. */
+static size_t next_best(const HmWhatIf *result, const HmSuggestion *all, const bool *taken, size_t count)
+{
+    size_t most = count;
+    for (size_t i = 0; i < count; i++)
+        if (!taken[i] && (most == count || all[i].helps > all[most].helps ||
+                          (all[i].helps == all[most].helps &&
+                           removed_by(result, &all[i]) > removed_by(result, &all[most]))))
+            most = i;
+    size_t best = most;
+    for (size_t i = 0; i < count; i++)
+        if (!taken[i] && all[i].helps && all[i].bytes_added < all[best].bytes_added &&
+            removed_by(result, &all[i]) >= (1 - HM_NOTABLE_GAIN) * removed_by(result, &all[most]))
+            best = i;
+    return best;
+}
+
+static bool choose(HmScenario *chosen, const HmScenario *candidate, uint32_t line_size)
+{
+    size_t before = chosen->edits->len;
+    for (size_t i = 0; i < before; i++)
+        if (hm_scenario_edit(chosen, i)->target == hm_scenario_edit(candidate, 0)->target)
+            return false;
+    g_array_append_vals(chosen->edits, candidate->edits->data, candidate->edits->len);
+    HmFootprint footprint;
+    bool fits = hm_scenario_measure(chosen, line_size, &footprint, NULL);
+    g_array_set_size(chosen->edits, fits ? chosen->edits->len : before);
+    return fits;
+}
+
+static HmSuggestion describe(HmWhatIf *result, const HmCandidate *candidate, HmScore score)
+{
+    g_autofree char *flags = hm_scenario_spell(candidate->scenario);
+    g_autofree char *declaration = hm_scenario_declare(candidate->scenario, result->line_size);
+    return (HmSuggestion){.flags = hm_keep(result->strings, flags),
+                          .subject = candidate->subject,
+                          .declaration = hm_keep(result->strings, declaration),
+                          .bytes_added = candidate->bytes_added,
+                          .score = score,
+                          .helps = helps(result, candidate, score)};
+}
+
+bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error)
+{
+    HmWhatIf *result = trials->result;
+    g_autoptr(GArray) list = hm_list_candidates(trials);
+    const HmCandidate *candidates = (const HmCandidate *)list->data;
+    g_autoptr(GPtrArray) scenarios = g_ptr_array_new();
+    for (size_t i = 0; i < list->len; i++)
+        g_ptr_array_add(scenarios, candidates[i].scenario);
+    g_autofree HmScore *scores = g_new(HmScore, list->len);
+    if (!hm_score_scenarios(trials, scenarios, scores, error))
+        return false;
+
+    g_autofree HmSuggestion *all = g_new(HmSuggestion, list->len);
+    for (size_t i = 0; i < list->len; i++)
+        all[i] = describe(result, &candidates[i], scores[i]);
+    g_autofree bool *taken = g_new0(bool, list->len);
+    g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL);
+    result->suggestions = g_array_new(FALSE, FALSE, sizeof(HmSuggestion));
+    while (result->suggestions->len < list->len) {
+        size_t best = next_best(result, all, taken, list->len);
+        taken[best] = true;
+        all[best].is_chosen = all[best].helps && g_hash_table_add(served, (char *)all[best].subject) &&
+                              choose(chosen, candidates[best].scenario, result->line_size);
+        g_array_append_val(result->suggestions, all[best]);
+    }
+    return true;
+}

@@ -1,0 +1,117 @@
+#include "whatif/trials.h"
+
+#include "base/order.h"
+#include "coherence/simulation.h"
+
+enum {
+    /* They share the reading of the trace, and each has a directory of its own to keep in memory. */
+    SIMULATIONS_AT_ONCE = 8
+};
+
+static HmMoved move_use(const HmTrials *trials, HmRelocation *relocation, const HmLine *line,
+                        const HmUse *use)
+{
+    const HmName *name = &use->name;
+    uint64_t address = line->address + use->span.offset;
+    const HmObject *listed =
+        name->by == HM_NAMED_BY_SYMBOL    ? g_hash_table_lookup(trials->inventory->symbols, name->object)
+        : name->by == HM_NAMED_BY_MAPPING ? NULL
+                                          : hm_inventory_object(trials->inventory, name->object);
+    if (!listed)
+        return (HmMoved){.address = address, .in_place = true};
+    HmObject object = *listed;
+    object.address = address - name->offset;
+    return hm_relocation_move_in(relocation, &object, name->offset);
+}
+
+static bool still_share(const HmTrials *trials, HmRelocation *relocation, const HmLine *line,
+                        const HmFieldPair *pair)
+{
+    uint32_t size = trials->result->line_size;
+    HmMoved a = move_use(trials, relocation, line, pair->first),
+            b = move_use(trials, relocation, line, pair->second);
+    bool in_one_memory =
+        (a.in_place && b.in_place) || (a.in_place == b.in_place && a.part == b.part &&
+                                       pair->first->name.object == pair->second->name.object);
+    return in_one_memory && a.address / size <= (b.address + pair->second->span.size - 1) / size &&
+           b.address / size <= (a.address + pair->first->span.size - 1) / size;
+}
+
+static int compare_fates(const void *left, const void *right)
+{
+    const HmPairFate *a = left, *b = right;
+    return HM_DESCENDING(a->share, b->share) ?: HM_ASCENDING(a->line->id, b->line->id) ?: HM_ASCENDING(a->pair, b->pair);
+}
+
+void hm_follow_pairs(const HmTrials *trials, const HmScenario *scenario, GArray *fates)
+{
+    g_autoptr(HmRelocation) relocation = hm_relocation_new(scenario, trials->result->line_size);
+    const GPtrArray *lines = trials->result->before->lines;
+    for (size_t i = 0; i < lines->len; i++) {
+        const HmLine *line = lines->pdata[i];
+        for (size_t j = 0; line->sharing != HM_SHARING_UNCONFIRMED && j < line->pairs->len; j++) {
+            const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, j);
+            HmPairFate fate = {line, pair, line->share * pair->weight,
+                               still_share(trials, relocation, line, pair)};
+            g_array_append_val(fates, fate);
+        }
+    }
+    g_array_sort(fates, compare_fates);
+}
+
+/* A true pair's traffic stays, wherever its fields go. */
+HmScore hm_score_pairs(const GArray *fates)
+{
+    HmScore score = {0};
+    for (size_t i = 0; i < fates->len; i++) {
+        const HmPairFate *fate = &g_array_index(fates, HmPairFate, i);
+        score.contention += fate->shares_line || fate->pair->sharing == HM_SHARING_TRUE ? fate->share : 0;
+    }
+    return score;
+}
+
+static HmScore score_pairs(const HmTrials *trials, const HmScenario *scenario)
+{
+    g_autoptr(GArray) fates = g_array_new(FALSE, FALSE, sizeof(HmPairFate));
+    hm_follow_pairs(trials, scenario, fates);
+    return hm_score_pairs(fates);
+}
+
+HmScore hm_score_counts(const HmCoherence *counts)
+{
+    return (HmScore){hm_coherence_transfers(counts), hm_coherence_stall_cycles(counts)};
+}
+
+static void run_all(const HmBatch *batch, void *context)
+{
+    const GPtrArray *simulations = context;
+    for (size_t i = 0; i < simulations->len; i++)
+        hm_simulation_run(batch, simulations->pdata[i]);
+}
+
+static bool replay(const HmTrials *trials, void *const *scenarios, size_t count, HmScore *scores,
+                   GError **error)
+{
+    g_autoptr(GPtrArray) simulations = g_ptr_array_new_with_free_func((GDestroyNotify)hm_simulation_free);
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(simulations, hm_simulation_new(scenarios[i], trials->result->line_size));
+    HmReplayed replayed;
+    if (!hm_replay(trials->analysis, run_all, simulations, &replayed, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        scores[i] = hm_score_counts(&((const HmSimulation *)simulations->pdata[i])->counts);
+    return true;
+}
+
+bool hm_score_scenarios(const HmTrials *trials, const GPtrArray *scenarios, HmScore *scores, GError **error)
+{
+    bool is_modelled = trials->result->before->model != NULL;
+    for (size_t i = 0; i < scenarios->len; i += is_modelled ? SIMULATIONS_AT_ONCE : 1) {
+        if (!is_modelled)
+            scores[i] = score_pairs(trials, scenarios->pdata[i]);
+        else if (!replay(trials, scenarios->pdata + i, MIN(scenarios->len - i, SIMULATIONS_AT_ONCE),
+                         scores + i, error))
+            return false;
+    }
+    return true;
+}

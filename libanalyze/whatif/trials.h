@@ -1,0 +1,29 @@
+/* Scores layouts against one recording. */
+#pragma once
+
+#include "relayout/inventory.h"
+#include "whatif/whatif.h"
+
+/* A change is worth mentioning if it removes this part of the contention. */
+#define HM_NOTABLE_GAIN 0.05
+
+typedef struct {
+    HmAnalysis *analysis;
+    const HmInventory *inventory;
+    HmWhatIf *result; /* has its `before`, and its line size */
+} HmTrials;
+
+/* `scenarios` holds HmScenario, and `scores` gets one for each. */
+bool hm_score_scenarios(const HmTrials *trials, const GPtrArray *scenarios, HmScore *scores, GError **error);
+
+/* For a sampled recording: appends an HmPairFate for each conflicting pair, dearest first. */
+void hm_follow_pairs(const HmTrials *trials, const HmScenario *scenario, GArray *fates);
+
+HmScore hm_score_pairs(const GArray *fates);
+HmScore hm_score_counts(const HmCoherence *counts);
+
+/* Fills the result's sweep. It has its scores. */
+bool hm_sweep(const HmTrials *trials, const HmScenario *scenario, GError **error);
+
+/* Fills the result's suggestions, and adds the best of them to `chosen`. */
+bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error);

@@ -1,0 +1,190 @@
+#include "whatif/whatif.h"
+
+#include "base/error.h"
+#include "base/order.h"
+#include "base/text.h"
+#include "relayout/declaration.h"
+#include "relayout/relocation.h"
+#include "whatif/elements.h"
+
+#define NOTE(result, ...)                                                                                    \
+    g_ptr_array_add((result)->notes, (char *)hm_keep_printf((result)->strings, __VA_ARGS__))
+
+static HmWhatIf *new_result(void)
+{
+    HmWhatIf *result = g_new(HmWhatIf, 1);
+    *result = (HmWhatIf){.strings = g_string_chunk_new(1024),
+                         .objects = g_array_new(FALSE, FALSE, sizeof(HmObjectChange)),
+                         .pairs = g_array_new(FALSE, FALSE, sizeof(HmPairFate)),
+                         .sweep.points = g_array_new(FALSE, FALSE, sizeof(HmSweepPoint)),
+                         .notes = g_ptr_array_new()};
+    return result;
+}
+
+void hm_whatif_free(HmWhatIf *whatif)
+{
+    if (!whatif)
+        return;
+    hm_profile_free(whatif->before);
+    hm_profile_free(whatif->after);
+    g_array_unref(whatif->objects);
+    g_array_unref(whatif->pairs);
+    g_clear_pointer(&whatif->suggestions, g_array_unref);
+    g_array_unref(whatif->sweep.points);
+    g_ptr_array_unref(whatif->notes);
+    g_string_chunk_free(whatif->strings);
+    g_free(whatif);
+}
+
+static bool read_edits(const HmWhatIfOptions *options, HmScenario *scenario, GError **error)
+{
+    scenario->skips_silent_stores = options->skips_silent_stores;
+    for (HmEditKind kind = 0; kind < HM_EDIT_KINDS; kind++)
+        for (char *const *text = options->edits[kind]; text && *text; text++)
+            if (!hm_scenario_add(scenario, kind, *text, error))
+                return false;
+    return true;
+}
+
+static bool complete_edits(const HmTrials *trials, HmScenario *scenario, GError **error)
+{
+    HmWhatIf *result = trials->result;
+    size_t given = scenario->edits->len;
+    if (scenario->skips_silent_stores && !result->before->model)
+        return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                       "--skip-silent-stores needs a recording from the model source");
+    if (!hm_infer_elements(trials, scenario, error))
+        return false;
+    for (size_t i = given; i < scenario->edits->len; i++)
+        NOTE(result,
+             "No table describes %s. By where its threads write, its elements have %u bytes; --element gives "
+             "another size.",
+             hm_scenario_edit(scenario, i)->target, (unsigned)hm_scenario_edit(scenario, i)->value);
+    return true;
+}
+
+static bool describe_edits(HmWhatIf *result, const HmScenario *scenario, GError **error)
+{
+    HmFootprint footprint;
+    if (!hm_scenario_measure(scenario, result->line_size, &footprint, error))
+        return false;
+    if (scenario->edits->len && !footprint.objects)
+        return hm_fail(
+            error, HM_ERROR_NOT_FOUND,
+            "no recorded object is known to hold a %s, so nothing would move. Bind one with HITMAP_GLOBAL, "
+            "HITMAP_POINTER or HITMAP_REGION",
+            hm_scenario_edit(scenario, 0)->target);
+    g_autofree char *flags = hm_scenario_spell(scenario),
+                    *declaration = hm_scenario_declare(scenario, result->line_size);
+    bool has_new_lines = result->line_size != result->before->line_size;
+    result->flags = has_new_lines ? hm_keep_printf(result->strings, "%s%s--line-size %u", flags,
+                                                   *flags ? " " : "", result->line_size)
+                                  : hm_keep(result->strings, flags);
+    result->declaration = hm_keep(result->strings, declaration);
+    result->bytes_added = footprint.bytes_added;
+    return true;
+}
+
+static HmScore score_of(const HmProfile *profile)
+{
+    return profile->model ? hm_score_counts(&profile->model->counts)
+                          : (HmScore){profile->totals.contended_share, 0};
+}
+
+static uint64_t size_of_change(const HmObjectChange *object)
+{
+    return MAX(object->before, object->after) - MIN(object->before, object->after);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+    const HmObjectChange *a = left, *b = right;
+    return HM_DESCENDING(size_of_change(a), size_of_change(b)) ?: g_strcmp0(a->name, b->name);
+}
+
+static void list_changed_objects(HmWhatIf *result)
+{
+    g_autoptr(HmMap) objects = hm_map_new(sizeof(HmObjectChange), NULL);
+    for (int is_after = 0; is_after <= 1; is_after++) {
+        const GArray *data = (is_after ? result->after : result->before)->model->data;
+        for (size_t i = 0; i < data->len; i++) {
+            const HmDataTransfers *entry = &g_array_index(data, HmDataTransfers, i);
+            const char *name = hm_keep(result->strings, entry->object ?: "unnamed memory");
+            HmObjectChange *object = hm_map_get(objects, (HmKey){0, (uintptr_t)name});
+            object->name = name;
+            *(is_after ? &object->after : &object->before) += entry->transfers;
+        }
+    }
+    for (size_t i = 0; i < hm_map_size(objects); i++)
+        if (size_of_change(hm_map_value(objects, i)))
+            g_array_append_vals(result->objects, hm_map_value(objects, i), 1);
+    g_array_sort(result->objects, compare_objects);
+}
+
+static bool predict(const HmTrials *trials, const HmScenario *scenario, GError **error)
+{
+    HmWhatIf *result = trials->result;
+    HmAnalysisOptions changed = *trials->analysis->options;
+    changed.line_size = result->line_size;
+    changed.scenario = scenario;
+    if (!result->before->model)
+        hm_follow_pairs(trials, scenario, result->pairs);
+    else if (!(result->after = hm_analyze(trials->analysis->recording, &changed, error)))
+        return false;
+    if (result->after)
+        list_changed_objects(result);
+    result->new_score = result->after ? score_of(result->after) : hm_score_pairs(result->pairs);
+    return true;
+}
+
+static void note_limits(HmWhatIf *result)
+{
+    const HmProfile *before = result->before;
+    if (!before->complete)
+        NOTE(result,
+             "This what-if is incomplete: the recording %s, so it covers only the first part of the run.",
+             before->model && before->model->limited ? "reached its size limit" : "was cut short");
+    if (!before->model)
+        NOTE(result,
+             "A recording from the %s source cannot be replayed. It shows neither how many transfers would "
+             "remain nor "
+             "the conflicts that a change would make. For those, rebuild with hitmap cc and record with "
+             "--source model.",
+             before->source);
+}
+
+static void clear_analysis(HmAnalysis *analysis)
+{
+    hm_profile_free(analysis->profile);
+    hm_program_free(analysis->program);
+}
+
+static bool answer(HmAnalysis *analysis, const HmWhatIfOptions *options, HmWhatIf *result, GError **error)
+{
+    g_autoptr(HmInventory) inventory = hm_inventory_take(analysis, error);
+    g_autoptr(HmScenario) scenario = hm_scenario_new(inventory);
+    if (!inventory || !read_edits(options, scenario, error) ||
+        !(result->before = hm_analyze(analysis->recording, analysis->options, error)))
+        return false;
+    analysis->delay = result->before->start;
+    result->line_size = options->analysis.line_size ?: result->before->line_size;
+    const HmTrials trials = {analysis, inventory, result};
+    result->old_score = score_of(result->before);
+    note_limits(result);
+    return (options->suggests ? hm_suggest(&trials, scenario, error)
+                              : complete_edits(&trials, scenario, error)) &&
+           describe_edits(result, scenario, error) && predict(&trials, scenario, error) &&
+           (!options->sweeps || !scenario->edits->len || hm_sweep(&trials, scenario, error));
+}
+
+HmWhatIf *hm_whatif(HmReader *recording, const HmWhatIfOptions *options, GError **error)
+{
+    /* A search is for the line size that it is given. Otherwise that is one of the changes. */
+    HmAnalysisOptions unchanged = options->analysis;
+    unchanged.line_size = options->suggests ? unchanged.line_size : 0;
+    HmAnalysis analysis = {.options = &unchanged, .recording = recording, .profile = hm_profile_new()};
+    g_autoptr(HmWhatIf) result = new_result();
+    bool answered = answer(&analysis, options, result, error);
+    clear_analysis(&analysis);
+    return answered ? g_steal_pointer(&result) : NULL;
+}

@@ -1,0 +1,86 @@
+/* What a recorded run would have been under another layout. Renderers print the result and compute nothing.
+ */
+#pragma once
+
+#include "contention/profile.h"
+#include "relayout/scenario.h"
+
+typedef struct {
+    HmAnalysisOptions analysis;        /* its line size is a change like the others */
+    char *const *edits[HM_EDIT_KINDS]; /* each flag's operands, or NULL */
+    bool skips_silent_stores, sweeps, suggests;
+} HmWhatIfOptions;
+
+/* How one layout fares. */
+typedef struct {
+    /* Transfers. From a sampled recording, the share held by the conflicting pairs that are still on one
+     * line. */
+    double contention;
+    uint64_t stall_cycles; /* an estimate; only from the model */
+} HmScore;
+
+typedef struct {
+    const char *flags;   /* that give it */
+    const char *subject; /* the type or object that it changes */
+    const char *declaration;
+    int64_t bytes_added;
+    HmScore score;
+    bool helps, is_chosen;
+} HmSuggestion;
+
+typedef struct {
+    uint64_t offset;
+    HmScore before, after;
+} HmSweepPoint;
+
+typedef enum {
+    HM_LUCK_NO_GAIN,
+    HM_LUCK_NONE,      /* the gain holds at most offsets */
+    HM_LUCK_ALIGNMENT, /* it does not */
+} HmLuck;
+
+typedef struct {
+    GArray *points; /* HmSweepPoint; empty unless a sweep was asked for */
+    HmLuck luck;
+    uint32_t gains;                 /* the points at which at least half of the gain remains */
+    const HmSweepPoint *equal_luck; /* one where the old layout does as well as the new one; or NULL */
+} HmSweep;
+
+/* A conflict that a sampled recording showed. */
+typedef struct {
+    const HmLine *line;
+    const HmFieldPair *pair;
+    double share;
+    bool shares_line; /* still */
+} HmPairFate;
+
+typedef struct {
+    const char *name;
+    uint64_t before, after; /* transfers */
+} HmObjectChange;
+
+typedef struct {
+    GStringChunk *strings;
+    HmProfile *before;
+    HmProfile *after; /* NULL from a sampled recording, which cannot be replayed */
+    uint32_t line_size;
+    const char *flags, *declaration; /* of the changes made; the first is empty for none */
+    int64_t bytes_added;
+    HmScore old_score, new_score;
+    GArray *objects;             /* HmObjectChange, for those that change, the greatest change first */
+    GArray *pairs;               /* HmPairFate; only from a sampled recording */
+    GArray *suggestions;         /* HmSuggestion, best first; NULL unless they were asked for */
+    bool has_unnamed_contention; /* for which nothing could be suggested */
+    HmSweep sweep;
+    GPtrArray *notes; /* sentences */
+} HmWhatIf;
+
+HmWhatIf *hm_whatif(HmReader *recording, const HmWhatIfOptions *options, GError **error);
+void hm_whatif_free(HmWhatIf *whatif);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmWhatIf, hm_whatif_free)
+
+/* The part of the contention that a change takes away; negative if it adds some. */
+static inline double hm_score_gain(HmScore before, HmScore after)
+{
+    return before.contention ? 1 - after.contention / before.contention : after.contention ? -1 : 0;
+}

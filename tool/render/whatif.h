@@ -1,0 +1,9 @@
+/* A what-if in each output format. */
+#pragma once
+
+#include "render/json_values.h"
+#include "render/render.h"
+#include "whatif/whatif.h"
+
+void hm_render_whatif_text(const HmWhatIf *whatif, const HmRenderOptions *options, GString *out);
+json_object *hm_whatif_to_json(const HmWhatIf *whatif);
