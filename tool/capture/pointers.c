@@ -73,6 +73,11 @@ static bool are_all_from_dwarf(const HmLayout *layout)
     return true;
 }
 
+bool hm_pointers_are_bound(const HmJournal *journal, HmProcess *process)
+{
+    return hm_layout_has_pointers(hm_scope_layout(journal->program, process));
+}
+
 bool hm_pointers_refresh(HmJournal *journal, HmProcess *process, HmPointerSchedule *schedule)
 {
     if (journal->now < schedule->next_read)

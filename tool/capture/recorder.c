@@ -42,14 +42,20 @@ static void clear_recorder(Recorder *recorder)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recorder, clear_recorder)
 
+static bool fork_command(Recorder *recorder, GError **error)
+{
+    char *const *command = recorder->options->command;
+    return (!command || hm_child_fork(&recorder->child, command, error)) &&
+           hm_signals_catch(&recorder->signals, error);
+}
+
 static bool start(Recorder *recorder, HmOutput *output, GError **error)
 {
     const HmRecordOptions *options = recorder->options;
     recorder->source = hm_capture_source_choose(options, &recorder->passed_over, error);
     recorder->extraction = options->no_extract ? NULL : hm_extraction_new(options->tables);
     if (!recorder->source || !hm_tables_check_before_start(options, recorder->extraction, error) ||
-        (options->command && !hm_child_fork(&recorder->child, options->command, error)) ||
-        !hm_signals_catch(&recorder->signals, error))
+        (!recorder->source->is_meant && !fork_command(recorder, error)))
         return false;
 
     g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command)
@@ -58,7 +64,7 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     recorder->journal->delay = options->delay;
     recorder->journal->extraction = recorder->extraction;
     recorder->capture = recorder->source->begin(recorder->journal, options, command, error);
-    if (!recorder->capture)
+    if (!recorder->capture || (recorder->source->is_meant && !fork_command(recorder, error)))
         return false;
     if (options->tables) {
         g_autofree char *json = hm_layout_to_json(options->tables);
@@ -66,7 +72,8 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     }
 
     if (options->command)
-        return recorder->source->launch(recorder->capture, recorder->child.pid, error) &&
+        return (!recorder->source->launch ||
+                recorder->source->launch(recorder->capture, recorder->child.pid, error)) &&
                hm_writer_flush(recorder->journal->writer, error) && hm_child_release(&recorder->child, error);
     return recorder->source->attach(recorder->capture, options->pids, error) &&
            hm_tables_check_symbols(options, recorder->journal, error) &&
@@ -101,7 +108,8 @@ static bool follow(Recorder *recorder, GError **error)
 {
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_array_append_vals(fds, &(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1);
-    recorder->source->add_poll_fds(recorder->capture, fds);
+    if (recorder->source->add_poll_fds)
+        recorder->source->add_poll_fds(recorder->capture, fds);
 
     double limit = recorder->options->seconds;
     uint64_t next_step = hm_now(), next_flush = next_step + FLUSH_PAUSE;
@@ -124,8 +132,9 @@ static bool follow(Recorder *recorder, GError **error)
                 return false;
             hm_tables_note_problems(recorder->journal);
             if (hm_now() > began)
-                hm_progress_show(&progress, (double)(hm_now() - began) / HM_SECOND, limit,
-                                 recorder->capture->samples, !recorder->child.pid);
+                hm_progress_show(
+                    &progress, (double)(hm_now() - began) / HM_SECOND, limit, recorder->capture->samples,
+                    recorder->source->counts_accesses ? "accesses" : "samples", !recorder->child.pid);
             next_flush = hm_now() + FLUSH_PAUSE;
         }
         next_step = recorder->source->step(recorder->capture);
@@ -142,7 +151,8 @@ static bool finish(Recorder *recorder, GError **error)
     hm_extraction_finish(recorder->journal);
     hm_tables_note_problems(recorder->journal);
     hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_END});
-    return hm_writer_flush(recorder->journal->writer, error);
+    return hm_writer_flush(recorder->journal->writer, error) &&
+           (!recorder->source->check_outcome || recorder->source->check_outcome(recorder->capture, error));
 }
 
 static void await_command(Recorder *recorder)
@@ -163,6 +173,7 @@ bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult 
 
     result->whole = hm_output_publish(output, error) && follow(&recorder, error) && finish(&recorder, error);
     result->samples = recorder.capture->samples;
+    result->counts_accesses = recorder.source->counts_accesses;
     result->seconds =
         (double)(recorder.journal->now - MIN(options->delay, recorder.journal->now)) / HM_SECOND;
     release_capture(&recorder);

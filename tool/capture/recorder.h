@@ -10,6 +10,7 @@ typedef struct {
     bool succeeded;     /* and nothing was found wrong with it afterwards */
     int command_status; /* 0 when attached */
     uint64_t samples;
+    bool counts_accesses; /* in place of samples */
     double seconds;
 } HmRecordResult;
 

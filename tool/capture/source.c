@@ -2,7 +2,8 @@
 
 #include "base/error.h"
 
-const HmCaptureSource *const hm_capture_sources[] = {&hm_capture_pmu, &hm_capture_watch, NULL};
+const HmCaptureSource *const hm_capture_sources[] = {&hm_capture_pmu, &hm_capture_watch, &hm_capture_model,
+                                                     NULL};
 
 bool hm_trial_fail(HmTrial *trial, const char *remedy, const char *format, ...)
 {
@@ -36,15 +37,18 @@ bool hm_capture_source_named(const char *name, const HmCaptureSource **source, G
 const HmCaptureSource *hm_capture_source_choose(const HmRecordOptions *options, char **passed_over,
                                                 GError **error)
 {
-    const HmCaptureSource *const named[] = {options->source, NULL};
-    for (const HmCaptureSource *const *each = options->source ? named : hm_capture_sources;; each++) {
+    const HmCaptureSource *named[] = {options->source, NULL};
+    for (const HmCaptureSource *const *each = hm_capture_sources; *each && !*named; each++)
+        *named = (*each)->is_meant && (*each)->is_meant(options) ? *each : NULL;
+    for (const HmCaptureSource *const *each = *named ? named : hm_capture_sources;; each++) {
         g_auto(HmTrial) trial = {0};
         if ((*each)->try_out(options, &trial))
             return *each;
         /* The last asks the least of the machine, so its remedy is the one to give. */
-        if (!each[1]) {
-            hm_fail(error, HM_ERROR_UNSUPPORTED, "%s%s%s", trial.finding, trial.remedy ? ". " : "",
-                    trial.remedy ?: "");
+        if (!each[1] || each[1]->is_meant) {
+            hm_fail(error, HM_ERROR_UNSUPPORTED, "%s%s%s%s", trial.finding, trial.remedy ? ". " : "",
+                    trial.remedy ?: "",
+                    each[1] ? " A program built with hitmap cc can be recorded without perf events." : "");
             return NULL;
         }
         g_free(*passed_over);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/journal.h"
+#include "coherence/machine.h"
 
 typedef struct HmCaptureSource HmCaptureSource;
 
@@ -14,9 +15,11 @@ typedef struct {
     const HmCaptureSource *source; /* NULL for the first that works */
     bool no_extract;               /* DWARF makes no tables */
     uint32_t line_size;
-    uint32_t rate;     /* samples for each second that a thread runs; 0 for the source's own */
-    uint32_t latency;  /* the fewest cycles that a sampled load takes; 0 for the source's own */
-    const char *event; /* libpfm4's name of an event that samples loads, or NULL */
+    uint32_t rate;       /* samples for each second that a thread runs; 0 for the source's own */
+    uint32_t latency;    /* the fewest cycles that a sampled load takes; 0 for the source's own */
+    const char *event;   /* libpfm4's name of an event that samples loads, or NULL */
+    HmMachine machine;   /* for the model */
+    uint64_t most_bytes; /* of a model recording; 0 for the usual limit */
 } HmRecordOptions;
 
 /* What trying a source has shown. Starts as zeros. */
@@ -38,6 +41,13 @@ typedef struct {
 
 struct HmCaptureSource {
     const char *name;
+    bool counts_accesses; /* in place of samples */
+
+    /*
+     * Only for a source that needs a program built for it: whether the command is one. Such a source begins
+     * before the command is forked, to set its environment, and has no launch, attach, descriptors or tasks.
+     */
+    bool (*is_meant)(const HmRecordOptions *options);
 
     /* Whether it can record here, found by trying. For doctor the options have neither command nor pids. */
     bool (*try_out)(const HmRecordOptions *options, HmTrial *trial);
@@ -62,10 +72,12 @@ struct HmCaptureSource {
     void (*stand_down)(HmCapture *capture);
     /* Lets go of the program, and records what is still in hand. */
     void (*finish)(HmCapture *capture);
+    /* Optional, after the finish. Fails if the recording is of no use. */
+    bool (*check_outcome)(const HmCapture *capture, GError **error);
     void (*release)(HmCapture *capture);
 };
 
-extern const HmCaptureSource hm_capture_pmu, hm_capture_watch;
+extern const HmCaptureSource hm_capture_model, hm_capture_pmu, hm_capture_watch;
 
 /* In the order in which they are preferred. Ends with NULL. */
 extern const HmCaptureSource *const hm_capture_sources[];

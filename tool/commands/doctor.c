@@ -47,10 +47,13 @@ int hm_command_doctor(char **arguments)
     HmPage page = {text, hm_wants_colour(output->fd)};
     const HmCaptureSource *best = NULL;
     for (const HmCaptureSource *const *source = hm_capture_sources; *source; source++)
-        if (examine(*source, &page) && !best)
+        if (examine(*source, &page) && !best && !(*source)->is_meant)
             best = *source;
     if (best)
-        hm_page_paragraph(&page, 0, HM_PLAIN, "hitmap record uses the %s source here.", best->name);
+        hm_page_paragraph(
+            &page, 0, HM_PLAIN,
+            "hitmap record uses the %s source here, or the model for a program built with hitmap cc.",
+            best->name);
     hm_page_paragraph(&page, 0, HM_PLAIN,
                       "hitmap report needs no source: it reads a recording or a perf.data from any machine.");
     if (!hm_output_write(output, text, &error))

@@ -83,6 +83,7 @@ void hm_input_flags_init(HmInputFlags *flags)
                                 {"bind", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->bindings,
                                  "Name memory: NAME=TYPE[COUNT]@MAPPING+OFFSET; may be repeated", "BINDING"},
                             }};
+    hm_machine_flags_init(&flags->machine);
 }
 
 bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GError **error)
@@ -100,11 +101,12 @@ bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GErr
             return false;
         g_array_append_val(flags->placements, placement);
     }
-    return true;
+    return hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
 }
 
 void hm_input_flags_clear(HmInputFlags *flags)
 {
+    hm_machine_flags_clear(&flags->machine);
     g_free(flags->symfs);
     g_strfreev(flags->bindings);
     g_string_chunk_free(flags->strings);

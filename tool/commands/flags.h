@@ -1,6 +1,7 @@
 /* Reading a verb's arguments, and the flags that recording and reporting both take. */
 #pragma once
 
+#include "commands/machine.h"
 #include "contention/profile.h"
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     char *symfs;
     char **bindings;
     GOptionEntry entries[3];
+    HmMachineFlags machine;
     /* Set by hm_input_flags_check. */
     GStringChunk *strings;
     GArray *placements;

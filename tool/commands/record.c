@@ -1,6 +1,7 @@
 #include "commands/record.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -12,6 +13,7 @@
 #include "render/messages.h"
 
 enum {
+    LEAST_SIZE = 64 << 10,
     LEAST_RATE = 10,
     MOST_RATE = 20000,
     USUAL_LINE_SIZE = 64,
@@ -29,15 +31,18 @@ void hm_record_flags_init(HmRecordFlags *flags)
              "Take no samples for so long, to pass over a warm-up", "SECONDS"},
             {"duration", 0, 0, G_OPTION_ARG_FILENAME, &flags->duration, "Stop recording after so long",
              "SECONDS"},
-            {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source, "auto, pmu or watch (default: auto)",
-             "NAME"},
+            {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source,
+             "auto, pmu, watch or model (default: auto)", "NAME"},
             {"rate", 0, 0, G_OPTION_ARG_FILENAME, &flags->rate,
              "Samples a second for each running thread (default: 701 for watch, 4000 for pmu)", "N"},
             {"latency", 0, 0, G_OPTION_ARG_FILENAME, &flags->latency,
              "pmu: sample only loads that take so long (default: 30 on Intel)", "CYCLES"},
             {"event", 0, 0, G_OPTION_ARG_FILENAME, &flags->event,
              "pmu: sample loads with the event that libpfm4 calls so", "NAME"},
+            {"max-size", 0, 0, G_OPTION_ARG_FILENAME, &flags->size,
+             "model: stop recording at this size, such as 200M (default: 1G)", "BYTES"},
         }};
+    hm_machine_flags_init(&flags->machine);
 }
 
 void hm_record_flags_clear(HmRecordFlags *flags)
@@ -49,7 +54,40 @@ void hm_record_flags_clear(HmRecordFlags *flags)
     g_free(flags->rate);
     g_free(flags->latency);
     g_free(flags->event);
+    g_free(flags->size);
+    hm_machine_flags_clear(&flags->machine);
     g_array_unref(flags->pids);
+}
+
+static bool parse_size(const char *text, uint64_t *bytes, GError **error)
+{
+    static const char units[] = "KMG";
+    char *end;
+    double size = g_ascii_strtod(text, &end);
+    const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+    size *= unit ? 1 << 10 * (unit - units + 1) : 1;
+    end += unit != NULL;
+    bool is_sound = g_strv_contains((const char *[]){"", "B", "b", "iB", NULL}, end) && size >= LEAST_SIZE &&
+                    size < INT64_MAX / 2;
+    *bytes = is_sound ? size : 0;
+    return is_sound || hm_fail(error, HM_ERROR_INVALID,
+                               "--max-size takes a size from 64K up, such as 200M or 2G, not '%s'", text);
+}
+
+static bool choose_model(const HmRecordFlags *flags, HmRecordOptions *options, GError **error)
+{
+    const char *own = flags->machine.cores     ? "cores"
+                      : flags->machine.sockets ? "sockets"
+                      : flags->size            ? "max-size"
+                                               : NULL;
+    if (own && options->source && options->source != &hm_capture_model)
+        return hm_fail(error, HM_ERROR_INVALID, "--%s is for the model source, not for %s", own,
+                       options->source->name);
+    options->source = own ? &hm_capture_model : options->source;
+    if (flags->rate && options->source == &hm_capture_model)
+        return hm_fail(error, HM_ERROR_INVALID, "the model sees every access, so it has no --rate");
+    return hm_machine_flags_check(&flags->machine, &options->machine, error) &&
+           (!flags->size || parse_size(flags->size, &options->most_bytes, error));
 }
 
 static bool choose_source(const HmRecordFlags *flags, HmRecordOptions *options, GError **error)
@@ -115,7 +153,7 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
     for (char **list = flags->pid_lists; list && *list; list++)
         if (!parse_pids(*list, flags->pids, error))
             return false;
-    return choose_source(flags, options, error) &&
+    return choose_source(flags, options, error) && choose_model(flags, options, error) &&
            (!flags->delay || hm_parse_time("--delay", flags->delay, &options->delay, error)) &&
            (!flags->duration || parse_duration(flags->duration, &options->seconds, error)) &&
            (!flags->rate ||
@@ -152,7 +190,7 @@ int hm_command_record(char **arguments)
                                 {0}};
     HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
                    "Records which cache lines a program's threads fight over, for hitmap report.",
-                   {own, flags.entries, layout.entries},
+                   {own, flags.entries, flags.machine.entries, layout.entries},
                    true};
 
     g_autoptr(GError) error = NULL;
@@ -166,7 +204,9 @@ int hm_command_record(char **arguments)
     HmRecordResult result;
     int status = hm_record_and_explain(&flags, output, &result);
     if (result.succeeded)
-        hm_say("recorded %" PRIu64 " sample%s in %.1f s. Next: hitmap report%s%s", result.samples,
-               hm_plural(result.samples), result.seconds, path ? " " : "", path ?: "");
+        hm_say("recorded %" PRIu64 " %s%s in %.1f s. Next: hitmap report%s%s", result.samples,
+               result.counts_accesses ? "access" : "sample",
+               result.counts_accesses && result.samples != 1 ? "es" : hm_plural(result.samples),
+               result.seconds, path ? " " : "", path ?: "");
     return status;
 }

@@ -6,8 +6,9 @@
 
 typedef struct {
     char **pid_lists;
-    char *source, *delay, *duration, *rate, *latency, *event;
-    GOptionEntry entries[8];
+    char *source, *delay, *duration, *rate, *latency, *event, *size;
+    GOptionEntry entries[9];
+    HmMachineFlags machine;
     /* Set by hm_record_flags_check. */
     GArray *pids;
     HmRecordOptions options;

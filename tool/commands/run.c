@@ -40,7 +40,8 @@ int hm_command_run(char **arguments)
                                 {0}};
     HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
                    "Records a program, then says which fields fight over which cache lines.",
-                   {record.entries, layout.entries, report.entries, report.narrowing.entries, own},
+                   {record.entries, record.machine.entries, layout.entries, report.entries,
+                    report.narrowing.entries, own},
                    true};
 
     g_autoptr(GError) error = NULL;

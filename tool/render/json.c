@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "render/charts_json.h"
+#include "render/coherence.h"
 #include "render/memory_json.h"
 #include "render/render.h"
 
@@ -36,15 +37,18 @@ static json_object *describe_use(const HmUse *use, const HmSource *source)
         {"line", use->file ? hm_json_count(use->source_line) : NULL},
         {"pid", hm_json_count(use->pid)},
         {"tid", hm_json_count(use->tid)},
+        {"threads", hm_json_count(MAX(use->threads, 1))},
         {"thread", hm_json_text(use->thread_name)},
         {"reading", json_object_new_boolean((use->flags & HM_READ) != 0)},
         {"writing", json_object_new_boolean((use->flags & HM_WRITE) != 0)},
         {"atomic", json_object_new_boolean((use->flags & HM_ATOMIC) != 0)},
         {"reads", hm_json_count(use->reads)},
         {"writes", hm_json_count(use->writes)},
-        {"samples", hm_json_count(use->samples)},
+        {"samples", count_if(!source->knows_transfers, use->samples)},
         {"share", hm_json_fraction(use->share)},
         {"hitm", count_if(source->knows_hitm, use->hitm)},
+        {"transfers", count_if(source->knows_transfers, use->transfers)},
+        {"silent_stores", count_if(source->knows_transfers, use->silent_stores)},
     );
 }
 
@@ -78,7 +82,7 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"share", hm_json_fraction(line->share)},
         {"deferred_share", source->knows_time ? hm_json_fraction(line->deferred_share) : NULL},
         {"probed_share", source->knows_time ? hm_json_fraction(line->probed_share) : NULL},
-        {"samples", hm_json_count(line->samples)},
+        {"samples", count_if(!source->knows_transfers, line->samples)},
         {"threads", hm_json_count(line->threads)},
         {"cpus", count_if(line->cpus, line->cpus)},
         {"windows", count_if(source->knows_time, line->windows)},
@@ -87,6 +91,7 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"transfers_false", count_if(source->knows_transfers, line->transfers_false)},
         {"transfers_true", count_if(source->knows_transfers, line->transfers_true)},
         {"memory", hm_memory_to_json(line->memory)},
+        {"coherence", hm_coherence_to_json(line->coherence)},
         {"advice", hm_json_texts(line->advice)},
         {"layout", hm_line_layout_to_json(line)},
         {"timeline", hm_line_timeline_to_json(line, profile->timeline)},
@@ -121,15 +126,19 @@ static json_object *describe_type(const void *element)
 static json_object *describe_totals(const HmProfile *profile)
 {
     const HmTotals *totals = &profile->totals;
+    const HmCoherence *model = profile->model ? &profile->model->counts : NULL;
     const HmSource *source = profile->traits;
     return HM_JSON_OBJECT(
-        {"samples", hm_json_count(totals->samples)},
+        {"samples", count_if(!model, totals->samples)},
         {"lost", hm_json_count(totals->lost)},
         {"unresolved", hm_json_count(totals->unresolved)},
         {"loads", count_if(source->knows_hitm, totals->loads)},
         {"stores", count_if(source->knows_hitm, totals->stores)},
         {"hitm", count_if(source->knows_hitm, totals->hitm)},
+        {"transfers_false", model ? hm_json_count(hm_coherence_transfers_false(model)) : NULL},
+        {"transfers_true", model ? hm_json_count(model->transfers_true) : NULL},
         {"memory", hm_memory_to_json(profile->memory)},
+        {"coherence", hm_coherence_to_json(model)},
         {"threads", hm_json_count(totals->threads)},
         {"cpus", count_if(totals->cpus || !totals->samples, totals->cpus)},
         {"windows", count_if(source->knows_time, totals->windows)},
@@ -157,6 +166,7 @@ static json_object *describe_all_but_lines(const HmProfile *profile)
         {"filter", hm_filter_to_json(profile)},
         {"totals", describe_totals(profile)},
         {"notes", hm_json_texts(profile->notes)},
+        {"model", hm_model_to_json(profile->model)},
         {"fields", hm_json_list(profile->fields, describe_field)},
         {"types", hm_json_list(profile->types, describe_type)},
         {"timeline", hm_timeline_to_json(profile->timeline)},

@@ -18,7 +18,7 @@ typedef struct {
  * Speaks only once a recording has gone on for a while. `limit` is 0 when there is none. With `own_terminal`,
  * no command is writing there too, so one line is redrawn in place.
  */
-void hm_progress_show(HmProgress *progress, double seconds, double limit, uint64_t samples,
+void hm_progress_show(HmProgress *progress, double seconds, double limit, uint64_t count, const char *unit,
                       bool own_terminal);
 void hm_progress_clear(HmProgress *progress);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmProgress, hm_progress_clear)

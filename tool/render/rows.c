@@ -85,7 +85,7 @@ static GArray *fold(const HmLine *line, uint32_t grouping)
         HmRow *row = hm_map_get(found, row_key(use, grouping));
         bool *counted = hm_map_get(members, row_key(use, grouping | HM_BY_THREAD));
         row->use = row->use ?: use;
-        row->threads += !*counted;
+        row->threads = MAX(row->threads + !*counted, use->threads);
         *counted = true;
         row->several_functions |= use->function != row->use->function;
         row->flags |= use->flags;

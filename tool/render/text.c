@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/coherence.h"
 #include "render/memory_text.h"
 #include "render/numbers.h"
 #include "render/page.h"
@@ -83,11 +84,20 @@ static void print_answer(Report *report)
                                hm_with_commas(profile->lines->len).text,
                                hm_with_commas(profile->lines->len + profile->unlisted_lines).text);
     hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", answer->str);
-    hm_page_paragraph(&report->page, 0, HM_PLAIN, "%c%s by the %s source: %.1f s, %s sample%s, %s lost%s",
-                      g_ascii_toupper(*profile->traits->evidence), profile->traits->evidence + 1,
-                      profile->source, profile->seconds, hm_with_commas(totals->samples).text,
-                      hm_plural(totals->samples), totals->lost ? hm_with_commas(totals->lost).text : "none",
-                      profile->complete ? "" : ", cut short");
+    g_autofree char *machine = profile->model ? hm_describe_machine(profile) : NULL;
+    if (machine)
+        hm_page_paragraph(&report->page, 0, HM_PLAIN,
+                          "Modelled by the model source: %s accesses, %s transfers; %s%s",
+                          hm_with_commas(profile->model->accesses).text,
+                          hm_with_commas(hm_coherence_transfers(&profile->model->counts)).text, machine,
+                          profile->complete ? "" : "; cut short");
+    else
+        hm_page_paragraph(&report->page, 0, HM_PLAIN, "%c%s by the %s source: %.1f s, %s sample%s, %s lost%s",
+                          g_ascii_toupper(*profile->traits->evidence), profile->traits->evidence + 1,
+                          profile->source, profile->seconds, hm_with_commas(totals->samples).text,
+                          hm_plural(totals->samples),
+                          totals->lost ? hm_with_commas(totals->lost).text : "none",
+                          profile->complete ? "" : ", cut short");
     if (profile->filter_summary)
         hm_page_paragraph(&report->page, 0, HM_YELLOW, "%s", profile->filter_summary);
 }
@@ -117,6 +127,9 @@ static void add_line_row(HmTable *table, const HmLine *line, const HmProfile *pr
     const HmName *name = &hm_line_use(line, 0)->name;
     hm_table_cell(table, HM_PLAIN, "%u", line->id);
     hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(line->share).text);
+    if (profile->traits->knows_transfers)
+        hm_table_cell(table, HM_PLAIN, "%s",
+                      hm_with_commas(line->transfers_false + line->transfers_true).text);
     if (profile->traits->knows_hitm)
         hm_table_cell(table, HM_PLAIN, "%s", hm_with_commas(line->hitm).text);
     if (shows_remote(profile))
@@ -137,6 +150,7 @@ static void print_overview(Report *report)
     const HmProfile *profile = report->profile;
     HmColumn columns[] = {{"#", true, 0},
                           {"share", true, 0},
+                          {profile->traits->knows_transfers ? "transfers" : NULL, true, 0},
                           {profile->traits->knows_hitm ? "HITM" : NULL, true, 0},
                           {shows_remote(profile) ? "remote" : NULL, true, 0},
                           {shows_peer(profile) ? "peer" : NULL, true, 0},
@@ -233,6 +247,8 @@ static void print_line(Report *report, const HmLine *line)
     if (line->memory)
         hm_print_line_memory(&report->page, INDENT, line, report->profile->grouping,
                              shown(report, SIZE_MAX, MOST_ROWS));
+    if (line->coherence)
+        hm_print_line_coherence(&report->page, INDENT, line, report->profile);
     if (line->pairs->len)
         print_pairs(report, line);
     hm_page_blank_line(&report->page);
@@ -242,11 +258,11 @@ static void print_line(Report *report, const HmLine *line)
 
 static void print_field_totals(Report *report)
 {
-    static const HmColumn columns[] = {{"type", false, 20},
-                                       {"field", false, 20},
-                                       {"contended lines", true, 0},
-                                       {"share there", true, 0},
-                                       {"with unchecked lines", true, 0}};
+    const HmColumn columns[] = {{"type", false, 20},
+                                {"field", false, 20},
+                                {"contended lines", true, 0},
+                                {"share there", true, 0},
+                                {report->profile->model ? "on all lines" : "with unchecked lines", true, 0}};
     const HmProfile *profile = report->profile;
     size_t listed = shown(report, profile->fields->len, MOST_FIELDS);
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
@@ -327,6 +343,8 @@ static void print_evidence(Report *report)
         print_clock_evidence(report);
     if (report->profile->memory)
         print_hardware_evidence(report);
+    if (report->profile->model)
+        hm_print_model_totals(page, INDENT, report->profile);
     for (size_t i = 0; i < report->profile->notes->len; i++)
         hm_page_paragraph(page, INDENT, HM_YELLOW, "%s", (const char *)report->profile->notes->pdata[i]);
 }
@@ -344,5 +362,7 @@ void hm_render_text(const HmProfile *profile, const HmRenderOptions *options, GS
         print_line(&report, detailed->pdata[i]);
     if (profile->fields->len)
         print_field_totals(&report);
+    if (profile->model)
+        hm_print_model_tables(&report.page, INDENT, profile->model, report.everything);
     print_evidence(&report);
 }
