@@ -13,6 +13,7 @@ enum {
     MOST_USES = 20000, /* in a report, beyond which the spots with the most threads get one use each */
     FEW_THREADS = 4,
     PARTS_FOR_MIXED = 10,
+    PARTS_IN_PASSING = 200,
     NOTABLE_PARTS = 20, /* a twentieth of a line's transfers */
 };
 
@@ -75,15 +76,44 @@ static void add_uses(const HmDetail *detail, size_t index, size_t most_threads)
     }
 }
 
+/* What was used only in passing, as in setting up, has its rows but is not what the line is called by. */
+static void add_all_uses(HmProfile *profile, HmDetail *detail, const HmProgram *program, size_t most_threads)
+{
+    HmLine *line = detail->line;
+    g_autofree uint64_t *accesses = g_new0(uint64_t, detail->spots->len);
+    uint64_t most = 0;
+    for (size_t spot = 0; spot < detail->spots->len; spot++) {
+        for (size_t i = 0; i < hm_map_size(detail->visits); i++) {
+            const HmVisit *visit = hm_detail_visit(detail, i);
+            accesses[spot] += hm_visit_accesses(visit, spot);
+        }
+        most = MAX(most, accesses[spot]);
+    }
+    uint64_t least = MIN(most, hm_coherence_transfers(&detail->counts)) / PARTS_IN_PASSING;
+    for (size_t spot = 0; spot < detail->spots->len; spot++)
+        if (accesses[spot] >= least)
+            add_uses(detail, spot, most_threads);
+    hm_line_complete(line, program, profile->strings);
+    const char *title = line->title;
+    size_t objects = line->objects->len;
+
+    for (size_t spot = 0; spot < detail->spots->len; spot++)
+        if (accesses[spot] < least)
+            add_uses(detail, spot, most_threads);
+    for (size_t i = 0; i < line->uses->len; i++)
+        hm_line_use(line, i)->share =
+            (double)hm_line_use(line, i)->transfers / hm_coherence_transfers(&profile->model->counts);
+    line->hitm = 0;
+    hm_line_complete(line, program, profile->strings);
+    line->title = title;
+    g_ptr_array_set_size(line->objects, objects);
+}
+
 static void fill_line(HmProfile *profile, HmDetail *detail, const HmProgram *program, size_t most_threads)
 {
     HmLine *line = detail->line;
     double all = hm_coherence_transfers(&profile->model->counts);
-    for (size_t spot = 0; spot < detail->spots->len; spot++)
-        add_uses(detail, spot, most_threads);
-    for (size_t i = 0; i < line->uses->len; i++)
-        hm_line_use(line, i)->share = hm_line_use(line, i)->transfers / all;
-    hm_line_complete(line, program, profile->strings);
+    add_all_uses(profile, detail, program, most_threads);
     for (HmUse *use = hm_line_use(line, 0); use < hm_line_use(line, line->uses->len); use++) {
         use->tid = use->thread;
         use->pid = (*(const HmVisit **)hm_map_find(detail->visits, (HmKey){0, use->thread}))->pid;

@@ -1,8 +1,8 @@
 #include "coherence/machine.h"
 
-/* Cycles, within a socket and across two. They are round figures for a server, and no machine's own. */
+/* Cycles, within a socket and across two. They are round figures for a server, and no machine's own. A first
+ * touch is no cost of coherence. */
 static const uint64_t latencies[HM_MISS_KINDS][2] = {
-    [HM_MISS_FIRST_TOUCH] = {200, 200},
     [HM_MISS_CLEAN] = {50, 200},
     [HM_MISS_MODIFIED] = {100, 300},
     [HM_MISS_INVALIDATING] = {100, 300},

@@ -14,6 +14,9 @@ typedef struct {
     HmLateTables *late;     /* gathered in the passes for lines, and used in that for names */
 } HmAnalysis;
 
+void hm_analysis_clear(HmAnalysis *analysis);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmAnalysis, hm_analysis_clear)
+
 /* `process` is that of a sample, watch or trap, and NULL for other events. */
 typedef void HmPassHandler(const HmEvent *event, HmProcess *process, void *context);
 

@@ -201,13 +201,12 @@ static void note_limits(const HmAnalysis *analysis)
         hm_profile_note(profile, "%s", (const char *)problems->pdata[i]);
 }
 
-static void clear_analysis(HmAnalysis *analysis)
+void hm_analysis_clear(HmAnalysis *analysis)
 {
     hm_profile_free(analysis->profile);
     hm_late_tables_free(analysis->late);
     hm_program_free(analysis->program);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmAnalysis, clear_analysis)
 
 HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GError **error)
 {

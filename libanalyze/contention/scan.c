@@ -1,6 +1,7 @@
 #include "contention/scan.h"
 
 enum {
+    LEAST_SCANS = 4,
     NOBODY = UINT32_MAX,
     SEVERAL = UINT32_MAX - 1,
     MOST_TRIES = 256, /* each looks at all of the line's uses */
@@ -77,6 +78,12 @@ static bool find_scan_of_bytes(const HmLine *line, const HmUse *first, const uin
     return slots >= 2;
 }
 
+/* Only the model counts every read, and so can tell a final adding up from a scan that has a price. */
+static bool is_one_off(const HmUse *use)
+{
+    return use->reads < (uint64_t)LEAST_SCANS * use->threads;
+}
+
 bool hm_find_scan(const HmLine *line, uint32_t line_size, HmScan *scan)
 {
     uint32_t owners[HM_MAX_LINE_SIZE];
@@ -84,7 +91,7 @@ bool hm_find_scan(const HmLine *line, uint32_t line_size, HmScan *scan)
     for (size_t i = 0, tries = 0; i < line->uses->len && tries < MOST_TRIES; i++) {
         const HmUse *use = hm_line_use(line, i);
         uint32_t owner = owners[use->span.offset];
-        if (!is_read_by(use, use->thread) || owner >= SEVERAL || owner == use->thread)
+        if (!is_read_by(use, use->thread) || is_one_off(use) || owner >= SEVERAL || owner == use->thread)
             continue;
         tries++;
         bool in_array = use->name.array && use->name.stride < line_size;

@@ -22,6 +22,7 @@ typedef struct {
 struct HmLateTables {
     GHashTable *binaries; /* id to Binary */
     GHashTable *given;    /* the build ids that given tables bind */
+    bool wants_all;
 };
 
 static void free_binary(void *data)
@@ -54,7 +55,7 @@ bool hm_late_tables_were_given(const HmLateTables *late, const char *build_id)
 
 HmLateTables *hm_late_tables_new(const HmLayout *given)
 {
-    HmLateTables *late = g_new(HmLateTables, 1);
+    HmLateTables *late = g_new0(HmLateTables, 1);
     late->binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary);
     late->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     add_given(late, given);
@@ -125,6 +126,11 @@ void hm_late_tables_see(HmLateTables *late, const HmProgram *program, const HmEv
     }
 }
 
+void hm_late_tables_want_all(HmLateTables *late)
+{
+    late->wants_all = true;
+}
+
 bool hm_late_tables_are_wanted(const HmLateTables *late, uint32_t binary)
 {
     const Binary *known = find_binary(late, binary);
@@ -150,8 +156,9 @@ char *hm_late_tables_choose(const HmLateTables *late, uint32_t binary, const HmL
         const HmBinding *binding = hm_layout_binding(extracted, i);
         uint64_t last = binding->address + binding->element_size * binding->count - 1;
         const uint64_t *block = hm_last_starting_by(blocks, last / BLOCK);
-        if (binding->kind == HM_BINDING_POINTER ? pointers_met++ < pointers
-                                                : block && *block >= binding->address / BLOCK)
+        if (binding->kind == HM_BINDING_POINTER
+                ? pointers_met++ < pointers
+                : late->wants_all || (block && *block >= binding->address / BLOCK))
             g_ptr_array_add(chosen, (void *)binding);
     }
     g_autoptr(HmLayout) subset = hm_layout_subset(extracted, NULL, chosen, false);

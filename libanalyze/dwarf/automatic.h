@@ -24,6 +24,9 @@ void hm_late_tables_see(HmLateTables *late, const HmProgram *program, const HmEv
 /* Whether tables that were extracted from this build beforehand have been given. */
 bool hm_late_tables_were_given(const HmLateTables *late, const char *build_id);
 
+/* From now on hm_late_tables_choose takes every global, written or not. */
+void hm_late_tables_want_all(HmLateTables *late);
+
 /* Whether some static data of the binary was seen to be written. */
 bool hm_late_tables_are_wanted(const HmLateTables *late, uint32_t binary);
 

@@ -54,13 +54,20 @@ static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, v
         add_globals(taking, hm_program_live_process(taking->analysis->program, event->pid));
 }
 
+static void pass_by(G_GNUC_UNUSED const HmEvent *event, G_GNUC_UNUSED HmProcess *process,
+                    G_GNUC_UNUSED void *context)
+{
+}
+
 HmInventory *hm_inventory_take(HmAnalysis *analysis, GError **error)
 {
     g_autoptr(HmInventory) inventory = g_new(HmInventory, 1);
     *inventory = (HmInventory){g_string_chunk_new(4096), hm_layout_new(), hm_map_new(sizeof(HmObject), NULL),
                                g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
     g_autoptr(GHashTable) layouts = g_hash_table_new(NULL, NULL);
-    if (!hm_analysis_pass(analysis, HM_PASS_NAMES, take_event, &(Taking){inventory, analysis, layouts},
+    /* The first pass finds the globals that get tables from DWARF. */
+    if (!hm_analysis_pass(analysis, HM_PASS_LINES, pass_by, NULL, error) ||
+        !hm_analysis_pass(analysis, HM_PASS_NAMES, take_event, &(Taking){inventory, analysis, layouts},
                           error))
         return NULL;
     return g_steal_pointer(&inventory);

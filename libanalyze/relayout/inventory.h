@@ -11,7 +11,7 @@ struct HmInventory {
     GHashTable *symbols; /* a symbol's name, as a report spells it, to an HmObject without a type */
 };
 
-/* Makes one pass of the analysis. */
+/* Makes two passes of the analysis. */
 HmInventory *hm_inventory_take(HmAnalysis *analysis, GError **error);
 void hm_inventory_free(HmInventory *inventory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmInventory, hm_inventory_free)

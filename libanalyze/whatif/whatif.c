@@ -153,12 +153,6 @@ static void note_limits(HmWhatIf *result)
              before->source);
 }
 
-static void clear_analysis(HmAnalysis *analysis)
-{
-    hm_profile_free(analysis->profile);
-    hm_program_free(analysis->program);
-}
-
 static bool answer(HmAnalysis *analysis, const HmWhatIfOptions *options, HmWhatIf *result, GError **error)
 {
     g_autoptr(HmInventory) inventory = hm_inventory_take(analysis, error);
@@ -182,9 +176,10 @@ HmWhatIf *hm_whatif(HmReader *recording, const HmWhatIfOptions *options, GError 
     /* A search is for the line size that it is given. Otherwise that is one of the changes. */
     HmAnalysisOptions unchanged = options->analysis;
     unchanged.line_size = options->suggests ? unchanged.line_size : 0;
-    HmAnalysis analysis = {.options = &unchanged, .recording = recording, .profile = hm_profile_new()};
+    g_auto(HmAnalysis) analysis = {.options = &unchanged,
+                                   .recording = recording,
+                                   .profile = hm_profile_new(),
+                                   .late = hm_late_tables_new(unchanged.tables)};
     g_autoptr(HmWhatIf) result = new_result();
-    bool answered = answer(&analysis, options, result, error);
-    clear_analysis(&analysis);
-    return answered ? g_steal_pointer(&result) : NULL;
+    return answer(&analysis, options, result, error) ? g_steal_pointer(&result) : NULL;
 }

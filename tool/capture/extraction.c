@@ -26,6 +26,7 @@ struct HmExtraction {
     HmLateTables *late;
     GArray *prepared, *binaries;
     uint64_t budget_before, budget_while_running;
+    bool (*is_wanted_whole)(const HmElfFile *file);
 };
 
 static void clear_prepared(void *data)
@@ -44,9 +45,12 @@ static void clear_binary(void *binary)
 HmExtraction *hm_extraction_new(const HmLayout *given)
 {
     HmExtraction *extraction = g_new(HmExtraction, 1);
-    *extraction =
-        (HmExtraction){hm_late_tables_new(given), g_array_new(FALSE, FALSE, sizeof(Prepared)),
-                       g_array_new(FALSE, FALSE, sizeof(Binary)), BUDGET_BEFORE, BUDGET_WHILE_RUNNING};
+    *extraction = (HmExtraction){hm_late_tables_new(given),
+                                 g_array_new(FALSE, FALSE, sizeof(Prepared)),
+                                 g_array_new(FALSE, FALSE, sizeof(Binary)),
+                                 BUDGET_BEFORE,
+                                 BUDGET_WHILE_RUNNING,
+                                 NULL};
     g_array_set_clear_func(extraction->prepared, clear_prepared);
     g_array_set_clear_func(extraction->binaries, clear_binary);
     return extraction;
@@ -60,6 +64,13 @@ void hm_extraction_free(HmExtraction *extraction)
     g_array_unref(extraction->prepared);
     g_array_unref(extraction->binaries);
     g_free(extraction);
+}
+
+void hm_extraction_take_whole(HmExtraction *extraction, bool (*is_wanted)(const HmElfFile *file))
+{
+    extraction->is_wanted_whole = is_wanted;
+    extraction->budget_while_running = HM_REPORT_DWARF_BUDGET;
+    hm_late_tables_want_all(extraction->late);
 }
 
 static Prepared *find_prepared(const HmExtraction *extraction, const char *path, const char *build_id)
@@ -102,7 +113,8 @@ void hm_extraction_add_binary(HmJournal *journal, uint32_t id, const HmImage *im
 {
     HmExtraction *extraction = journal->extraction;
     if (!extraction || hm_late_tables_of(extraction->late, id) ||
-        hm_late_tables_were_given(extraction->late, image->build_id))
+        hm_late_tables_were_given(extraction->late, image->build_id) ||
+        (extraction->is_wanted_whole && !extraction->is_wanted_whole(image->file)))
         return;
     Prepared *prepared = find_prepared(extraction, image->file->name, image->build_id);
     Binary binary = {id, image, prepared ? g_steal_pointer(&prepared->tables) : NULL};

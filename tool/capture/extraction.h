@@ -12,6 +12,12 @@
 HmExtraction *hm_extraction_new(const HmLayout *given);
 void hm_extraction_free(HmExtraction *extraction);
 
+/*
+ * For a source that can make the program wait, and has no samples to say which globals matter: each file that
+ * is wanted gets all of its tables as it is loaded, and no other gets any.
+ */
+void hm_extraction_take_whole(HmExtraction *extraction, bool (*is_wanted)(const HmElfFile *file));
+
 /* Before recording starts, for an executable that has no tables. */
 void hm_extraction_prepare(HmExtraction *extraction, HmElfFile *file);
 

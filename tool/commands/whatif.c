@@ -63,8 +63,10 @@ static bool answer(char **words, const Flags *flags, const HmInputFlags *input, 
     if (result->wants_json)
         hm_json_print(hm_whatif_to_json(whatif), text);
     else
-        hm_render_whatif_text(
-            whatif, &(HmRenderOptions){hm_wants_colour(result->output->fd), flags->everything}, text);
+        hm_render_whatif_text(whatif,
+                              &(HmRenderOptions){.colour = hm_wants_colour(result->output->fd),
+                                                 .everything = flags->everything},
+                              text);
     return hm_output_write(result->output, text, error);
 }
 

@@ -150,7 +150,13 @@ char **hm_compiler_command(char *const *command, GError **error)
         return g_strdupv((char **)command);
 
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    add_all(words, (const char *const *)command);
+    size_t driver = count_driver_words(command);
+    for (size_t i = 0; i < driver; i++)
+        g_strv_builder_add(words, command[i]);
+    /* A hook that is jumped to would take the caller's caller for its code. A program's own flag overrides
+     * this. */
+    g_strv_builder_add(words, "-fno-optimize-sibling-calls");
+    add_all(words, (const char *const *)command + driver);
     /* gcc would put off instrumenting until the link. */
     g_strv_builder_add(words, "-fno-lto");
     add_all(words, is_clang ? clang_flags : gcc_flags);

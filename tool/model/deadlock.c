@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 
 #include "capture/perf.h"
 #include "capture/procfs.h"
@@ -128,8 +129,8 @@ static void describe(GString *text, const Waiter *thread, const GArray *all, HmR
     g_string_append_printf(text, " Thread %u (%s) waits %s", thread->number, name, kinds[thread->wait.kind]);
     if (process && thread->wait.kind < HM_WAIT_THREAD) {
         HmName object = hm_name_data(program, process, thread->wait.object, 0, strings);
-        g_string_append_printf(
-            text, " %s", object.by == HM_NAMED_BY_SYMBOL && !object.offset ? object.object : object.path);
+        g_string_append_printf(text, " %s", object.path);
+        g_string_truncate(text, text->len - (g_str_has_suffix(text->str, "+0") ? strlen("+0") : 0));
     }
     const Waiter *holder = thread_with_id(all, thread->wait.holder);
     if (holder)

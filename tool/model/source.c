@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/extraction.h"
 #include "capture/perf.h"
 #include "capture/source.h"
 #include "model/compiler.h"
@@ -84,6 +85,8 @@ static void set_surroundings(int fd, uint32_t cpus)
     g_setenv("OMP_WAIT_POLICY", "passive", TRUE);
     g_setenv("GOMP_SPINCOUNT", "0", TRUE);
     g_setenv("KMP_BLOCKTIME", "0", TRUE);
+    /* LLVM's aborts if the CPUs that it is told of are not those in /proc. */
+    g_setenv("KMP_AFFINITY", "disabled", TRUE);
     /* For programs whose work depends on addresses. A container may refuse it. */
     personality(personality(UINT32_MAX) | ADDR_NO_RANDOMIZE);
 }
@@ -107,6 +110,8 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
                                                  options->delay}});
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_MACHINE,
                                        .machine = {options->machine.cores, options->machine.sockets ?: 1}});
+    if (journal->extraction)
+        hm_extraction_take_whole(journal->extraction, hm_file_is_built_for_model);
     Model *model = g_new0(Model, 1);
     HmRingReader *reader = &model->reader;
     model->fd = fd;

@@ -15,7 +15,6 @@ json_object *hm_coherence_to_json(const HmCoherence *counts)
         {"remote_invalidations", hm_json_count(counts->invalidations[true])},
         {"clean_fills", hm_json_count(hm_coherence_misses(counts, HM_MISS_CLEAN))},
         {"remote_clean_fills", hm_json_count(counts->misses[HM_MISS_CLEAN][true])},
-        {"first_touches", hm_json_count(hm_coherence_misses(counts, HM_MISS_FIRST_TOUCH))},
         {"estimated_stall_cycles", hm_json_count(hm_coherence_stall_cycles(counts))},
     );
 }

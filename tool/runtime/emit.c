@@ -13,9 +13,15 @@ static void await_recorder(uint32_t most_unread)
 {
     HmArena *arena = hm_runtime.arena;
     unsigned stopped = 0;
+    uint64_t next_check = 0;
     for (uint32_t consumed; !arena->unheard && arena->head - (consumed = arena->consumed) > most_unread;) {
-        if (!hm_futex_wait(&arena->consumed, consumed, CHECK_PAUSE))
+        hm_futex_wait(&arena->consumed, consumed, CHECK_PAUSE);
+        /* Not by the wait's timing out, since the watchdog's signals may cut every wait short. */
+        uint64_t now = hm_real_time(CLOCK_MONOTONIC);
+        next_check = next_check ?: now + CHECK_PAUSE;
+        if (now < next_check)
             continue;
+        next_check = now + CHECK_PAUSE;
         stopped = hm_thread_state(arena->recorder, arena->recorder) == 'T' ? stopped + 1 : 0;
         if (stopped == CHECKS_WHILE_STOPPED || hm_thread_is_dead(arena->recorder, arena->recorder))
             arena->unheard = arena->gave_up = true;

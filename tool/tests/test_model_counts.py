@@ -56,8 +56,8 @@ def test_sockets_make_transfers_remote_and_dearer():
     near, far = line_of("readers")["coherence"], line_of("readers", "--sockets", 2)["coherence"]
     assert (near["remote_transfers"], near["clean_fills"]) == (0, 2 * ROUNDS)
     assert (far["remote_hitm"], far["remote_invalidations"], far["remote_clean_fills"]) == (ROUNDS, 2 * (ROUNDS - 1), 0)
-    assert near["estimated_stall_cycles"] == 200 + (2 * ROUNDS - 1) * 100 + 2 * ROUNDS * 50
-    assert far["estimated_stall_cycles"] == 200 + (2 * ROUNDS - 1) * 300 + 2 * ROUNDS * 50
+    assert near["estimated_stall_cycles"] == (2 * ROUNDS - 1) * 100 + 2 * ROUNDS * 50
+    assert far["estimated_stall_cycles"] == (2 * ROUNDS - 1) * 300 + 2 * ROUNDS * 50
 
 
 def test_the_machine_can_be_changed_after_recording():
