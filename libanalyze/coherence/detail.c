@@ -65,10 +65,10 @@ static void name_spot(HmDetail *detail, uint32_t index, const HmDetailing *detai
         detail->is_moved |=
             relocation && hm_relocation_move(relocation, program, process, step->address).is_changed;
         if (detail->is_moved)
-            g_array_set_size(detail->sketch->pieces, 0);
+            g_array_set_size(detail->sketch->segments, 0);
         else
-            hm_pieces_update(detail->sketch->pieces, program, process, step->address, name->by,
-                             detailing->profile->line_size, detailing->profile->strings);
+            hm_segments_update(detail->sketch->segments, program, process, step->address, name->by,
+                               detailing->profile->line_size, detailing->profile->strings);
     }
     spot->generation = name->by == HM_NAMED_BY_TABLE ? 0 : step->batch->generation;
 }

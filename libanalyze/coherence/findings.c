@@ -104,9 +104,15 @@ static void add_all_uses(HmProfile *profile, HmDetail *detail, const HmProgram *
         hm_line_use(line, i)->share =
             (double)hm_line_use(line, i)->transfers / hm_coherence_transfers(&profile->model->counts);
     line->hitm = 0;
+    g_array_set_size(line->members, 0);
     hm_line_complete(line, program, profile->strings);
     line->title = title;
     g_ptr_array_set_size(line->objects, objects);
+}
+
+static uint32_t process_of(const HmDetail *detail, uint32_t thread)
+{
+    return (*(const HmVisit **)hm_map_find(detail->visits, (HmKey){0, thread}))->pid;
 }
 
 static void fill_line(HmProfile *profile, HmDetail *detail, const HmProgram *program, size_t most_threads)
@@ -116,10 +122,15 @@ static void fill_line(HmProfile *profile, HmDetail *detail, const HmProgram *pro
     add_all_uses(profile, detail, program, most_threads);
     for (HmUse *use = hm_line_use(line, 0); use < hm_line_use(line, line->uses->len); use++) {
         use->tid = use->thread;
-        use->pid = (*(const HmVisit **)hm_map_find(detail->visits, (HmKey){0, use->thread}))->pid;
+        use->pid = process_of(detail, use->thread);
         detail->counts.loads += use->reads;
         detail->counts.stores += use->writes;
         detail->counts.silent_stores += use->silent_stores;
+    }
+    for (size_t i = 0; i < line->members->len; i++) {
+        HmLineThread *member = &g_array_index(line->members, HmLineThread, i);
+        member->tid = member->thread;
+        member->pid = process_of(detail, member->thread);
     }
     line->sorted_by = hm_coherence_transfers(&detail->counts);
     line->share = line->sorted_by / all;
