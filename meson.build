@@ -26,5 +26,6 @@ libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
 
 subdir('libanalyze')
-subdir('testprogs')
 subdir('tool')
+subdir('testprogs')
+subdir('tool/tests')

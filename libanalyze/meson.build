@@ -2,12 +2,15 @@ public_headers = declare_dependency(include_directories: 'include')
 
 install_headers('include/hitmap/layout.h', subdir: 'hitmap')
 
+subdir('coherence')
 subdir('diff')
 subdir('dwarf')
 subdir('layout')
 subdir('rules')
 subdir('perf')
+subdir('relayout')
 subdir('stats')
+subdir('whatif')
 
 libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sources + files(
   'base/cpu_list.c',
@@ -54,6 +57,7 @@ libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sourc
   'recording/writer.c',
 )
 libanalyze_sources += files(libdw.found() ? 'elf/source_lines.c' : 'elf/source_lines_none.c')
+libanalyze_sources += coherence_sources + relayout_sources + whatif_sources
 libanalyze_sources += diff_sources + stats_sources
 libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zstd, zydis]
 

@@ -17,6 +17,8 @@ static const struct {
     {"check", hm_command_check, "hold a binary's layouts to rules or a baseline, without running it"},
     {"layout", hm_command_layout, "show how a type or an array falls on cache lines"},
     {"extract", hm_command_extract, "turn DWARF into layout tables"},
+    {"whatif", hm_command_whatif, "replay a recording under another layout"},
+    {"cc", hm_command_cc, "compile and link for the model source"},
     {"doctor", hm_command_doctor, "say which sources work on this machine, and why not"},
 };
 

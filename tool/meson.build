@@ -1,3 +1,5 @@
+subdir('runtime')
+subdir('model')
 subdir('capture')
 subdir('compare')
 subdir('render/html')
@@ -41,9 +43,11 @@ tool_sources = capture_sources + compare_sources + html_sources + files(
   'render/text.c',
 )
 
+tool_sources += model_sources
+
 # A library, so that unit tests can link to all of the tool but main.
 libtool = declare_dependency(
-  link_with: static_library('tool', tool_sources, dependencies: [libanalyze, libpfm]),
+  link_with: static_library('tool', tool_sources, c_args: model_arguments, dependencies: [libanalyze, libpfm]),
   include_directories: '.',
   dependencies: libanalyze,
 )
@@ -55,5 +59,3 @@ hitmap = executable(
   dependencies: libtool,
   install: true,
 )
-
-subdir('tests')

@@ -25,4 +25,19 @@ snapshot_core = declare_dependency(
 
 snapshot_engine = executable('snapshot-engine', snapshot_main_sources, dependencies: snapshot_core)
 
+# The plain engine is a dependency because it is rebuilt whenever a header changes.
+snapshot_engine_model = []
+if has_model
+  snapshot_engine_model = custom_target(
+    input: snapshot_core_sources + snapshot_main_sources,
+    output: 'snapshot-engine-model',
+    command: [
+      hitmap, 'cc', cc.cmd_array(), '-std=gnu11', '-O2', '-g', '-D_GNU_SOURCE', '-pthread',
+      '-I', meson.project_source_root() / 'libanalyze/include', '@INPUT@', '-o', '@OUTPUT@', '-lm',
+    ],
+    depends: [model_runtime, snapshot_engine],
+    build_by_default: true,
+  )
+endif
+
 subdir('tests')

@@ -15,6 +15,8 @@ enum {
 int hm_command_run(char **arguments);
 int hm_command_record(char **arguments);
 int hm_command_report(char **arguments);
+int hm_command_whatif(char **arguments);
+int hm_command_cc(char **arguments);
 int hm_command_diff(char **arguments);
 int hm_command_compare(char **arguments);
 int hm_command_check(char **arguments);
