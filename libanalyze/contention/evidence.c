@@ -350,6 +350,12 @@ bool hm_thread_is_active(const HmThreadEvidence *thread)
     return thread->traps >= TRAPS_TO_BE_ACTIVE;
 }
 
+bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset)
+{
+    const HmByteEvidence *byte = &thread->bytes[offset];
+    return !byte->traps && !byte->blur && byte->sharp_exposure >= EXPOSURE_TO_RULE_OUT;
+}
+
 static double hit_rate(const HmByteEvidence *byte)
 {
     return byte->exposure ? (double)byte->hits / byte->exposure : 0;

@@ -135,5 +135,8 @@ const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thre
 /* What the thread usually does with each byte, as an HmByteUse. */
 void hm_thread_byte_uses(const HmThreadEvidence *thread, uint32_t line_size, uint8_t *uses);
 
+/* Whether it was watched on that byte while busy with the line, and never once touched it. */
+bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset);
+
 /* Whether it has trapped often enough for its byte uses to mean something. */
 bool hm_thread_is_active(const HmThreadEvidence *thread);

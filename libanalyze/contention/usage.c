@@ -114,6 +114,16 @@ static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmPro
     return touch;
 }
 
+/* The accesses around a sample rest on a guess at which way the branches went, and traps can disprove it. */
+static bool is_off_the_path(const HmUsage *usage, uint32_t thread, const Touch *touch)
+{
+    HmRole role = touch->access->role;
+    if (touch->standing < HM_STANDING_SUSPECT || role == HM_ROLE_STALLED || role == HM_ROLE_PENDING)
+        return false;
+    const HmThreadEvidence *watched = hm_line_thread(hm_map_find(usage->evidence, touch->key), thread);
+    return watched && hm_thread_leaves_alone(watched, touch->access->address % usage->line_size);
+}
+
 static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Touch *touch, uint32_t cpu)
 {
     HmLineUsage *line = hm_map_get(usage->lines, touch->key);
@@ -156,6 +166,8 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
             continue;
         }
         Touch touch = look_up(usage, program, process, access);
+        if (is_off_the_path(usage, thread, &touch))
+            continue;
         if (touch.standing == HM_STANDING_SUSPECT)
             use_for(usage, program, event, line_for(usage, process, &touch, event->sample.cpu), access);
         bool may_be_blamed = access->role == HM_ROLE_STALLED ||

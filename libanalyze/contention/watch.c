@@ -96,7 +96,8 @@ static void deal_out_time(const HmEvent *event, G_GNUC_UNUSED HmProcess *process
 static void note_limits(HmProfile *profile)
 {
     enum {
-        FEW_SAMPLES = 100
+        FEW_SAMPLES = 100,
+        SELDOM = 4, /* one time in so many */
     };
     if (profile->totals.samples < FEW_SAMPLES)
         hm_profile_note(profile,
@@ -106,6 +107,12 @@ static void note_limits(HmProfile *profile)
     else if (profile->totals.cpus == 1)
         hm_profile_note(profile,
                         "Every sample is from one CPU. Threads contend only when they run on several.");
+    else if (profile->totals.parallel_samples * SELDOM < profile->totals.samples)
+        hm_profile_note(
+            profile,
+            "The program ran on two CPUs at once for only %.0f%% of its time. If other work kept its "
+            "threads apart, that hid their contention: record again on a quieter machine.",
+            100.0 * (double)profile->totals.parallel_samples / (double)profile->totals.samples);
 }
 
 bool hm_analyze_watch(HmAnalysis *analysis, GError **error)

@@ -208,6 +208,30 @@ static void a_fence_pays_for_a_contended_store_and_not_for_a_private_one(void)
     g_assert_true(advises(line, "75% of this time lands elsewhere"));
 }
 
+static void a_fence_does_not_pay_for_a_store_that_its_thread_never_makes(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, NEIGHBOURS);
+    HmAccess fence = {SCENE_LINE + 512, 8, ATOMIC, HM_ROLE_STALLED, 2};
+    add_samples(&scene, 1, 600, (HmAccesses){2, {fence, {SCENE_LINE + 8, 8, W, HM_ROLE_UNFENCED, 1}}});
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    const HmLine *line = only_line(profile, "false");
+    g_assert_cmpuint(line->uses->len, ==, 2);
+    g_assert_cmpfloat_with_epsilon(line->share, 0.25, 1e-9);
+}
+
+static void threads_that_seldom_ran_at_once_get_a_warning(void)
+{
+    for (int alone = 0; alone <= 800; alone += 800) {
+        Scene scene = scene_begin();
+        scene_play(&scene, NEIGHBOURS);
+        scene_sample(&scene, CAST({1, 0, {{0, 8, RW}}}), alone);
+        g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+        g_assert_cmpuint(profile->notes->len, ==, alone > 0);
+        g_assert_true(!alone || strstr(profile->notes->pdata[0], "at once for only 20%"));
+    }
+}
+
 static void unplaced_samples_are_spread_over_what_a_probe_saw(void)
 {
     Scene scene = scene_begin();
@@ -282,6 +306,8 @@ int main(int argc, char **argv)
     ADD_TEST(bytes_that_were_never_watched_are_not_taken_as_unused);
     ADD_TEST(windows_that_miss_do_not_clear_a_line_whose_samples_overlap);
     ADD_TEST(a_fence_pays_for_a_contended_store_and_not_for_a_private_one);
+    ADD_TEST(a_fence_does_not_pay_for_a_store_that_its_thread_never_makes);
+    ADD_TEST(threads_that_seldom_ran_at_once_get_a_warning);
     ADD_TEST(unplaced_samples_are_spread_over_what_a_probe_saw);
     ADD_TEST(a_verdict_that_unplaced_time_could_turn_is_withheld);
     ADD_TEST(a_reader_is_paired_by_the_field_that_is_written);
