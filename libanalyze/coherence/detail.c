@@ -33,6 +33,7 @@ HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
                          .visits = hm_map_new(sizeof(HmVisit *), clear_visit),
                          .clashes = hm_map_new(sizeof(HmClash), NULL)};
     detail->sketch = hm_profile_sketch(profile, hm_map_key(detailing->simulation->by_key, first->slice.line));
+    detail->sketch->exchanges = hm_map_new(sizeof(uint64_t), NULL);
     g_ptr_array_add(profile->lines, detail->line);
     hm_line_locate(detail->line, first->access->actor->process, first->address, profile);
     detail->line->pid = first->access->actor->pid;
@@ -130,6 +131,16 @@ static uint32_t add_clash(HmDetail *detail, HmSide own, bool writes)
     return clash - (HmClash *)hm_map_value(detail->clashes, 0);
 }
 
+/* A read takes the line from its last writer. A write may take it from many, and the last of them stands for
+ * all. */
+static void sketch_transfer(HmDetail *detail, const HmTimeline *timeline, uint32_t taker, const HmStep *step)
+{
+    bool from_writer = !step->writes && detail->last_write.thread != taker;
+    uint32_t loser = from_writer ? detail->last_write.thread : detail->last_rival.thread;
+    ++*(uint64_t *)hm_map_get(detail->sketch->exchanges, (HmKey){taker, loser});
+    hm_timeline_add(timeline, &detail->sketch->costs, step->time, 1);
+}
+
 static void add_outcome(HmDetail *detail, HmProfile *profile, HmVisit *visit, HmSide own, const HmStep *step)
 {
     HmTally *tally = &visit->tallies[own.spot];
@@ -141,6 +152,7 @@ static void add_outcome(HmDetail *detail, HmProfile *profile, HmVisit *visit, Hm
         tally->silent_transfers += is_transfer;
     }
     if (is_transfer) {
+        sketch_transfer(detail, profile->timeline, own.thread, step);
         tally->transfers++;
         tally->hitm += step->miss.kind == HM_MISS_MODIFIED;
         hm_ledger_charge(profile, hm_detail_spot(detail, own.spot)->ledger_entry);

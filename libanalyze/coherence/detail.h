@@ -69,6 +69,7 @@ typedef struct {
     HmSlice slice;
     HmMiss miss;
     bool writes, proves;
+    uint64_t time; /* the accesses before it */
 } HmStep;
 
 /* Adds a line to the profile. */

@@ -38,6 +38,7 @@ typedef struct {
     Line *lines;
     size_t line_count;
     GPtrArray *details;
+    uint64_t accesses; /* before the batch in hand */
 } Model;
 
 static void clear_model(Model *model)
@@ -99,6 +100,8 @@ static void take_step(Model *model, const Line *line, HmStep *step)
     step->proves = hm_tenures_access(line->tenures, holder, step->miss, step->slice.offset, step->slice.size,
                                      step->writes);
     profile->model->counts.transfers_true += step->proves;
+    if (hm_is_transfer(step->miss))
+        hm_timeline_add_total(profile->timeline, step->time, 1);
     if (line->detail)
         hm_detail_add(model->details->pdata[line->detail - 1], &model->detailing, holder, step);
     else if (hm_is_transfer(step->miss))
@@ -122,6 +125,7 @@ static void look_closely(const HmBatch *batch, void *context)
             if (line->is_met && !line->tenures && !line->array)
                 continue;
             step.access = access;
+            step.time = model->accesses + (access - batch->accesses);
             step.address = at;
             step.slice = slice;
             step.writes = hm_simulation_writes(simulation, access->flags);
@@ -133,6 +137,7 @@ static void look_closely(const HmBatch *batch, void *context)
                 take_step(model, line, &step);
         }
     }
+    model->accesses += batch->count;
 }
 
 static void sum_up(HmProfile *profile, const HmSimulation *simulation, const HmReplayed *replayed)
@@ -170,6 +175,8 @@ bool hm_analyze_model(HmAnalysis *analysis, GError **error)
         MAX(LEAST_TRANSFERS, replayed.accesses / MAX(replayed.threads, 1) / MOST_ACCESSES_PER_TRANSFER);
     choose_lines(&model, MIN(least, MAX(2, replayed.accesses / MOST_ACCESSES_PER_SUSPECT_TRANSFER)));
     hm_simulation_rewind(simulation);
+    /* The trace has the order of the accesses and not their virtual time, and real time would not repeat. */
+    profile->timeline = hm_timeline_new(0, replayed.accesses, "accesses", "transfers");
     if (hm_coherence_transfers(&simulation->counts) &&
         !hm_replay(analysis, look_closely, &model, &replayed, error))
         return false;

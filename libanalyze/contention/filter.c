@@ -117,12 +117,15 @@ static char *join_suggestions(const GPtrArray *names)
     return g_string_free(text, FALSE);
 }
 
-static bool check_thread(const char *pattern, const HmProgram *program, GError **error)
+static bool check_thread(const char *pattern, const HmProfile *profile, const HmProgram *program,
+                         GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (uint32_t i = 0; i < hm_program_thread_count(program); i++) {
         const HmThread *thread = hm_program_thread_by_index(program, i);
-        if (is_thread(pattern, thread->name, thread->pid, thread->tid))
+        /* The model numbers threads in order of creation, and a process as its first thread. */
+        if (profile->model ? is_thread(pattern, thread->name, i, i)
+                           : is_thread(pattern, thread->name, thread->pid, thread->tid))
             return true;
         suggest(names, thread->name);
     }
@@ -191,7 +194,7 @@ static void describe_patterns(GString *summary, const char *what, char **pattern
 bool hm_profile_filter(HmProfile *profile, const HmFilter *filter, const HmProgram *program, GError **error)
 {
     for (char **pattern = filter->threads; pattern && *pattern; pattern++)
-        if (!check_thread(*pattern, program, error))
+        if (!check_thread(*pattern, profile, program, error))
             return false;
     for (char **pattern = filter->types; pattern && *pattern; pattern++)
         if (!check_type(*pattern, profile, program, error))

@@ -4,7 +4,7 @@
 #include "contention/verdict.h"
 
 typedef struct {
-    const char *unit;      /* of the times in a report: "seconds", which are nanoseconds here, or "cycles" */
+    const char *unit; /* of the times in a report: "seconds", which are nanoseconds here, or "accesses" */
     const char *cost_unit; /* "nanoseconds" of CPU time, "hitm" or "transfers" */
     uint64_t start, end, step;
     uint32_t steps;

@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "commands/flags.h"
 #include "commands/result.h"
+#include "render/html/html.h"
 #include "render/messages.h"
 #include "render/page.h"
 
@@ -63,10 +64,13 @@ static bool answer(char **words, const Flags *flags, const HmInputFlags *input, 
     if (result->wants_json)
         hm_json_print(hm_whatif_to_json(whatif), text);
     else
-        hm_render_whatif_text(whatif,
-                              &(HmRenderOptions){.colour = hm_wants_colour(result->output->fd),
-                                                 .everything = flags->everything},
-                              text);
+        hm_render_whatif_text(
+            whatif,
+            &(HmRenderOptions){.colour = !result->wants_html && hm_wants_colour(result->output->fd),
+                               .everything = flags->everything},
+            text);
+    if (result->wants_html)
+        hm_html_wrap("whatif", hm_whatif_to_json(whatif), text);
     return hm_output_write(result->output, text, error);
 }
 
@@ -79,6 +83,7 @@ int hm_command_whatif(char **arguments)
     hm_layout_flags_init(&layout);
     hm_input_flags_init(&input);
     hm_result_flags_init(&result);
+    hm_result_flags_offer_html(&result);
 #define EDIT(kind, help, operand)                                                                            \
     {                                                                                                        \
         hm_edit_flag(kind), 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.edits[kind], help, operand             \

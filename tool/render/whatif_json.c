@@ -73,8 +73,10 @@ static json_object *describe_fate(const void *element)
 
 json_object *hm_whatif_to_json(const HmWhatIf *whatif)
 {
+    g_autofree char *summary = hm_whatif_summary(whatif);
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
+        {"summary", hm_json_text(summary)},
         {"changes", hm_json_text(whatif->flags)},
         {"complete", json_object_new_boolean(whatif->before->complete)},
         {"gain", hm_json_fraction(hm_score_gain(whatif->old_score, whatif->new_score))},

@@ -55,22 +55,27 @@ static const char *why_nothing_helps(const HmWhatIf *whatif)
     return "No layout helps: the threads really share this data, so padding will not help";
 }
 
+char *hm_whatif_summary(const HmWhatIf *whatif)
+{
+    double gain = hm_score_gain(whatif->old_score, whatif->new_score);
+    const char *flags = *whatif->flags ? whatif->flags : "The recorded layout";
+    if (whatif->suggestions && !*whatif->flags)
+        return g_strdup(why_nothing_helps(whatif));
+    if (!whatif->after)
+        return g_strdup_printf("%s would part the pairs behind %.0f%% of the contention seen", flags,
+                               fabs(100 * gain));
+    if (whatif->old_score.contention == whatif->new_score.contention)
+        return g_strdup_printf("%s would leave the transfers as they are", flags);
+    return g_strdup_printf("%s would %s %s %s transfers", flags, gain > 0 ? "remove" : "add",
+                           hm_percent(fabs(gain)).text, gain > 0 ? "of the" : "to the");
+}
+
 static void print_answer(Report *report)
 {
     const HmWhatIf *whatif = report->whatif;
     HmPage *page = &report->page;
-    double gain = hm_score_gain(whatif->old_score, whatif->new_score);
-    const char *flags = *whatif->flags ? whatif->flags : "The recorded layout";
-    if (whatif->suggestions && !*whatif->flags)
-        hm_page_paragraph(page, 0, HM_BOLD, "%s", why_nothing_helps(whatif));
-    else if (!whatif->after)
-        hm_page_paragraph(page, 0, HM_BOLD, "%s would part the pairs behind %.0f%% of the contention seen",
-                          flags, fabs(100 * gain));
-    else if (whatif->old_score.contention == whatif->new_score.contention)
-        hm_page_paragraph(page, 0, HM_BOLD, "%s would leave the transfers as they are", flags);
-    else
-        hm_page_paragraph(page, 0, HM_BOLD, "%s would %s %s %s transfers", flags, gain > 0 ? "remove" : "add",
-                          hm_percent(fabs(gain)).text, gain > 0 ? "of the" : "to the");
+    g_autofree char *summary = hm_whatif_summary(whatif);
+    hm_page_paragraph(page, 0, HM_BOLD, "%s", summary);
     g_autofree char *machine = whatif->after ? hm_describe_machine(whatif->after) : NULL;
     if (machine)
         hm_page_paragraph(page, 0, HM_PLAIN, "Modelled: %s accesses replayed on %s",

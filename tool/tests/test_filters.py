@@ -5,6 +5,7 @@ import json
 import pytest
 
 from build_tree import SHARING, findings
+from model_support import model_program, modelled
 from pages import slot_tables, write_slots
 from support import (assert_refused, build_scenario, fields_of, hitmap, json_report, patiently, require_perf,
                      require_watchpoints)
@@ -62,6 +63,22 @@ def test_a_bad_filter_is_refused(slots, flags, words):
 def test_a_bad_delay_or_range_is_refused_before_the_command_runs():
     assert_refused(hitmap("record", "--delay", "2s", "--", "echo", "ran"), "--delay takes a number of seconds")
     assert_refused(hitmap("run", "--from", "2", "--to", "1", "--", "echo", "ran"), "leaves no time")
+
+
+def test_the_model_knows_who_took_a_line_from_whom_and_when():
+    report = modelled("--", model_program("chain.c"))
+    matrix, timeline = report["matrix"], report["timeline"]
+    assert [thread["tid"] for thread in matrix["threads"]] == [1, 2, 3]
+    assert [[count > 0 for count in row] for row in matrix["transfers"]] == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    on_lines = [line["coherence"]["transfers"] for line in findings(report)]
+    assert sum(map(sum, matrix["transfers"])) == sum(timeline["false"]) == sum(on_lines)
+    assert [sum(line["timeline"]) for line in findings(report)] == on_lines
+    assert (timeline["unit"], timeline["end"], sum(timeline["total"])) == (
+        "accesses", report["model"]["accesses"], report["totals"]["coherence"]["transfers"])
+
+    [line] = json_report("--thread", 3)["lines"]
+    assert line in report["lines"] and fields_of(line) == {"links[2].hits", "links[3].hits"}
+    assert_refused(hitmap("report", "--thread", 4), "no thread")
 
 
 @pytest.fixture

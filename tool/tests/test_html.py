@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from build_tree import ENGINE
+from model_support import model_program, record
 from pages import BASE, Page, percent, slot_tables, write_slots
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
 from support import assert_refused, compile_c, first_findings, hitmap, require_watchpoints
@@ -304,6 +305,54 @@ def test_diff_sets_before_beside_after_and_follows_the_chosen_field(show):
         assert page.column("Lines", "share", f"[data-side={side}]") == [
             percent(line["share"]) for line in page.data[side]["lines"]]
     assert [title.text for title in page.all(LINE)] == ["#1 slots[0..1]", "#1 slots[8].hot"]
+
+
+@pytest.fixture
+def chain():
+    """Recorded by the model: three threads, of which the middle one shares a line with each of the others."""
+    record("--", model_program("chain.c"))
+
+
+def test_the_model_says_so_and_draws_who_took_lines_from_whom(show, chain):
+    page = show("report")
+    counts, transfers = page.data["totals"]["coherence"], page.data["matrix"]["transfers"]
+    assert page.text(".source").startswith(
+        f"Modelled by the model source: {page.data['model']['accesses']:,} accesses, {counts['transfers']:,} transfers")
+    assert page.column("Lines", "transfers") == [f"{line['coherence']['transfers']:,}" for line in page.data["lines"]]
+    assert "sample" not in page.text("#findings")
+    page.one(".matrix svg").send_keys(Keys.RIGHT)
+    assert page.text(".matrix .readout").endswith(f"took a line from worker-1 {transfers[0][1]:,} times")
+    page.one("#time svg").send_keys(Keys.RIGHT)
+    assert page.text("#time .readout").startswith("Accesses ")
+
+
+def test_whatif_sets_the_new_layout_beside_the_old(show, chain):
+    page = show("whatif", "--stride", "Link=64", "--sweep", width=1500)
+    before, after = (page.data[side]["totals"]["coherence"]["transfers"] for side in ("before", "after"))
+    assert page.text("h1") == hitmap("whatif", "--stride", "Link=64").stdout.splitlines()[0]
+    assert page.rows("Figures")[0] == {"count": "transfers", "recorded layout": f"{before:,}",
+                                       "new layout": f"{after:,}", "change": f"−{100 * page.data['gain']:.1f}%"}
+    assert page.text("[data-side=before] .line h3").startswith("#1 links")
+    assert page.all("[data-side=after] .line") == []
+    assert len(page.all("#offsets rect.old")) == len(page.data["sweep"]["offsets"])
+    assert [line.text for line in page.all("#effect pre div")] == page.data["declaration"].splitlines()
+
+
+def test_whatif_shows_each_suggestion_as_c(show, chain):
+    page = show("whatif", "--suggest")
+    suggestions = page.data["suggestions"]
+    assert page.column("Suggestions", "change") == [suggestion["changes"] for suggestion in suggestions[:8]]
+    page.click(page.one("#suggestions .choosable"))
+    assert page.one("#suggestions pre").text == suggestions[0]["declaration"].rstrip()
+
+
+def test_whatif_on_samples_gives_the_fate_of_each_pair(show, slots):
+    page = show("whatif", *slots[1:], "--stride", "Slot=64")
+    assert page.data["after"] is None and page.text(".source").startswith("Measured")
+    assert [(row["one thread writes"], row["afterwards"]) for row in page.rows("Pairs afterwards")] == [
+        (pair["field"], "apart") for pair in page.data["pairs"][:8]]
+    page.click(page.all("#effect .choosable")[2])
+    assert page.text(LINE).startswith(f"#{page.data['pairs'][2]['line']} ")
 
 
 def compare_page(show, *arguments):
