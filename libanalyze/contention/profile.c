@@ -54,6 +54,7 @@ HmProfile *hm_profile_new(void)
     profile->lines = g_ptr_array_new_with_free_func(free_line);
     profile->fields = g_array_new(FALSE, FALSE, sizeof(HmFieldTotal));
     profile->types = g_array_new(FALSE, FALSE, sizeof(HmTypeTotal));
+    profile->uncleared = g_array_new(FALSE, FALSE, sizeof(HmFieldTotal));
     profile->notes = g_ptr_array_new();
     return profile;
 }
@@ -66,6 +67,7 @@ void hm_profile_free(HmProfile *profile)
     g_ptr_array_unref(profile->lines);
     g_array_unref(profile->fields);
     g_array_unref(profile->types);
+    g_array_unref(profile->uncleared);
     g_ptr_array_unref(profile->notes);
     hm_model_figures_free(profile->model);
     g_ptr_array_unref(profile->memories);

@@ -137,6 +137,7 @@ typedef struct HmProfile {
     GPtrArray *lines;        /* HmLine, by share */
     GArray *fields;          /* HmFieldTotal, by share */
     GArray *types;           /* HmTypeTotal, by share */
+    GArray *uncleared;       /* HmFieldTotal, with only `share`: of every field, even one on no listed line */
     GPtrArray *notes;        /* sentences on what limits the evidence */
     const HmSource *traits;  /* of `source` */
     uint64_t unlisted_lines; /* contended or suspect, but past the options' most_lines */

@@ -93,10 +93,15 @@ static void add_line(HmMap *fields, const HmLine *line)
 void hm_total_fields(HmProfile *profile, const HmFieldShares *shares, bool every_field)
 {
     g_autoptr(HmMap) fields = hm_map_new(sizeof(FieldSum), NULL);
-    for (size_t i = 0; every_field && i < hm_map_size(shares->shares); i++) {
+    g_array_set_size(profile->uncleared, 0);
+    for (size_t i = 0; i < hm_map_size(shares->shares); i++) {
         HmKey key = hm_map_key(shares->shares, i);
-        ((FieldSum *)hm_map_get(fields, key))->total = (HmFieldTotal){
-            .type = (const char *)(uintptr_t)key.high, .field = (const char *)(uintptr_t)key.low};
+        HmFieldTotal field = {.type = (const char *)(uintptr_t)key.high,
+                              .field = (const char *)(uintptr_t)key.low,
+                              .share = *(const double *)hm_map_value(shares->shares, i)};
+        g_array_append_val(profile->uncleared, field);
+        if (every_field)
+            ((FieldSum *)hm_map_get(fields, key))->total = field;
     }
     for (size_t i = 0; i < profile->lines->len; i++)
         add_line(fields, profile->lines->pdata[i]);

@@ -103,12 +103,37 @@ static double rate_unlisted(const Side *side)
     return least ? side->profile->unlisted_lines * least->share * side->basis.rate_per_share : 0;
 }
 
+/*
+ * The rate of the field's type on lines that were neither listed nor cleared. A line whose stores no sample
+ * caught is not even a suspect until it is watched, and a recorder with many suspects may never get to it.
+ */
+static double rate_unchecked(const HmDiff *diff, const HmPresence *field, const Side *side)
+{
+    const HmProfile *profile = side->profile;
+    bool was_swamped =
+        profile->traits->knows_time && profile->totals.suspect_lines && !profile->totals.cleared_lines;
+    if (!field->type)
+        return was_swamped ? 1 : 0;
+    double share = 0;
+    for (size_t i = 0; i < profile->uncleared->len; i++) {
+        const HmFieldTotal *total = &g_array_index(profile->uncleared, HmFieldTotal, i);
+        share += g_strcmp0(total->type, field->type) == 0 ? total->share : 0;
+    }
+    for (size_t i = 0; i < diff->changes->len; i++) {
+        const HmPresence *listed = presence_on(side, change_at(diff, i));
+        share -= listed->type == field->type ? listed->share : 0;
+    }
+    return share * side->basis.rate_per_share;
+}
+
 /* Why the other side's lower rate may not be the field's doing; NULL if it is. */
-static const char *doubt_of_fall(const HmDiff *diff, const HmPresence *field, const Side *own,
+static const char *doubt_of_fall(const HmDiff *diff, const HmPresence *field, double lost, const Side *own,
                                  const Side *other)
 {
     if (other->basis.parallel < COMPARABLY_PARALLEL * own->basis.parallel)
         return other->is_after ? "less parallel after" : "less parallel before";
+    if (rate_unchecked(diff, field, other) >= lost / 2)
+        return other->is_after ? "not all checked after" : "not all checked before";
     return may_be_renamed(diff, field, own, other) ? "may be named differently" : NULL;
 }
 
@@ -127,7 +152,7 @@ static const char *doubt_of_absence(const HmDiff *diff, const HmChange *change, 
         return "too many lines to list";
     if (totals->threads == 1 || totals->cpus == 1)
         return other->is_after ? "one thread or CPU after" : "one thread or CPU before";
-    return doubt_of_fall(diff, field, own, other);
+    return doubt_of_fall(diff, field, rate_missed, own, other);
 }
 
 /* A few samples leave the kind of sharing to chance. */
@@ -148,8 +173,9 @@ static void judge(const HmDiff *diff, HmChange *change, const Side *before, cons
 
     /* A suspect's rate is the most that its contention can be, so it can still show a fall to it. */
     if (change->before.name && change->after.name && direction && is_confirmed(larger)) {
-        change->doubt = direction > 0 ? doubt_of_fall(diff, larger, after, before)
-                                      : doubt_of_fall(diff, larger, before, after);
+        double rise = change->after.rate - change->before.rate;
+        change->doubt = direction > 0 ? doubt_of_fall(diff, larger, rise, after, before)
+                                      : doubt_of_fall(diff, larger, -rise, before, after);
         change->kind = change->doubt ? HM_CHANGE_UNCLEAR : direction > 0 ? HM_CHANGE_ROSE : HM_CHANGE_FELL;
     } else if (was && is) {
         change->kind = HM_CHANGE_STEADY;

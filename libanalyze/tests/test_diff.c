@@ -164,6 +164,15 @@ static void a_busy_machine_cures_nothing(void)
     assert_diff(in_parallel_for(0.5, PROFILE(fight)), in_parallel_for(1, PROFILE({0})), "gone a.x");
 }
 
+static void time_on_lines_that_were_never_watched_is_not_gone(void)
+{
+    HmProfile *tabled = PROFILE({0}), *swamped = PROFILE({0});
+    g_array_append_val(tabled->uncleared, ((HmFieldTotal){.type = "Slot", .share = 0.15}));
+    swamped->totals.suspect_lines = 50;
+    assert_diff(PROFILE({"a.x", HM_SHARING_TRUE, 0.2}), tabled, "unclear a.x (not all checked after)");
+    assert_diff(swamped, PROFILE({"a+0", HM_SHARING_TRUE, 0.2}), "unclear a (not all checked before)");
+}
+
 static void a_verdict_from_a_few_samples_has_not_changed(void)
 {
     assert_diff(PROFILE({"a.x", HM_SHARING_MIXED, 0.001}), PROFILE({"a.x", HM_SHARING_TRUE, 0.001}),
@@ -269,6 +278,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_change_must_be_certain_and_notable);
     ADD_TEST(nothing_is_gone_that_could_have_been_missed);
     ADD_TEST(a_busy_machine_cures_nothing);
+    ADD_TEST(time_on_lines_that_were_never_watched_is_not_gone);
     ADD_TEST(a_verdict_from_a_few_samples_has_not_changed);
     ADD_TEST(losing_the_tables_is_no_change_in_contention);
     ADD_TEST(a_compilers_numbering_of_symbols_plays_no_part);

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from build_tree import ENGINE
+from perf_data import L1_LOAD, LOCAL_HITM, STORE, Event, PerfData
 from support import assert_refused, hitmap, json_report, patiently, require_watchpoints
 
 PADDED = "--counters padded"
@@ -76,3 +77,26 @@ def test_bad_input_is_named_and_no_recording_is_overwritten():
     Path("short.data").write_bytes(recorded[:-5])
     done = hitmap("diff", "good.data", "short.data")
     assert done.returncode == 0 and "short.data was cut short" in done.stderr
+
+
+def write_perf_data(path, hitms):
+    """2,000 loads of one word by two threads, so many of them HITMs."""
+    event = Event()
+    samples = [event.sample(LOCAL_HITM if i < hitms else L1_LOAD, 0x10000, tid=100 + i % 2, cpu=i % 2, time=1000 + i)
+               for i in range(2000)]
+    stores = [event.sample(STORE, 0x10000, tid=100 + i % 2, cpu=i % 2, time=3000 + i) for i in range(200)]
+    return PerfData([event]).write(path, [event.mapping(0x10000, 0x1000), *samples, *stores])
+
+
+def test_perf_data_files_are_compared_by_their_rates_of_hitms():
+    done = hitmap("diff", "--format", "json", write_perf_data("many", 1000), write_perf_data("few", 100))
+    diff = json.loads(done.stdout)
+    [change] = diff["changes"]
+    assert (diff["rate_unit"], change["change"]) == ("hitm_per_load", "fell")
+    assert [(change[side]["share"], change[side]["rate"]) for side in ("before", "after")] == [(1, 0.5), (1, 0.05)]
+
+
+def test_recordings_from_different_sources_are_refused():
+    require_watchpoints()
+    record("watch.data", "", 0.05)
+    assert_refused(hitmap("diff", "watch.data", write_perf_data("perf.data", 100)), "watch source", "pmu source")
