@@ -28,7 +28,7 @@ SKIPPED = "Skipped: PostgreSQL 13 and 14 come from conda-forge, which needs micr
 INTRODUCTION = """# Case study: PostgreSQL's snapshot experiments
 
 This page was measured on {machine}.
-Of its {rows} comparisons, {better} show a gain, {worse} a loss, and {neither} no difference that it can resolve.
+Of its {rows} comparisons, {better} show a gain, {worse} a loss, and {neither} no clear difference.
 
 `./dev bench case-study` writes it in about ten minutes, on a machine that is otherwise idle. With `--runs N`, or
 without [micromamba](#postgresql-13-and-14), it goes to the build folder instead. It is written once all parts have
@@ -39,6 +39,7 @@ with those under B as well. There are two clients unless the flags say otherwise
 
 - **Measured** is B's throughput over A's with its 95% interval, from [`hitmap compare`](compare.md): {pairs} pairs
   of {seconds} s runs. Where there is no difference, about one row in twenty will still call one.
+  On a shared machine, a difference under a tenth may not repeat at another time.
 - **Published** is what the pgsql-hackers thread reported for PostgreSQL itself, mostly on far larger machines.
   The engine does little but take snapshots, so the two columns need not agree. Nothing was tuned to make them.
 - **Blamed** lists the dearest contended fields with their shares of CPU time, as observed by the `watch` source

@@ -15,7 +15,8 @@ SELF_COMPARISONS = 100
 MOST_FALSE_CALLS = 10
 REAL_COMPARISONS = 20
 FEWEST_TRUE_CALLS = 18
-ENGINE_VARIANTS = ("--workload ro", "--workload rw", "--buffers 128", "--old-snapshot on")
+ENGINE_VARIANTS = ("--workload ro", "--workload rw", "--old-snapshot on", "--buffers 128",
+                   "--buffers 128 --eviction reclaimer")
 DIFFS_OF_EACH = 5
 RECORDING_SECONDS = 2
 
@@ -55,6 +56,6 @@ def measure_diff(options: argparse.Namespace, folder: Path) -> bool:
             claims.append([f"{change['name']} {'verdict' if change['verdict_changed'] else change['change']}"
                            for change in result_of("diff", *paths)["changes"]
                            if change["verdict_changed"] or change["change"] in ("gone", "fell", "new", "rose")])
-        print(f"  {flags:24} {sum(map(bool, claims))} of {count}  {', '.join(sum(claims, []))}".rstrip(), flush=True)
+        print(f"  {flags:36} {sum(map(bool, claims))} of {count}  {', '.join(sum(claims, []))}".rstrip(), flush=True)
         mistaken += map(bool, claims)
     return sum(mistaken) * SELF_COMPARISONS <= MOST_FALSE_CALLS * len(mistaken)
