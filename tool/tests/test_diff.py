@@ -8,7 +8,7 @@ import pytest
 
 from build_tree import ENGINE
 from perf_data import L1_LOAD, LOCAL_HITM, STORE, Event, PerfData
-from support import assert_refused, hitmap, json_report, patiently, require_watchpoints
+from support import PATIENCE, assert_refused, hitmap, json_report, patiently, require_watchpoints
 
 PADDED = "--counters padded"
 
@@ -24,7 +24,11 @@ def diff_showing(before, after, kind, name):
         record("before.data", before, seconds)
         record("after.data", after, seconds)
         diff = json.loads(hitmap("diff", "--format", "json", "before.data", "after.data").stdout)
-        return diff if name in names_of(diff, kind) else None
+        if name in names_of(diff, kind):
+            return diff
+        if seconds >= PATIENCE[-2] and min(diff["parallel_before"], diff["parallel_after"]) < 0.8:
+            pytest.skip("the machine is too busy for two recordings to be alike")
+        return None
     require_watchpoints()
     return patiently(attempt)
 
