@@ -40,6 +40,7 @@ HmJudge hm_judge_size, hm_judge_align;
 HmJudge hm_judge_no_straddle, hm_judge_own_line;
 HmJudge hm_judge_apart, hm_judge_together, hm_judge_groups;
 HmJudge hm_judge_scan;
+HmJudge hm_judge_no_false_sharing, hm_judge_transfers, hm_judge_false_transfers;
 HmJudge hm_judge_assume_aligned, hm_judge_assume_single;
 
 /* As hm_operand_resolve, under the file's assumptions. */

@@ -3,6 +3,7 @@ rules_sources = files(
   'baseline.c',
   'baseline_compare.c',
   'baseline_file.c',
+  'budgets.c',
   'check.c',
   'elements.c',
   'geometry.c',

@@ -125,6 +125,8 @@ static void see_event(HmProgram *program, const HmEvent *event, void *context)
             (HmObject){range->name ?: "", range->type ?: "", range->address, range->element_size,
                        range->count},
             range->kind == HM_RANGE_REGION ? HM_SEEN_REGION : HM_SEEN_POINTEE);
+    } else if (event->kind == HM_EVENT_SYMBOL) {
+        g_hash_table_add(reader->observed->symbols, hm_demangle(event->symbol.name));
     } else if (event->kind == HM_EVENT_TABLES) {
         const char **json = hm_map_get(reader->tables, (HmKey){0, event->tables.binary});
         *json = *json ?: hm_keep(reader->observed->strings, event->tables.json);
@@ -195,6 +197,7 @@ HmObserved *hm_observed_read(const char *path, HmAnalysisOptions options, GError
                              .tables = hm_layout_new(),
                              .sightings = g_ptr_array_new_with_free_func(g_free),
                              .touches = hm_map_new(sizeof(HmTouch), NULL),
+                             .symbols = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                              .sighting_at = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                              .users = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     observed->path = hm_keep(observed->strings, path);
@@ -212,6 +215,7 @@ void hm_observed_free(HmObserved *observed)
 {
     if (!observed)
         return;
+    g_hash_table_unref(observed->symbols);
     g_hash_table_unref(observed->users);
     g_hash_table_unref(observed->sighting_at);
     hm_map_free(observed->touches);

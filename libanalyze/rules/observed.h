@@ -39,6 +39,7 @@ typedef struct {
     HmLayout *tables;     /* all that the recording has */
     GPtrArray *sightings; /* HmSeenObject */
     HmMap *touches;       /* HmTouch; read it by index */
+    GHashTable *symbols;  /* the set of all their names, as a report spells them */
     GHashTable *sighting_at, *users;
 } HmObserved;
 

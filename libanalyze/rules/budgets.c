@@ -1,0 +1,230 @@
+/* `no-false-sharing`, `transfers` and `false-transfers`: rules about what a recording shows. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "layout/nearest.h"
+#include "layout/spelling.h"
+#include "rules/kinds.h"
+
+enum {
+    MOST_VIOLATIONS = 5,
+    DEEPEST_NESTING = 8,
+};
+
+/* A name may also be that of one field, as Slot.xmin or slots.xmin. NULL is the whole program. */
+static bool is_named(const char *name, const HmDataTransfers *data)
+{
+    const char *owners[] = {data->object, data->object_type, data->type};
+    for (size_t i = 0; name && i < G_N_ELEMENTS(owners); i++) {
+        const char *rest = owners[i] && g_str_has_prefix(name, owners[i]) ? name + strlen(owners[i]) : "?";
+        if (!*rest || (*rest == '.' && g_strcmp0(rest + 1, data->field) == 0))
+            return true;
+    }
+    return !name;
+}
+
+static bool names_use(const char *name, const HmUse *use)
+{
+    const HmName *own = &use->name;
+    return is_named(name, &(HmDataTransfers){own->object, own->object_type, own->type, own->field, 0}) ||
+           g_strcmp0(name, own->array_type) == 0;
+}
+
+/* Whether an object of this type has bytes that the name covers. */
+static bool holds_named(const HmLayout *tables, const char *name, HmDataTransfers data, const char *type_name,
+                        int depth)
+{
+    const HmType *type = hm_layout_find_type(tables, type_name);
+    data.type = type_name;
+    bool found = is_named(name, &data);
+    for (size_t i = 0; type && !found && i < type->fields->len; i++) {
+        const HmField *field = &g_array_index(type->fields, HmField, i);
+        bool is_leaf = !field->type || !hm_layout_find_type(tables, field->type);
+        data.field = is_leaf ? field->name : NULL;
+        found = is_leaf ? is_named(name, &data)
+                        : depth < DEEPEST_NESTING && holds_named(tables, name, data, field->type, depth + 1);
+    }
+    return found;
+}
+
+static bool offer_object(const HmObserved *observed, const char *object, const char *type, HmNearest *nearest)
+{
+    hm_nearest_offer(nearest, object);
+    hm_nearest_offer(nearest, type);
+    g_auto(HmShape) shape = hm_shape_parse(type, 0);
+    return holds_named(observed->tables, nearest->wanted,
+                       (HmDataTransfers){.object = object, .object_type = type}, shape.type, 0);
+}
+
+/* A type that no object is known to have would pass whatever the program did. */
+static bool check_name(const HmObserved *observed, const char *name, GError **error)
+{
+    HmNearest nearest = {.wanted = name};
+    bool found = !name || g_hash_table_contains(observed->symbols, name);
+    for (guint i = 0; !found && i < observed->sightings->len; i++)
+        found = offer_object(observed, hm_observed_object(observed, i)->name,
+                             hm_observed_object(observed, i)->type, &nearest);
+    for (size_t i = 0; !found && i < hm_layout_binding_count(observed->tables); i++) {
+        const HmBinding *binding = hm_layout_binding(observed->tables, i);
+        found = binding->kind == HM_BINDING_GLOBAL &&
+                offer_object(observed, binding->name, binding->type, &nearest);
+    }
+    if (!found && hm_layout_find_type(observed->tables, name))
+        return hm_fail(error, HM_ERROR_NOT_FOUND,
+                       "no object in %s is known to hold a %s; bind one with HITMAP_GLOBAL, HITMAP_POINTER "
+                       "or HITMAP_REGION",
+                       observed->path, name);
+    g_autofree char *hint = hm_nearest_hint(&nearest);
+    return found || hm_fail(error, HM_ERROR_NOT_FOUND, "%s has no object, type or field named %s%s",
+                            observed->path, name, hint);
+}
+
+static const HmProfile *profile_for(HmRuleTrial *trial, const char *name, GError **error)
+{
+    const HmObserved *observed = trial->subject->observed;
+    if (!observed) {
+        hm_fail(error, HM_ERROR_INVALID, "this rule is about a run: give a recording among the files");
+        return NULL;
+    }
+    if (trial->line_size != observed->profile->line_size && trial->line_size != HM_CHECK_LINE_SIZE) {
+        hm_fail(error, HM_ERROR_INVALID,
+                "%s is judged on %u-byte lines; --line-size changes that for all rules", observed->path,
+                observed->profile->line_size);
+        return NULL;
+    }
+    trial->result->line_size = observed->profile->line_size;
+    return check_name(observed, name, error) ? observed->profile : NULL;
+}
+
+/* Part of a run can break a rule, but cannot show that it holds. */
+static bool check_evidence(const HmRuleTrial *trial, GError **error)
+{
+    const HmObserved *observed = trial->subject->observed;
+    const HmProfile *profile = observed->profile;
+    const char *lack = !profile->complete ? "holds only part of the run"
+                       : profile->traits->knows_time && !profile->totals.parallel_samples
+                           ? "never shows two threads running at once"
+                       : !profile->model && !profile->totals.samples ? "has no samples"
+                                                                     : NULL;
+    return trial->result->violations->len || !lack ||
+           hm_fail(error, HM_ERROR_INVALID, "%s %s, so it cannot show that this holds", observed->path, lack);
+}
+
+static bool is_false_pair_of(const char *name, const HmFieldPair *pair)
+{
+    return pair->sharing == HM_SHARING_FALSE &&
+           (names_use(name, pair->first) || names_use(name, pair->second));
+}
+
+static const HmFieldPair *heaviest_false_pair(const HmLine *line, const char *name)
+{
+    for (size_t i = 0; i < line->pairs->len; i++)
+        if (is_false_pair_of(name, &g_array_index(line->pairs, HmFieldPair, i)))
+            return &g_array_index(line->pairs, HmFieldPair, i);
+    return NULL;
+}
+
+static HmCulprit culprit_of(const HmRuleTrial *trial, const HmUse *use)
+{
+    return (HmCulprit){hm_keep(trial->strings, use->name.path), {use->name.offset, use->span.size}};
+}
+
+static const char *remedy_for(const HmRuleTrial *trial)
+{
+    return hm_keep_printf(trial->strings, "hitmap whatif %s --suggest ranks the layouts that would help.",
+                          trial->subject->observed->path);
+}
+
+bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
+{
+    const char *name = trial->count ? trial->words[0] : NULL;
+    const HmProfile *profile = profile_for(trial, name, error);
+    size_t found = 0, suspects = 0;
+    for (size_t i = 0; profile && i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        const HmFieldPair *pair = heaviest_false_pair(line, name);
+        suspects += line->sharing == HM_SHARING_UNCONFIRMED && !profile->model &&
+                    names_use(name, hm_line_use(line, 0));
+        if (!pair || line->sharing == HM_SHARING_TRUE || line->sharing == HM_SHARING_UNCONFIRMED ||
+            found++ >= MOST_VIOLATIONS)
+            continue;
+        const char *problem = hm_keep_printf(
+            trial->strings,
+            "%s has %s sharing, with %.1f%% of %s (%s): one thread writes %s while another uses %s.",
+            line->title, hm_sharing_name(line->sharing), 100 * line->share, profile->traits->whole,
+            profile->traits->evidence, pair->first->name.path, pair->second->name.path);
+        hm_trial_add(trial, (HmViolation){.problem = problem,
+                                          .remedy = found == 1 ? remedy_for(trial) : NULL,
+                                          .culprits = {culprit_of(trial, pair->first),
+                                                       culprit_of(trial, pair->second)}});
+    }
+    if (found > MOST_VIOLATIONS)
+        trial->result->note = hm_keep_printf(trial->strings, "It is broken on %zu lines in all.", found);
+    else if (suspects && !found)
+        trial->result->note = hm_keep_printf(trial->strings, "It has %zu unconfirmed suspect%s.", suspects,
+                                             hm_plural(suspects));
+    return profile && check_evidence(trial, error);
+}
+
+static uint64_t count_transfers(const HmProfile *profile, const char *name)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < profile->model->data->len; i++) {
+        const HmDataTransfers *data = &g_array_index(profile->model->data, HmDataTransfers, i);
+        count += is_named(name, data) ? data->transfers : 0;
+    }
+    return count;
+}
+
+/* Only a listed line has pairs, which say whose its false transfers are. */
+static uint64_t count_false_transfers(const HmProfile *profile, const char *name)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        for (size_t j = 0; j < line->pairs->len; j++) {
+            const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, j);
+            count += is_false_pair_of(name, pair)
+                         ? llround(pair->weight * hm_coherence_transfers(line->coherence))
+                         : 0;
+        }
+    }
+    return name ? count : hm_coherence_transfers_false(&profile->model->counts);
+}
+
+static bool judge_count(HmRuleTrial *trial, uint64_t (*count)(const HmProfile *, const char *),
+                        const char *what, GError **error)
+{
+    const char *name = trial->count == 3 ? trial->words[0] : NULL;
+    HmLimit limit;
+    if (!hm_parse_limit(trial->words[trial->count - 2], trial->words[trial->count - 1], &limit, error))
+        return false;
+    const HmProfile *profile = profile_for(trial, name, error);
+    if (!profile)
+        return false;
+    if (!profile->model)
+        return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                       "only the model source counts transfers, and %s is from the %s source",
+                       trial->subject->observed->path, profile->source);
+    uint64_t counted = count(profile, name);
+    const char *sentence = hm_keep_printf(trial->strings, "%s has %" PRIu64 " %s%s (modelled).",
+                                          name ?: "The run", counted, what, hm_plural(counted));
+    if (hm_limit_holds(&limit, counted))
+        trial->result->note = sentence;
+    else
+        hm_trial_add(trial, (HmViolation){.problem = sentence, .remedy = remedy_for(trial)});
+    return check_evidence(trial, error);
+}
+
+bool hm_judge_transfers(HmRuleTrial *trial, GError **error)
+{
+    return judge_count(trial, count_transfers, "transfer", error);
+}
+
+bool hm_judge_false_transfers(HmRuleTrial *trial, GError **error)
+{
+    return judge_count(trial, count_false_transfers, "false transfer", error);
+}
