@@ -46,6 +46,17 @@ static void print_array(Printer *printer, const HmArrangement *element, bool is_
     PRINT(printer, "; } %s", name);
 }
 
+/* "char[64]" has its name in the middle. */
+static void print_as_declared(Printer *printer, const char *declared, const char *name)
+{
+    int base = strcspn(declared, "[");
+    if (strchr(declared, '('))
+        PRINT(printer, "__typeof__(%s) %s", declared, name);
+    else
+        PRINT(printer, "%.*s%s%s%s", base, declared, base && strchr("* ", declared[base - 1]) ? "" : " ",
+              name, declared + base);
+}
+
 static void print_field(Printer *printer, const HmMember *member, const HmField *field, const char *name)
 {
     const HmArrangement *element = member->element;
@@ -55,7 +66,9 @@ static void print_field(Printer *printer, const HmMember *member, const HmField 
                             : field->kind == HM_FIELD_FLEX ? g_strconcat(name, "[]", NULL)
                                                            : g_strdup_printf("%s[%" PRIu64 "]", name, count);
     if (field->kind == HM_FIELD_BITS)
-        PRINT(printer, "unsigned %s : %" PRIu64, name, field->bit_width);
+        PRINT(printer, "%s %s : %" PRIu64, field->declared ?: "unsigned", name, field->bit_width);
+    else if (field->declared && (!element || element->size == element->old_size))
+        print_as_declared(printer, field->declared, name);
     else if (element && member->field_count == 1)
         print_array(printer, element,
                     hm_scenario_find(printer->scenario, HM_EDIT_STRIDE, HM_TARGET_MEMBER, member->name),

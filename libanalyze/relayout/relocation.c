@@ -46,6 +46,12 @@ static const HmEdit *offset_within(const HmScenario *scenario, const HmArrangeme
     return edit;
 }
 
+static const HmEdit *given_offset(const HmScenario *scenario, const HmFlatObject *flat)
+{
+    return hm_scenario_find(scenario, HM_EDIT_OFFSET, flat->kind, flat->name)
+               ?: offset_within(scenario, flat->element);
+}
+
 static bool is_isolated(const HmScenario *scenario, const HmFlatObject *flat)
 {
     const HmEdit *edit = hm_scenario_find(scenario, HM_EDIT_ISOLATE, flat->kind, flat->name);
@@ -58,8 +64,7 @@ static uint64_t place_object(const HmRelocation *relocation, const HmFlatObject 
 {
     const HmScenario *scenario = relocation->scenario;
     const HmArrangement *element = flat->element;
-    const HmEdit *given = hm_scenario_find(scenario, HM_EDIT_OFFSET, flat->kind, flat->name)
-                              ?: offset_within(scenario, element);
+    const HmEdit *given = given_offset(scenario, flat);
     uint64_t old = address % relocation->line_size;
     uint64_t start = scenario->has_offset                  ? scenario->offset
                      : given                               ? given->value % relocation->line_size
@@ -174,13 +179,15 @@ static void measure_object(HmRelocation *relocation, const HmObject *object, HmF
     footprint->objects++;
     footprint->bytes_added += (int64_t)(size + flat.count * element->elsewhere + flat.isolated_bytes - old);
     footprint->align = MIN(footprint->align, element->old_align);
+    if (!given_offset(relocation->scenario, &flat) && !is_isolated(relocation->scenario, &flat))
+        footprint->new_align = MIN(footprint->new_align, element->align);
 }
 
 bool hm_scenario_measure(const HmScenario *scenario, uint32_t line_size, HmFootprint *footprint,
                          GError **error)
 {
     g_autoptr(HmRelocation) relocation = hm_relocation_new(scenario, line_size);
-    *footprint = (HmFootprint){.align = line_size};
+    *footprint = (HmFootprint){.align = line_size, .new_align = line_size};
     for (size_t i = 0; i < hm_map_size(scenario->inventory->objects); i++)
         measure_object(relocation, hm_map_value(scenario->inventory->objects, i), footprint);
     g_autoptr(GHashTable) measured = g_hash_table_new(NULL, NULL);

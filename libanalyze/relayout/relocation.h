@@ -37,7 +37,8 @@ bool hm_relocation_touches(HmRelocation *relocation, const HmProgram *program, H
 typedef struct {
     uint32_t objects; /* that it touches */
     int64_t bytes_added;
-    uint64_t align; /* the least that one of them had */
+    uint64_t align;     /* the least that one of them had */
+    uint64_t new_align; /* the least that one of them would be sure of, up to a line */
 } HmFootprint;
 
 /* Fails for an edit that cannot be made. */

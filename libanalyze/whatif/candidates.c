@@ -78,7 +78,7 @@ static void offer(Search *search, HmScenario *given)
         !g_hash_table_add(search->tried, hm_scenario_spell(scenario)))
         return;
     HmCandidate candidate = {g_steal_pointer(&scenario), search->subject->name, search->subject->share,
-                             footprint.bytes_added};
+                             footprint.bytes_added, footprint.new_align};
     g_array_append_val(search->candidates, candidate);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     const char *subject; /* the object whose contention it is meant to remove */
     double share;        /* of that object */
     int64_t bytes_added;
+    uint64_t align; /* that its declaration promises */
 } HmCandidate;
 
 /* An array of HmCandidate, which owns their scenarios. Notes in the result what it could not try. */

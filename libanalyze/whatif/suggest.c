@@ -23,6 +23,27 @@ static bool helps(const HmWhatIf *result, const HmCandidate *candidate, HmScore 
            score.stall_cycles <= result->old_score.stall_cycles;
 }
 
+/* A change that works only because of where its object happened to lie would not survive the rebuild. */
+static bool score_at_worst(const HmTrials *trials, const HmCandidate *candidate, HmScore *score,
+                           GError **error)
+{
+    enum {
+        MOST_OFFSETS = 8
+    };
+    uint32_t line_size = trials->result->line_size;
+    if (candidate->align >= line_size || !helps(trials->result, candidate, *score))
+        return true;
+    g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func((GDestroyNotify)hm_scenario_free);
+    for (uint64_t offset = 0; offset < line_size; offset += MAX(candidate->align, line_size / MOST_OFFSETS))
+        g_ptr_array_add(variants, hm_scenario_at_offset(candidate->scenario, offset));
+    HmScore scores[MOST_OFFSETS];
+    if (!hm_score_scenarios(trials, variants, scores, error))
+        return false;
+    for (size_t i = 0; i < variants->len; i++)
+        *score = scores[i].contention > score->contention ? scores[i] : *score;
+    return true;
+}
+
 /* Of those that remove nearly as much as any that is left, the one that adds the fewest bytes. */
 static size_t next_best(const HmWhatIf *result, const HmSuggestion *all, const bool *taken, size_t count)
 {
@@ -78,8 +99,11 @@ bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error)
         return false;
 
     g_autofree HmSuggestion *all = g_new(HmSuggestion, list->len);
-    for (size_t i = 0; i < list->len; i++)
+    for (size_t i = 0; i < list->len; i++) {
+        if (!score_at_worst(trials, &candidates[i], &scores[i], error))
+            return false;
         all[i] = describe(result, &candidates[i], scores[i]);
+    }
     g_autofree bool *taken = g_new0(bool, list->len);
     g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL);
     result->suggestions = g_array_new(FALSE, FALSE, sizeof(HmSuggestion));

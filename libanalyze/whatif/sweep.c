@@ -10,9 +10,7 @@ enum {
 
 static void add_variant(GPtrArray *variants, const HmScenario *scenario, uint64_t offset, bool only_offset)
 {
-    HmScenario *variant = hm_scenario_copy(scenario);
-    variant->has_offset = true;
-    variant->offset = offset;
+    HmScenario *variant = hm_scenario_at_offset(scenario, offset);
     variant->only_offset = only_offset;
     variant->skips_silent_stores &= !only_offset;
     g_ptr_array_add(variants, variant);

@@ -82,6 +82,14 @@ HmScore hm_score_counts(const HmCoherence *counts)
     return (HmScore){hm_coherence_transfers(counts), hm_coherence_stall_cycles(counts)};
 }
 
+HmScenario *hm_scenario_at_offset(const HmScenario *scenario, uint64_t offset)
+{
+    HmScenario *copy = hm_scenario_copy(scenario);
+    copy->has_offset = true;
+    copy->offset = offset;
+    return copy;
+}
+
 static void run_all(const HmBatch *batch, void *context)
 {
     const GPtrArray *simulations = context;

@@ -16,6 +16,9 @@ typedef struct {
 /* `scenarios` holds HmScenario, and `scores` gets one for each. */
 bool hm_score_scenarios(const HmTrials *trials, const GPtrArray *scenarios, HmScore *scores, GError **error);
 
+/* A copy under which each object that it touches begins so far into a line. */
+HmScenario *hm_scenario_at_offset(const HmScenario *scenario, uint64_t offset);
+
 /* For a sampled recording: appends an HmPairFate for each conflicting pair, dearest first. */
 void hm_follow_pairs(const HmTrials *trials, const HmScenario *scenario, GArray *fates);
 

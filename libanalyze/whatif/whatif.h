@@ -24,7 +24,7 @@ typedef struct {
     const char *subject; /* the type or object that it changes */
     const char *declaration;
     int64_t bytes_added;
-    HmScore score;
+    HmScore score; /* if it helps where the object lay, at the worst address that its declaration allows */
     bool helps, is_chosen;
 } HmSuggestion;
 

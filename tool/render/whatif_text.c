@@ -44,7 +44,9 @@ static void print_heading(Report *report, const char *title)
 static const char *why_nothing_helps(const HmWhatIf *whatif)
 {
     if (!whatif->before->totals.contended_lines)
-        return "No layout helps: the recording has no contended line";
+        return whatif->before->totals.suspect_lines
+                   ? "Nothing to suggest: the recording has only unconfirmed suspects"
+                   : "No layout helps: the recording has no contended line";
     if (whatif->has_unnamed_contention)
         return "No layout that could be tried helps";
     for (size_t i = 0; i < whatif->before->lines->len; i++) {
@@ -61,6 +63,8 @@ char *hm_whatif_summary(const HmWhatIf *whatif)
     const char *flags = *whatif->flags ? whatif->flags : "The recorded layout";
     if (whatif->suggestions && !*whatif->flags)
         return g_strdup(why_nothing_helps(whatif));
+    if (!whatif->after && !whatif->pairs->len)
+        return g_strdup("The recording has no confirmed pair of fields for a change to part");
     if (!whatif->after)
         return g_strdup_printf("%s would part the pairs behind %.0f%% of the contention seen", flags,
                                fabs(100 * gain));
@@ -191,7 +195,7 @@ static void print_suggestions(Report *report)
         hm_table_cell(table, style, "%" PRId64, suggestion->bytes_added);
         hm_table_cell(table, style, "%s", suggestion->flags);
     }
-    print_heading(report, "Tried, each by itself");
+    print_heading(report, "Tried, each by itself, and if it helped then at its worst alignment");
     hm_page_table(&report->page, INDENT, table);
     if (whatif->suggestions->len > report->most_rows)
         hm_page_paragraph(&report->page, INDENT, HM_DIM, "... and %zu more; --all shows them",

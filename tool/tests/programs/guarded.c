@@ -3,7 +3,7 @@
 
 #include "cases.h"
 
-static struct {
+static struct Account {
     atomic_int lock;
     volatile long fields[4];
 } account ON_A_LINE;
