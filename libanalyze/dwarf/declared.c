@@ -42,7 +42,8 @@ static void append_type_of(GString *out, Dwarf_Die *entry, int depth)
     }
     bool qualifies_pointer =
         hm_dwarf_follow(&type, DW_AT_type, &inner) && dwarf_tag(&inner) == DW_TAG_pointer_type;
-    g_string_append(out, qualifies_pointer ? "" : keyword(tag));
+    /* gcc qualifies both an array and its elements. */
+    g_string_append(out, qualifies_pointer || g_str_has_suffix(out->str, keyword(tag)) ? "" : keyword(tag));
     append_type_of(out, &type, depth + 1);
     const char *space = g_str_has_suffix(out->str, "*") ? "" : " ";
     if (tag == DW_TAG_subroutine_type)

@@ -62,6 +62,11 @@ HmWriter *hm_writer_new(int fd, const char *name)
     return writer;
 }
 
+void hm_writer_prefer_speed(HmWriter *writer)
+{
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, -1);
+}
+
 void hm_writer_free(HmWriter *writer)
 {
     if (!writer)

@@ -46,15 +46,10 @@ static void print_array(Printer *printer, const HmArrangement *element, bool is_
     PRINT(printer, "; } %s", name);
 }
 
-/* "char[64]" has its name in the middle. */
-static void print_as_declared(Printer *printer, const char *declared, const char *name)
+/* DWARF spells a type without a name, or a function's, with an ellipsis. */
+static const char *type_of(const HmField *field)
 {
-    int base = strcspn(declared, "[");
-    if (strchr(declared, '('))
-        PRINT(printer, "__typeof__(%s) %s", declared, name);
-    else
-        PRINT(printer, "%.*s%s%s%s", base, declared, base && strchr("* ", declared[base - 1]) ? "" : " ",
-              name, declared + base);
+    return field->declared && !strstr(field->declared, "...") ? field->declared : field->type;
 }
 
 static void print_field(Printer *printer, const HmMember *member, const HmField *field, const char *name)
@@ -67,14 +62,12 @@ static void print_field(Printer *printer, const HmMember *member, const HmField 
                                                            : g_strdup_printf("%s[%" PRIu64 "]", name, count);
     if (field->kind == HM_FIELD_BITS)
         PRINT(printer, "%s %s : %" PRIu64, field->declared ?: "unsigned", name, field->bit_width);
-    else if (field->declared && (!element || element->size == element->old_size))
-        print_as_declared(printer, field->declared, name);
-    else if (element && member->field_count == 1)
+    else if (element && member->field_count == 1 && (!field->declared || element->size != element->old_size))
         print_array(printer, element,
                     hm_scenario_find(printer->scenario, HM_EDIT_STRIDE, HM_TARGET_MEMBER, member->name),
                     full);
     else
-        print_value(printer, field->type, field->size, member->align, full);
+        print_value(printer, type_of(field), field->size, member->align, full);
 }
 
 static void print_member(Printer *printer, const HmMember *member, uint64_t align)

@@ -10,6 +10,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HITMAP_BUILD", SOURCE / "build")).resolve()
 HITMAP = BUILD / "tool" / "hitmap"
 ENGINE = BUILD / "testprogs" / "snapshot" / "snapshot-engine"
+ENGINE_MODEL = ENGINE.with_name("snapshot-engine-model")
 SHARING = BUILD / "testprogs" / "sharing"
 WORKLOAD = BUILD / "testprogs" / "bench" / "workload"
 

@@ -104,6 +104,7 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
     arena->epoch = g_get_real_time() / G_USEC_PER_SEC * HM_SECOND;
     arena->carrier = HM_NOBODY;
     set_surroundings(fd, arena->cpus);
+    hm_writer_prefer_speed(journal->writer);
 
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_START,
                                        .start = {"model", command, HM_THIS_MACHINE, options->line_size, 0,

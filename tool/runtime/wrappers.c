@@ -3,6 +3,8 @@
  * lock has to wait, its futex call comes back to the runtime as a system call.
  */
 #include <alloca.h>
+#include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -10,6 +12,7 @@
 #include <threads.h>
 
 #include "runtime/access.h"
+#include "runtime/calls.h"
 #include "runtime/signals.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -148,11 +151,9 @@ static int touch_after(int result, const void *lock, uintptr_t code)
     }
 
 // clang-format off
-PLAIN(pthread_mutex_lock, pthread_mutex_t, HM_WAIT_MUTEX)
 PLAIN(pthread_mutex_trylock, pthread_mutex_t, HM_WAIT_MUTEX)
 TIMED(pthread_mutex_timedlock, pthread_mutex_t, HM_WAIT_MUTEX)
 CLOCKED(pthread_mutex_clocklock, pthread_mutex_t, HM_WAIT_MUTEX)
-PLAIN(pthread_mutex_unlock, pthread_mutex_t, HM_WAIT_MUTEX)
 PLAIN(mtx_lock, mtx_t, HM_WAIT_MUTEX)
 PLAIN(mtx_trylock, mtx_t, HM_WAIT_MUTEX)
 TIMED(mtx_timedlock, mtx_t, HM_WAIT_MUTEX)
@@ -192,6 +193,58 @@ PLAIN(sem_trywait, sem_t, HM_WAIT_SEMAPHORE)
 TIMED(sem_timedwait, sem_t, HM_WAIT_SEMAPHORE)
 PLAIN(sem_post, sem_t, HM_WAIT_SEMAPHORE)
 // clang-format on
+
+/*
+ * With a core for each thread a busy mutex nearly always has waiters, and each of libc's futex calls would
+ * cost a signal. So for the ordinary kind these two make the calls themselves, keeping glibc's meaning of the
+ * word.
+ */
+enum {
+    MUTEX_FREE,
+    MUTEX_HELD,
+    MUTEX_AWAITED,
+    MUTEX_SHARED_FLAG = 0x80,
+    MUTEX_ELISION_FLAGS = 0x300,
+};
+
+static bool is_ordinary(const pthread_mutex_t *mutex)
+{
+    return hm_self && !(mutex->__data.__kind & ~(MUTEX_SHARED_FLAG | MUTEX_ELISION_FLAGS));
+}
+
+static void call_futex(pthread_mutex_t *mutex, int operation, int value)
+{
+    hm_self->in_runtime = true;
+    hm_call_futex(hm_self, &(HmCall){SYS_futex, {(long)&mutex->__data.__lock, operation, value}});
+    hm_signals_handle(hm_self, NULL);
+    hm_self->in_runtime = false;
+}
+
+HM_EXPORT int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    enter(mutex, HM_WAIT_MUTEX, HM_CALLER);
+    if (!is_ordinary(mutex))
+        return leave(pthread_mutex_lock(mutex));
+    bool waited = false;
+    for (; pthread_mutex_trylock(mutex) == EBUSY; waited = true)
+        if (__sync_val_compare_and_swap(&mutex->__data.__lock, MUTEX_HELD, MUTEX_AWAITED) != MUTEX_FREE)
+            call_futex(mutex, FUTEX_WAIT, MUTEX_AWAITED);
+    if (waited)
+        __atomic_store_n(&mutex->__data.__lock, MUTEX_AWAITED, __ATOMIC_RELAXED);
+    return leave(0);
+}
+
+HM_EXPORT int __wrap_pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    enter(mutex, HM_WAIT_MUTEX, HM_CALLER);
+    bool is_awaited =
+        is_ordinary(mutex) && __sync_bool_compare_and_swap(&mutex->__data.__lock, MUTEX_AWAITED, MUTEX_HELD);
+    int scope = mutex->__data.__kind & MUTEX_SHARED_FLAG ? 0 : FUTEX_PRIVATE_FLAG;
+    int result = leave(pthread_mutex_unlock(mutex));
+    if (is_awaited)
+        call_futex(mutex, FUTEX_WAKE | scope, 1);
+    return result;
+}
 
 HM_EXPORT int __wrap_pthread_join(pthread_t thread, void **result)
 {

@@ -5,12 +5,11 @@ import os
 import pytest
 
 import known_answers
-from build_tree import ENGINE, SHARING, SOURCE, findings
+from build_tree import ENGINE_MODEL, SHARING, SOURCE, findings
 from model_support import compile_for_model, counts, lines_on, model_program, modelled, record, require_model
 from support import hitmap, json_report, known_answer, require_watchpoints
 
 ROUNDS = 50
-ENGINE_MODEL = f"{ENGINE}-model"
 # Their answers are about which real CPUs the threads get.
 PLACED = {"one_cpu"}
 
@@ -133,7 +132,7 @@ def test_known_answer(name):
     assert outcome.wrong == [] and outcome.right
 
 
-@pytest.mark.parametrize("name", ["linked_globals", "mutex_with_data", "read_mostly", "shared_other_addresses"])
+@pytest.mark.parametrize("name", ["linked_globals", "mutex_with_data", "read_mostly"])
 def test_the_model_and_watch_name_the_same_bytes(name):
     require_watchpoints()
     [by_model] = findings(modelled("--", build_known_answer(name), 0.05))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import ENGINE, HITMAP, SHARING, words
+from build_tree import ENGINE_MODEL, HITMAP, SHARING, words
 from model_support import counts, lines_on, model_program, modelled, record, require_model, transfers
 from support import PROGRAMS, assert_refused, compile_c, hitmap, json_report, wait_for
 
@@ -96,10 +96,10 @@ def test_a_deadlock_is_reported_with_its_threads(case, others, phrases):
 
 
 def test_the_program_outlives_a_killed_recorder(spawn):
-    recorder = spawn(HITMAP, "record", "--", waiting(), "mutex", 100000, stdout=subprocess.PIPE)
+    recorder = spawn(HITMAP, "record", "--", waiting(), "mutex", 300000, stdout=subprocess.PIPE)
     wait_for(lambda: Path("hitmap.data").exists() and Path("hitmap.data").stat().st_size > 1000)
     recorder.kill()
-    assert recorder.stdout.read() == "total 400000\n"
+    assert recorder.stdout.read() == "total 1200000\n"
 
 
 def test_the_program_runs_on_when_the_duration_ends():
@@ -109,7 +109,7 @@ def test_the_program_runs_on_when_the_duration_ends():
 
 def test_a_recording_stops_growing_at_its_limit_and_a_whatif_says_so():
     require_model()
-    report, done = record("--max-size", "200K", "--", f"{ENGINE}-model", "--clients", 8, "--transactions", 20000)
+    report, done = record("--max-size", "200K", "--", ENGINE_MODEL, "--clients", 8, "--transactions", 20000)
     assert "20000 commits" in done.stdout and "size limit" in done.stderr
     assert 100 << 10 < Path("hitmap.data").stat().st_size <= 200 << 10
     assert not report["complete"] and transfers(report) > 0

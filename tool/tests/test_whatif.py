@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import ENGINE
+from build_tree import ENGINE, ENGINE_MODEL
 from model_support import lines_on, model_program, modelled, record, transfers, whatif
 from support import assert_refused, first_findings, hitmap, json_report, require_watchpoints
 
 
 def engine(*flags):
-    return modelled("--", f"{ENGINE}-model", "--clients", 12, "--transactions", 1200, *flags)
+    return modelled("--", ENGINE_MODEL, "--clients", 12, "--transactions", 1200, *flags)
 
 
 def relaid(case, *flags, threads=4):
@@ -222,7 +222,7 @@ def test_a_budget_on_a_symbol_needs_no_table():
 
 
 def test_part_of_a_run_can_break_a_budget_but_not_pass_it():
-    record("--max-size", "100K", "--", f"{ENGINE}-model", "--clients", 8, "--transactions", 20000)
+    record("--max-size", "100K", "--", ENGINE_MODEL, "--clients", 8, "--transactions", 20000)
     assert check("transfers <= 10").returncode == 1
     done = check("transfers <= 1000000000")
     assert done.returncode == 2 and "only part of the run" in done.stderr

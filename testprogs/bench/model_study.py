@@ -1,0 +1,170 @@
+"""PostgreSQL's snapshot experiments on modelled machines: the PGXACT question, and each published result."""
+
+import argparse
+import functools
+import os
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from build_tree import ENGINE_MODEL, SOURCE, Report
+from case_study import COMMON, code, table
+from verbs import hitmap, result_of
+
+PAGE = SOURCE / "docs" / "case-study-model.md"
+CLIENTS = (4, 16, 64, 128, 256)
+WORKLOADS = ("ro", "mixed", "rw")
+STRIDES = (16, 64, 128)
+SOCKETS = 8
+MOST_SECONDS = 60
+COMMITS_EACH, LEAST_COMMITS = 12, 1200
+NOTABLE = 0.05
+
+# The machines of the published results. Where the sockets were not stated, they are a guess.
+SMALL, MEDIUM, BIG, EIGHT = "--sockets 1", "--sockets 2", "--sockets 4", "--sockets 8 --cores 128"
+
+
+class Result(NamedTuple):
+    name: str
+    machine: str
+    clients: int
+    a: str
+    b: str
+    published: str
+    direction: str  # of throughput: gain, loss, or same if within NOTABLE
+
+
+RO, RW, MIXED = (f"--workload {name}" for name in ("ro", "rw", "mixed"))
+TO_16, TO_128, ONE_CLEAR = "--layout align16", "--layout line128", "--redundant-clear off"
+POOL, ZIPF = "--buffers 256", f"{RW} --keys zipfian --round-trips"
+PUBLISHED = [
+    Result("128 bytes", BIG, 72, RO, TO_128, "a large gain", "gain"),
+    Result("16 bytes", BIG, 72, RO, TO_16, "a little less than that", "gain"),
+    Result("128 bytes", EIGHT, 256, RO, TO_128, "a large gain", "gain"),
+    Result("128 bytes", BIG, 72, RW, TO_128, "within noise", "same"),
+    Result("16 bytes", BIG, 72, RW, TO_16, "within noise", "same"),
+    Result("128 bytes", BIG, 72, MIXED, TO_128, "a clear loss", "loss"),
+    Result("128 bytes", SMALL, 4, RO, TO_128, "within about 2%", "same"),
+    Result("128 bytes", SMALL, 16, RO, TO_128, "within about 2%", "same"),
+    Result("16 bytes", EIGHT, 256, RW, TO_16, "-7.0% and -5.6%", "loss"),
+    Result("One clear fewer", EIGHT, 64, RO, ONE_CLEAR, "+1% to +11%", "gain"),
+    *(Result("16 bytes, one clear fewer", EIGHT, clients, RO, f"{TO_16} {ONE_CLEAR}", published, direction)
+      for clients, published, direction in ((4, "+1%", "same"), (64, "+10%", "gain"), (128, "+30%", "gain"),
+                                            (256, "+143%", "gain"))),
+    Result("16 bytes, one clear fewer", EIGHT, 64, RW, f"{TO_16} {ONE_CLEAR}", "+0.1% to +3.2%", "same"),
+    Result("PGPROC of 848 bytes", BIG, 72, RO, "--backend-size 848", "as much as aligning", "gain"),
+    Result("Old snapshots on", MEDIUM, 32, RO, "--old-snapshot on", "-74%", "loss"),
+    Result("Old snapshots on", MEDIUM, 64, RO, "--old-snapshot on", "-90%", "loss"),
+    Result("Old snapshots on", MEDIUM, 128, RO, "--old-snapshot on", "-81%", "loss"),
+    Result("Their lock skipped", MEDIUM, 32, "--old-snapshot on", "--old-snapshot fast", "+245%", "gain"),
+    Result("Their lock skipped", MEDIUM, 64, "--old-snapshot on", "--old-snapshot fast", "+243%", "gain"),
+    Result("A buffer reclaimer", MEDIUM, 8, POOL, "--eviction reclaimer", "+3.3%", "same"),
+    Result("A buffer reclaimer", MEDIUM, 128, POOL, "--eviction reclaimer", "-3.7%", "same"),
+    Result("Hashed xid lookup", MEDIUM, 10, ZIPF, "--xid-lookup hash", "+0.2%", "same"),
+    Result("Hashed xid lookup", MEDIUM, 160, ZIPF, "--xid-lookup hash", "+24%", "gain"),
+]
+
+TEXT = """# Case study: the model beside the published results
+
+`./dev bench model-study` writes this page. It continues the [case study](case-study.md) on machines of the sizes
+that PostgreSQL's developers had. Every figure of ours is [modelled](model.md), and nothing was tuned to match theirs.
+Each run is the snapshot engine with `{common}`, for {each} commits a client and at least {least:,}.
+
+## Should PGXACT be padded?
+
+`./dev bench pgxact` prints this table alone. Each row is one recording of the packed 12-byte slots on {sockets}
+sockets, and a [what-if](whatif.md) for each stride. A cell gives the change in all transfers, then that in estimated
+stall cycles.
+
+{pgxact}
+## Each published result
+
+**Stalls** is the change from A to B in estimated stall cycles. The model calls it a gain if they fall by more than
+{notable:.0%}, and a loss if they rise by as much. **Published** is the change in PostgreSQL's throughput, from the
+pgsql-hackers threads that the case study names, read by the same margin. Where a thread did not give the sockets or
+the clients, they are a guess.
+
+{published}
+The two agree in {agreed} of {count} rows.
+
+## Where they can part
+
+- The model counts what is fetched and charges each miss a fixed latency. It has no queue at a hot line, so it misses
+  a collapse that comes from waiting, such as a store that must win the line back from a hundred readers.
+- A miss does not slow its thread, and a scan's misses are added up, where a CPU would overlap and prefetch them. That
+  overstates the price of padding.
+- The engine does little but take snapshots, so a change in its stalls is a far smaller change in a real server's.
+- Work on private memory, such as the xid lookup, makes no coherence traffic. An accident of alignment in PostgreSQL's
+  allocator, as with the larger PGPROC, does not happen in the engine.
+"""
+
+
+def record(path: Path, machine: str, clients: int, flags: str) -> None:
+    hitmap("record", "-o", path, *machine.split(), "--", ENGINE_MODEL, *COMMON.split(), *flags.split(),
+           "--clients", clients, "--transactions", max(COMMITS_EACH * clients, LEAST_COMMITS))
+
+
+def change(before: Report, after: Report, key: str) -> float:
+    return float(after["totals"]["coherence"][key] / before["totals"]["coherence"][key] - 1)
+
+
+def pgxact_row(workload: str, clients: int, folder: Path) -> list[str]:
+    path = folder / f"{workload}-{clients}.data"
+    record(path, f"--sockets {SOCKETS}", clients, f"--workload {workload}")
+    results = [result_of("whatif", path, "--stride", f"ProcSlot={stride}") for stride in STRIDES]
+    path.unlink()
+    return [workload, str(clients), f"{results[0]['before']['totals']['coherence']['transfers']:,}",
+            *(", ".join(f"{change(result['before'], result['after'], key):+.0%}"
+                        for key in ("transfers", "estimated_stall_cycles")) for result in results)]
+
+
+def in_parallel() -> ThreadPoolExecutor:
+    """The counts do not depend on what else runs."""
+    return ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+
+
+def pgxact_table(folder: Path) -> str:
+    with in_parallel() as pool:
+        rows = [pool.submit(pgxact_row, workload, clients, folder) for workload in WORKLOADS for clients in CLIENTS]
+    return table(["Workload", "Clients", "Transfers, packed", *(f"{stride} bytes" for stride in STRIDES)],
+                 [row.result() for row in rows])
+
+
+def measure_pgxact(_options: argparse.Namespace, folder: Path) -> bool:
+    """what padding the proc array does to modelled transfers and stall cycles, for 4 to 256 clients"""
+    began = time.monotonic()
+    print(pgxact_table(folder), end="")
+    seconds = time.monotonic() - began
+    print(f"  Each cell: transfers, estimated stall cycles. It took {seconds:.0f} s; the target is {MOST_SECONDS}.")
+    return seconds < MOST_SECONDS
+
+
+@functools.cache
+def report_of(machine: str, clients: int, flags: str) -> Report:
+    with tempfile.NamedTemporaryFile() as recording:
+        record(Path(recording.name), machine, clients, flags)
+        return result_of("report", "--top", 1, recording.name)
+
+
+def published_row(result: Result) -> list[str]:
+    before, after = (report_of(result.machine, result.clients, flags) for flags in (result.a, f"{result.a} {result.b}"))
+    stalls = change(before, after, "estimated_stall_cycles")
+    direction = "gain" if stalls < -NOTABLE else "loss" if stalls > NOTABLE else "same"
+    return [result.name, code(result.machine), str(result.clients), code(result.a), code(result.b),
+            f"{change(before, after, 'transfers'):+.0%}", f"{stalls:+.0%}", direction, result.published,
+            "yes" if direction == result.direction else "**no**"]
+
+
+def measure_published(_options: argparse.Namespace, folder: Path) -> bool:
+    """the model beside each result that PostgreSQL's developers published"""
+    with in_parallel() as pool:
+        rows = list(pool.map(published_row, PUBLISHED))
+    headings = ["Change", "Machine", "Clients", "A", "B", "Transfers", "Stalls", "Model", "Published", "Agree"]
+    agreed = sum(row[-1] == "yes" for row in rows)
+    PAGE.write_text(TEXT.format(common=COMMON, each=COMMITS_EACH, least=LEAST_COMMITS, sockets=SOCKETS, notable=NOTABLE,
+                                pgxact=pgxact_table(folder), published=table(headings, rows), agreed=agreed,
+                                count=len(rows)))
+    print(f"  {agreed} of {len(rows)} rows agree; wrote {PAGE}")
+    return True
