@@ -5,6 +5,7 @@
 #include "relayout/declaration.h"
 #include "relayout/relocation.h"
 #include "whatif/candidates.h"
+#include "whatif/elements.h"
 
 /* Of all the contention. */
 #define LEAST_GAIN 0.01
@@ -114,5 +115,50 @@ bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error)
                               choose(chosen, candidates[best].scenario, result->line_size);
         g_array_append_val(result->suggestions, all[best]);
     }
+    return true;
+}
+
+static bool add_alternative(const HmTrials *trials, const char *text, HmCandidate *candidate, GError **error)
+{
+    HmFootprint footprint;
+    if (!hm_scenario_add(candidate->scenario, HM_EDIT_STRIDE, text, error))
+        return false;
+    candidate->subject =
+        hm_keep(trials->result->strings,
+                hm_scenario_edit(candidate->scenario, candidate->scenario->edits->len - 1)->target);
+    if (!hm_infer_elements(trials, candidate->scenario, error) ||
+        !hm_scenario_measure(candidate->scenario, trials->result->line_size, &footprint, error))
+        return false;
+    candidate->bytes_added = footprint.bytes_added;
+    return true;
+}
+
+bool hm_compare_strides(const HmTrials *trials, const char *text, HmScenario *chosen, GError **error)
+{
+    HmWhatIf *result = trials->result;
+    int name_length = strrchr(text, '=') - text;
+    g_auto(GStrv) values = g_strsplit(text + name_length + 1, ",", -1);
+    size_t count = g_strv_length(values), best = 0;
+    g_autofree HmCandidate *candidates = g_new0(HmCandidate, count);
+    g_autofree HmScore *scores = g_new(HmScore, count);
+    g_autoptr(GPtrArray) scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)hm_scenario_free);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *one = g_strdup_printf("%.*s=%s", name_length, text, values[i]);
+        g_ptr_array_add(scenarios, candidates[i].scenario = hm_scenario_copy(chosen));
+        if (!add_alternative(trials, one, &candidates[i], error))
+            return false;
+    }
+    if (!hm_score_scenarios(trials, scenarios, scores, error))
+        return false;
+    result->suggestions = g_array_new(FALSE, FALSE, sizeof(HmSuggestion));
+    for (size_t i = 0; i < count; i++) {
+        HmSuggestion suggestion = describe(result, &candidates[i], scores[i]);
+        g_array_append_val(result->suggestions, suggestion);
+        best = scores[i].contention < scores[best].contention ? i : best;
+    }
+    HmSuggestion *shown = &g_array_index(result->suggestions, HmSuggestion, best);
+    shown->is_chosen = shown->helps;
+    const GArray *edits = candidates[best].scenario->edits;
+    g_array_append_vals(g_array_set_size(chosen->edits, 0), edits->data, edits->len);
     return true;
 }

@@ -28,5 +28,11 @@ HmScore hm_score_counts(const HmCoherence *counts);
 /* Fills the result's sweep. It has its scores. */
 bool hm_sweep(const HmTrials *trials, const HmScenario *scenario, GError **error);
 
+/*
+ * For a stride of several values, as in "Slot=16,64": fills the result's suggestions with `chosen` and each
+ * of them, in the order given, and adds the best to `chosen`.
+ */
+bool hm_compare_strides(const HmTrials *trials, const char *text, HmScenario *chosen, GError **error);
+
 /* Fills the result's suggestions, and adds the best of them to `chosen`. */
 bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error);

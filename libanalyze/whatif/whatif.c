@@ -1,5 +1,7 @@
 #include "whatif/whatif.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/order.h"
 #include "base/text.h"
@@ -36,12 +38,16 @@ void hm_whatif_free(HmWhatIf *whatif)
     g_free(whatif);
 }
 
-static bool read_edits(const HmWhatIfOptions *options, HmScenario *scenario, GError **error)
+/* `*several` gets the stride that has a list of values, if there is one. */
+static bool read_edits(const HmWhatIfOptions *options, HmScenario *scenario, const char **several,
+                       GError **error)
 {
     scenario->skips_silent_stores = options->skips_silent_stores;
     for (HmEditKind kind = 0; kind < HM_EDIT_KINDS; kind++)
         for (char *const *text = options->edits[kind]; text && *text; text++)
-            if (!hm_scenario_add(scenario, kind, *text, error))
+            if (kind == HM_EDIT_STRIDE && !*several && strchr(strrchr(*text, '=') ?: "", ','))
+                *several = *text;
+            else if (!hm_scenario_add(scenario, kind, *text, error))
                 return false;
     return true;
 }
@@ -157,7 +163,8 @@ static bool answer(HmAnalysis *analysis, const HmWhatIfOptions *options, HmWhatI
 {
     g_autoptr(HmInventory) inventory = hm_inventory_take(analysis, error);
     g_autoptr(HmScenario) scenario = hm_scenario_new(inventory);
-    if (!inventory || !read_edits(options, scenario, error) ||
+    const char *several = NULL;
+    if (!inventory || !read_edits(options, scenario, &several, error) ||
         !(result->before = hm_analyze(analysis->recording, analysis->options, error)))
         return false;
     analysis->delay = result->before->start;
@@ -167,6 +174,7 @@ static bool answer(HmAnalysis *analysis, const HmWhatIfOptions *options, HmWhatI
     note_limits(result);
     return (options->suggests ? hm_suggest(&trials, scenario, error)
                               : complete_edits(&trials, scenario, error)) &&
+           (!several || hm_compare_strides(&trials, several, scenario, error)) &&
            describe_edits(result, scenario, error) && predict(&trials, scenario, error) &&
            (!options->sweeps || !scenario->edits->len || hm_sweep(&trials, scenario, error));
 }

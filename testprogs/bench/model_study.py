@@ -38,7 +38,7 @@ class Result(NamedTuple):
 
 RO, RW, MIXED = (f"--workload {name}" for name in ("ro", "rw", "mixed"))
 TO_16, TO_128, ONE_CLEAR = "--layout align16", "--layout line128", "--redundant-clear off"
-POOL, ZIPF = "--buffers 256", f"{RW} --keys zipfian --round-trips"
+POOL, ZIPF = "--buffers 256", f"{RW} --keys zipfian --zipf-exponent 0.5 --round-trips"
 PUBLISHED = [
     Result("128 bytes", BIG, 72, RO, TO_128, "a large gain", "gain"),
     Result("16 bytes", BIG, 72, RO, TO_16, "a little less than that", "gain"),
@@ -107,17 +107,22 @@ def record(path: Path, machine: str, clients: int, flags: str) -> None:
 
 
 def change(before: Report, after: Report, key: str) -> float:
-    return float(after["totals"]["coherence"][key] / before["totals"]["coherence"][key] - 1)
+    return float(after[key] / before[key] - 1)
+
+
+def percent(part: float) -> str:
+    return f"{part:+.0%}" if round(100 * part) else "0%"
 
 
 def pgxact_row(workload: str, clients: int, folder: Path) -> list[str]:
     path = folder / f"{workload}-{clients}.data"
     record(path, f"--sockets {SOCKETS}", clients, f"--workload {workload}")
-    results = [result_of("whatif", path, "--stride", f"ProcSlot={stride}") for stride in STRIDES]
+    result = result_of("whatif", path, "--stride", "ProcSlot=" + ",".join(map(str, STRIDES)))
     path.unlink()
-    return [workload, str(clients), f"{results[0]['before']['totals']['coherence']['transfers']:,}",
-            *(", ".join(f"{change(result['before'], result['after'], key):+.0%}"
-                        for key in ("transfers", "estimated_stall_cycles")) for result in results)]
+    packed = result["before"]["totals"]["coherence"]
+    return [workload, str(clients), f"{packed['transfers']:,}",
+            *(", ".join(percent(change(packed, padded["after"], key))
+                        for key in ("transfers", "estimated_stall_cycles")) for padded in result["suggestions"])]
 
 
 def in_parallel() -> ThreadPoolExecutor:
@@ -142,18 +147,19 @@ def measure_pgxact(_options: argparse.Namespace, folder: Path) -> bool:
 
 
 @functools.cache
-def report_of(machine: str, clients: int, flags: str) -> Report:
+def counts_of(machine: str, clients: int, flags: str) -> Report:
     with tempfile.NamedTemporaryFile() as recording:
         record(Path(recording.name), machine, clients, flags)
-        return result_of("report", "--top", 1, recording.name)
+        counts: Report = result_of("report", "--top", 1, recording.name)["totals"]["coherence"]
+        return counts
 
 
 def published_row(result: Result) -> list[str]:
-    before, after = (report_of(result.machine, result.clients, flags) for flags in (result.a, f"{result.a} {result.b}"))
+    before, after = (counts_of(result.machine, result.clients, flags) for flags in (result.a, f"{result.a} {result.b}"))
     stalls = change(before, after, "estimated_stall_cycles")
     direction = "gain" if stalls < -NOTABLE else "loss" if stalls > NOTABLE else "same"
     return [result.name, code(result.machine), str(result.clients), code(result.a), code(result.b),
-            f"{change(before, after, 'transfers'):+.0%}", f"{stalls:+.0%}", direction, result.published,
+            percent(change(before, after, "transfers")), percent(stalls), direction, result.published,
             "yes" if direction == result.direction else "**no**"]
 
 

@@ -195,7 +195,7 @@ static void print_suggestions(Report *report)
         hm_table_cell(table, style, "%" PRId64, suggestion->bytes_added);
         hm_table_cell(table, style, "%s", suggestion->flags);
     }
-    print_heading(report, "Tried, each by itself, and if it helped then at its worst alignment");
+    print_heading(report, "Tried, each by itself");
     hm_page_table(&report->page, INDENT, table);
     if (whatif->suggestions->len > report->most_rows)
         hm_page_paragraph(&report->page, INDENT, HM_DIM, "... and %zu more; --all shows them",

@@ -65,8 +65,9 @@ void hm_signals_before_exec(const HmSlot *self)
 
 static long catch_with(int number, Handler *handler, unsigned long flags)
 {
-    Action action = {handler, flags | SA_SIGINFO | SA_NODEFER | HAS_RESTORER, hm_return_from_signal,
-                     CLOSED_MASK};
+    /* Pokes queue up while a carrier waits for a CPU. Were they to nest, they would overrun its stack. */
+    uint64_t mask = CLOSED_MASK | (number == POKE_SIGNAL ? BIT(POKE_SIGNAL) : 0);
+    Action action = {handler, flags | SA_SIGINFO | SA_NODEFER | HAS_RESTORER, hm_return_from_signal, mask};
     return HM_SYSCALL(rt_sigaction, number, &action, NULL, MASK_SIZE);
 }
 

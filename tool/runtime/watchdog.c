@@ -145,6 +145,8 @@ void hm_answer_poke(HmSlot *self, const ucontext_t *context)
         !is_stuck(arena, context))
         return;
     self->in_runtime = true;
+    /* The threads that this kernel thread carries next must be open to pokes. */
+    hm_signals_close();
     hm_settle_store();
     hm_remark(self, HM_REMARK_PREEMPTED);
     /* Finding a spin takes a millisecond, so a thread that keeps at it sits out ever longer. */

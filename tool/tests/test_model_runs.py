@@ -76,6 +76,15 @@ def test_a_thousand_and_twenty_four_threads_get_a_core_each():
     assert transfers(report, "total") == 1024
 
 
+def test_a_carrier_that_is_starved_of_cpu_is_not_overrun_by_the_watchdog(spawn):
+    cpu = {min(os.sched_getaffinity(0))}
+    for _ in range(3):
+        spawn("sh", "-c", "while :; do :; done", preexec_fn=lambda: os.sched_setaffinity(0, cpu))
+    runs = [record("--", ENGINE_MODEL, "--clients", 256, "--transactions", 256,
+                   preexec_fn=lambda: os.sched_setaffinity(0, cpu))[0]["model"] for _ in range(3)]
+    assert runs[0] == runs[1] == runs[2]
+
+
 def test_a_further_thread_is_refused_with_the_reason():
     _, done = record("--", waiting(), "crowd", 1025, status=3)
     assert "1,024 cores" in done.stderr

@@ -39,6 +39,15 @@ def test_a_prediction_is_within_a_twentieth_of_the_rebuilt_engine(layout, stride
     assert result["bytes_added"] == 12 * (stride - 12)
 
 
+def test_several_strides_are_compared_in_one_command():
+    relaid("counters")
+    result = whatif("--stride", "plain=16,64,32")
+    assert [row["after"]["transfers"] for row in result["suggestions"]] == [
+        transfers(whatif("--stride", f"plain={stride}")["after"]) for stride in (16, 64, 32)]
+    assert result["changes"].startswith("--stride plain=64")
+    assert_refused(hitmap("whatif", "--stride", "plain=16,4"), "smaller than")
+
+
 def test_padding_can_be_taken_away_again():
     packed = engine()
     engine("--layout", "line64")
