@@ -36,9 +36,18 @@ long hm_call_sleep(HmSlot *self, const HmCall *call)
     return -EINTR;
 }
 
+/* The watchdog's signal can interrupt even a call that does not sleep, at a moment that no two runs share. */
+static long call_undisturbed(const HmCall *call)
+{
+    long result;
+    while ((result = hm_syscall(call)) == -EINTR)
+        continue;
+    return result;
+}
+
 static bool is_ready(void *descriptor)
 {
-    return HM_SYSCALL(poll, descriptor, 1, 0) != 0;
+    return call_undisturbed(&(HmCall){SYS_poll, {(long)descriptor, 1}}) != 0;
 }
 
 static uint64_t socket_deadline(int fd, short events)
@@ -81,8 +90,8 @@ typedef struct {
 static bool finds_something(void *context)
 {
     Attempt *attempt = context;
-    attempt->result = hm_syscall(&attempt->call);
-    return attempt->result != 0 && attempt->result != -EINTR;
+    attempt->result = call_undisturbed(&attempt->call);
+ return attempt->result != 0;
 }
 
 static void copy_sets(Attempt *attempt, bool restore)
