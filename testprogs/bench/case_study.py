@@ -34,6 +34,8 @@ Of its {rows} comparisons, {better} show a gain, {worse} a loss, and {neither} n
 without [micromamba](#postgresql-13-and-14), it goes to the build folder instead. It is written once all parts have
 run, and `--only PART` runs one of {parts}.
 
+The [model](case-study-model.md) repeats the experiments at the sizes of the published machines.
+
 Each experiment runs the [snapshot engine](snapshot-engine.md) with `{common}` and the flags under A, then
 with those under B as well. There are two clients unless the flags say otherwise.
 
