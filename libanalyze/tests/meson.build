@@ -1,5 +1,6 @@
 unit_tests = diff_unit_tests + layout_unit_tests + rules_unit_tests + stats_unit_tests + [
   'base',
+  'coherence',
   'contention',
   'perf',
   'program',

@@ -13,6 +13,8 @@ import c2c_speed
 import case_study
 import error_rates
 import layout_checks
+import model_speed
+import model_study
 import overhead
 import page_speed
 import real_server
@@ -30,6 +32,9 @@ SECTIONS: dict[str, Section] = {
     "compare": error_rates.measure_compare,
     "diff": error_rates.measure_diff,
     "case-study": case_study.measure,
+    "model": model_speed.measure,
+    "pgxact": model_study.measure_pgxact,
+    "model-study": model_study.measure_published,
 }
 
 
