@@ -77,7 +77,7 @@ def test_the_model_knows_who_took_a_line_from_whom_and_when():
         "accesses", report["model"]["accesses"], report["totals"]["coherence"]["transfers"])
 
     [line] = json_report("--thread", 3)["lines"]
-    assert line in report["lines"] and fields_of(line) == {"links[2].hits", "links[3].hits"}
+    assert line in report["lines"] and line["title"] == "links[2..3]"
     assert_refused(hitmap("report", "--thread", 4), "no thread")
 
 

@@ -320,6 +320,7 @@ def test_the_model_says_so_and_draws_who_took_lines_from_whom(show, chain):
         f"Modelled by the model source: {page.data['model']['accesses']:,} accesses, {counts['transfers']:,} transfers")
     assert page.column("Lines", "transfers") == [f"{line['coherence']['transfers']:,}" for line in page.data["lines"]]
     assert "sample" not in page.text("#findings")
+    assert [[mark[2][0] for mark in row] for _, row in marks(page)[1:]] == [["A", "R"], ["A", "R"]]
     page.one(".matrix svg").send_keys(Keys.RIGHT)
     assert page.text(".matrix .readout").endswith(f"took a line from worker-1 {transfers[0][1]:,} times")
     page.one("#time svg").send_keys(Keys.RIGHT)

@@ -3,14 +3,16 @@
 const READ = 1, WRITE = 2, ATOMIC = 4;
 const MOST_THREAD_ROWS = 10;
 const MOST_ALLOCATION_ROWS = 3;
+const LEAST_SHARE_ON_A_MARK = 0.0005;
 
 function endOf(span) {
   return span.offset + (span.size ?? 1);
 }
 
+/* An atomic load or store takes the line no differently from a plain one. */
 function usageOf(access) {
-  const kind = accessKind(access);
-  return kind === "atomic" ? ATOMIC : kind === "read" ? READ : kind === "write" ? WRITE : READ | WRITE;
+  if (!access.writing) return READ;
+  return !access.reading ? WRITE : access.atomic ? ATOMIC : READ | WRITE;
 }
 
 function usageWords(usage) {
@@ -121,7 +123,7 @@ class LinePicture {
     const entries = [
       has("read") && ["mark.read", "R: read"],
       has("write") && ["mark.write", "W: written"],
-      has("atomic") && ["mark.atomic", "A: atomic"],
+      has("atomic") && ["mark.atomic", "A: atomic update"],
       runs.some((run) => !sum(run.accesses, (access) => access.share)) && ["mark.write.cheap", "pale: no cost seen"],
       runs.some((run) => run.vague) && ["mark.vague", "dashed: exact bytes unknown"],
     ];
@@ -217,7 +219,8 @@ class LinePicture {
       (share ? `${percent(share)} of ${shareOf(this.report)}` : "no cost seen");
     const classes = ".mark." + words.style + (run.vague ? ".vague" : "") + (share ? "" : ".cheap");
     return this.control(classes, run, style, sentence, run.accesses, phrase,
-      html("b", run.size > 2 ? words.letters : words.letters.at(-1)), share > 0 && html("span", percent(share)));
+      html("b", run.size > 2 ? words.letters : words.letters.at(-1)),
+      share >= LEAST_SHARE_ON_A_MARK && html("span", percent(share)));
   }
 
   moveFocus(event) {

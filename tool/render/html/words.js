@@ -84,7 +84,8 @@ function threadNamer(threads, nameOf) {
 }
 
 function accessKind(access) {
-  return access.atomic ? "atomic" : !access.writing ? "read" : access.reading ? "update" : "write";
+  const kind = !access.writing ? "read" : access.reading ? "update" : "write";
+  return !access.atomic ? kind : kind === "update" ? "atomic" : "atomic " + kind;
 }
 
 function codeOf(site) {

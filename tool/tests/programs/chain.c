@@ -11,13 +11,14 @@ enum {
 
 typedef struct {
     long hits;
-    long spare[3];
+    long step;
+    long spare[2];
 } Link;
 
 static Link links[4] __attribute__((aligned(64)));
 static const int first_link[THREADS + 1] = {0, 1, 3, 4};
 
-HITMAP_LAYOUT(Link, hits, spare);
+HITMAP_LAYOUT(Link, hits, step, spare);
 HITMAP_GLOBAL(links, Link);
 
 static void *work(void *first)
@@ -28,7 +29,8 @@ static void *work(void *first)
     pthread_setname_np(pthread_self(), name);
     for (int round = 0; round < ROUNDS; round++)
         for (int link = own[0]; link < own[1]; link++)
-            __atomic_fetch_add(&links[link].hits, 1, __ATOMIC_RELAXED);
+            __atomic_fetch_add(&links[link].hits, __atomic_load_n(&links[link].step, __ATOMIC_RELAXED),
+                               __ATOMIC_RELAXED);
     return NULL;
 }
 
