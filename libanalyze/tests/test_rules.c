@@ -323,12 +323,14 @@ static void every_rule_agrees_with_a_walk_over_all_placements(void)
         Shape *shape = &round.shape;
         uint64_t address = shape->align * g_rand_int_range(random, 1, 300),
                  count = g_rand_int_range(random, 1, 12);
-        g_autoptr(HmSubject) subject = round.subject = open_subject(shape, address, count);
+        g_autoptr(HmSubject) subject = open_subject(shape, address, count);
         uint64_t assumed = i % 3 < 2 && g_rand_boolean(random) ? power_of_two(random, 3, 8) : 0;
         bool is_single = i % 3 == 0 && !assumed && g_rand_boolean(random);
-        g_autofree char *premise = round.premise =
-            assumed ? g_strdup_printf("assume-aligned %s %u", round.name, (guint)assumed)
-                    : g_strdup(is_single ? "assume-single T" : "");
+        g_autofree char *premise = assumed
+                                       ? g_strdup_printf("assume-aligned %s %u", round.name, (guint)assumed)
+                                       : g_strdup(is_single ? "assume-single T" : "");
+        round.subject = subject;
+        round.premise = premise;
         shape->step = i % 3 == 2 ? shape->line : MAX(shape->step, assumed);
         shape->start = i % 3 == 2 ? address % shape->line : 0;
         shape->count = is_single ? 1 : i % 3 ? count : shape->count;

@@ -38,7 +38,7 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
     for count in (FEW, MANY):
         write_types(folder, count)
     for tables, flags in [("macros", []), ("DWARF", ["-g", "-DHITMAP_DISABLE"])]:
-        checks: dict[int, Words] = {}
+        checks: dict[int, list[str | Path]] = {}
         for count in (FEW, MANY):
             seconds(folder, ["cc", "-c", *flags, "-I", SOURCE / "libanalyze" / "include", f"{count}.c"])
             checks[count] = [HITMAP, "check", f"{count}.o", "--rules", f"{count}.rules", "--baseline", f"{count}.saved"]

@@ -148,15 +148,14 @@ static void print_array(HmPage *page, const HmPicture *picture, const HmArrayPic
     g_autoptr(GString) text =
         g_string_new(shares ? "Elements share lines. " : "No two elements share a line. ");
     if (count > array->period && array->period > 1)
-        g_string_append_printf(text, "Every %" PRIu64 " fill %" PRIu64 " line%s, and %" PRIu64 " of them",
-                               array->period, array->period_lines, hm_plural(array->period_lines),
-                               array->straddlers);
-    else if (count > array->period)
-        g_string_append(text, array->straddlers ? "Each" : "None");
+        g_string_append_printf(text, "Every %" PRIu64 " fill %" PRIu64 " line%s. ", array->period,
+                               array->period_lines, hm_plural(array->period_lines));
+    if (array->straddlers && array->period > 1)
+        g_string_append_printf(text, "%" PRIu64 " of them straddle%s", array->straddlers,
+                               array->straddlers == 1 ? "s" : "");
     else
-        g_string_append_printf(text, "%" PRIu64 " of them", array->straddlers);
-    hm_page_paragraph(page, 0, HM_PLAIN, "%s straddle%s a boundary.", text->str,
-                      array->straddlers == 1 || array->period == 1 ? "s" : "");
+        g_string_append(text, array->straddlers ? "Each straddles" : "None straddles");
+    hm_page_paragraph(page, 0, HM_PLAIN, "%s a boundary.", text->str);
     if (array->elements->len > 1)
         print_elements(page, array);
 }

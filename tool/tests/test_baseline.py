@@ -165,7 +165,8 @@ def test_a_recipe_passes_and_then_catches_a_change(system, baseline, monkeypatch
         Path("Makefile").write_text(recipe("make"))
         command = "make check-layout"
     elif system == "meson":
-        Path("meson.build").write_text("project('p', 'c')\nserver = executable('server', 'server.c')\n" + recipe(system))
+        Path("meson.build").write_text(
+            "project('p', 'c')\nserver = executable('server', 'server.c')\n" + recipe(system))
         run("meson", "setup", "build")
         command = "meson test -C build --print-errorlogs"
     elif system == "cmake":

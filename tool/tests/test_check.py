@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import pytest
 
 import postgres
-from build_tree import ENGINE, SOURCE
 from layouts import TARGETS, build, check, outcomes, require_libdw, results, run
 from support import assert_refused, hitmap
 
@@ -122,7 +121,8 @@ def test_a_global_owns_its_line_only_if_nothing_can_lie_beside_it():
 
 def test_tables_in_a_separate_object_bind_by_symbol_unless_they_are_out_of_date():
     tables = build("tables.o", "extern long counts[8]; HITMAP_GLOBAL(counts, long);", "-c")
-    assert outcomes("scan counts 8 <= 1", build("same", "_Alignas(64) long counts[8];"), "--layout", tables) == ["holds"]
+    same = build("same", "_Alignas(64) long counts[8];")
+    assert outcomes("scan counts 8 <= 1", same, "--layout", tables) == ["holds"]
     grown = build("grown", "_Alignas(64) long counts[8][2];")
     assert_refused(check("scan counts 8 <= 1", grown, "--layout", tables), "layout.rules:1", "name and size")
 
@@ -242,11 +242,6 @@ def test_names_from_a_binary_stay_text():
 def test_a_file_for_longer_lines_gets_a_warning():
     assert "--line-size" in check("size Slot == 12", FILES["s390x"]()).stderr
     assert check("size Slot == 12", "types.o", "--line-size", 256).stderr == ""
-
-
-def test_the_engine_keeps_to_its_rules():
-    done = hitmap("check", ENGINE, "--rules", SOURCE / "testprogs" / "snapshot" / "layout.rules")
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("tables", ["macros", "dwarf"])

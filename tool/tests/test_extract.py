@@ -139,7 +139,8 @@ def test_cpp_needs_no_macros(compiler):
         }""", "-g", compiler=compiler)
     assert fields(layout(program, "db::Ring<unsigned int, 4>"), "offset") == {
         "_vptr": (0,), "id": (8,), "head": (64,), "tail": (72,), "s": (88,)}
-    assert outcomes("apart db::ring.id db::ring.head\napart db::ring.head db::ring.tail", program) == ["holds", "broken"]
+    rules = "apart db::ring.id db::ring.head\napart db::ring.head db::ring.tail"
+    assert outcomes(rules, program) == ["holds", "broken"]
     assert [entry["name"] for entry in layout(program)["types"]] == ["db::Base", "db::Ring<unsigned int,4>"]
 
 
@@ -179,7 +180,7 @@ def test_layout_shows_which_elements_straddle():
     [array] = layout(program, "slots")["arrays"]
     assert (array["count"], array["period"], array["placed"]) == (32, 16, True)
     assert [element["index"] for element in array["elements"] if element["straddles"]] == [5, 10]
-    assert "Every 16 fill 3 lines, and 2 of them straddle" in hitmap("layout", program, "slots").stdout
+    assert "Every 16 fill 3 lines. 2 of them straddle" in hitmap("layout", program, "slots").stdout
     [array] = layout(program, "Slot", "--line-size", 128)["arrays"]
     assert (array["count"], array["period"], array["placed"]) == (None, 32, False)
     assert [array["name"] for array in layout(program)["arrays"]] == ["backend", "slots"]
