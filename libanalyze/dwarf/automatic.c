@@ -202,7 +202,7 @@ static void complete_binary(HmLateTables *late, uint32_t id, uint64_t *budget, c
     g_autoptr(HmLayout) extracted = hm_extract_within(file, budget, &error);
     if (extracted)
         binary->tables = hm_late_tables_choose(late, id, extracted, 0);
-    else
+    if (error)
         hm_note_extraction_failure(notes, error);
 }
 

@@ -118,7 +118,7 @@ static const char *find_outsider(const HmRuleTrial *trial, const HmPart *part, H
     const HmRuleSite *site = &part->site;
     const HmElementRun *run = &site->run;
     uint64_t line = trial->line_size, end = run->start + run->count * run->stride;
-    if (site->kind != HM_SITE_STATIC)
+    if (site->kind == HM_SITE_MEMBER || !site->file)
         return hm_find_ragged_edge(run, part->extent, part->extent, line, witness) ? "whatever lies beside it"
                                                                                    : NULL;
     for (uint64_t origin = 0; origin < line; origin += run->align) {

@@ -194,7 +194,7 @@ static G_GNUC_PRINTF(3, 4) HmViolation expect(const Round *round, bool holds, co
 /* The one placement that a violation names. */
 static Shape placed(Shape shape, const HmViolation *violation)
 {
-    g_assert_cmpuint((violation->address - shape.start) % MIN(shape.step, shape.line), ==, 0);
+    g_assert_cmpuint((violation->address - shape.start) & (MIN(shape.step, shape.line) - 1), ==, 0);
     shape.start = violation->address;
     shape.step = shape.line;
     return shape;

@@ -37,7 +37,7 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
     met = True
     for count in (FEW, MANY):
         write_types(folder, count)
-    for tables, flags in [("macros", []), ("DWARF", ["-g", "-DHITMAP_DISABLE"])]:
+    for tables, flags in [("macros", ["-g0"]), ("DWARF", ["-g", "-DHITMAP_DISABLE"])]:
         checks: dict[int, list[str | Path]] = {}
         for count in (FEW, MANY):
             seconds(folder, ["cc", "-c", *flags, "-I", SOURCE / "libanalyze" / "include", f"{count}.c"])

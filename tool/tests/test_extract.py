@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from layouts import TARGETS, build, check, fields, layout, outcomes, require, require_libdw, run
-from support import PROGRAMS, assert_refused, hitmap
+from perf_data import LOCAL_HITM, STORE, Event, PerfData
+from support import PROGRAMS, assert_refused, fields_of, hitmap, json_report
 
 STRUCTS = f'#include "{PROGRAMS}/structs.h"'
 SLOTS = """
@@ -155,6 +156,22 @@ def test_rust_needs_no_macros():
     run("rustc", "-g", "server.rs")
     assert outcomes("groups server::STATS a: hits b: misses errors\napart server::Stats.misses server::Stats.errors",
                     "server") == ["holds", "broken"]
+
+
+def test_a_perf_data_gets_names_writers_and_starter_rules_from_dwarf(folder):
+    program = build("program", SLOTS, "-g", "-no-pie")
+    slots = int(layout(program, "slots")["arrays"][0]["address"], 16)
+    event = Event()
+    records = [event.mapping(0x401000, 0x1000, str(folder / program), "r-xp", offset=0x1000, inode=1),
+               event.fork(100, 101)]
+    records += [event.sample(source, slots + 12 * thread + 8, tid=100 + thread, cpu=thread)
+                for thread in 20 * [0, 1] for source in (LOCAL_HITM, STORE)]
+    data = PerfData([event]).write("perf.data", records)
+    assert fields_of(json_report(data)["lines"][0]) == {"slots[0].xmin", "slots[1].xmin"}
+    assert fields_of(json_report(data, "--no-extract")["lines"][0]) == {"slots+8", "slots+20"}
+    writers, share = fields(layout(program, "Slot", "--data", data), "writers", "share")["xmin"]
+    assert ([writer["tid"] for writer in writers], share) == ([100, 101], 1)
+    assert hitmap("check", program, data, "--starter-rules").stdout.endswith("\nown-line slots\n")
 
 
 def test_layout_shows_holes_and_line_boundaries():
