@@ -29,3 +29,10 @@ if pytest.found()
 else
   test('scenarios', find_program('sh'), args: ['-c', 'echo pytest is missing; exit 77'], suite: 'e2e')
 endif
+
+test(
+  'engine_layout',
+  hitmap,
+  args: ['check', snapshot_engine, '--rules', meson.project_source_root() / 'testprogs/snapshot/layout.rules'],
+  suite: 'unit',
+)
