@@ -2,6 +2,8 @@
  * The pmu source's analysis. The first pass counts each line's HITMs and peer hits, in a few bytes a line.
  * The second looks closely at the lines that will be reported, and at no others.
  */
+#include <string.h>
+
 #include "base/cpu_list.h"
 #include "base/order.h"
 #include "contention/analysis.h"
@@ -29,6 +31,25 @@ typedef struct {
     Candidate counts;
 } Chosen;
 
+/* All that decides which use a sample belongs to, and what it adds to the use's CPUs and flags. */
+typedef struct {
+    uint64_t address, instruction;
+    uint32_t version, thread, cpu, code, size, flags;
+} Origin;
+
+/* Most samples on a hot line repeat an earlier one's origin, and finding their use again would cost the most.
+ */
+typedef struct {
+    Origin origin;
+    HmMemory *memory; /* NULL while it is free */
+    HmSketch *sketch;
+} Shortcut;
+
+typedef struct {
+    HmKey line;
+    bool is_sorted_by;
+} Transfer;
+
 /* A recording has a few dozen different data sources. */
 typedef struct {
     uint64_t data_source;
@@ -37,6 +58,8 @@ typedef struct {
 
 enum {
     KNOWN_RESULT_BITS = 8,
+    SHORTCUT_BITS = 13,
+    TRANSFER_BATCH = 256,
     RECENT_THREADS = 256
 };
 
@@ -49,6 +72,9 @@ typedef struct {
     uint64_t transfers;
     HmCpuSet sampled_cpus;
     uint16_t nodes[HM_MAX_CPUS];
+    Shortcut *shortcuts;
+    Transfer batch[TRANSFER_BATCH];
+    size_t batch_size;
     KnownResult results[1 << KNOWN_RESULT_BITS];
     HmKey recent_threads[RECENT_THREADS]; /* that are in the set, by the last bits of their tids */
 } Pmu;
@@ -64,6 +90,7 @@ static void clear_pmu(Pmu *pmu)
     hm_map_free(pmu->chosen);
     hm_map_free(pmu->threads);
     hm_field_shares_free(pmu->fields);
+    g_free(pmu->shortcuts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pmu, clear_pmu)
 
@@ -72,9 +99,14 @@ static HmKey line_of(const Pmu *pmu, const HmProcess *process, const HmAccess *a
     return hm_program_line(pmu->analysis->program, process, access->address, pmu->profile->line_size);
 }
 
+static size_t spread(uint64_t value, unsigned bits)
+{
+    return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
 static const HmAccessResult *result_of(Pmu *pmu, uint64_t data_source)
 {
-    KnownResult *known = &pmu->results[data_source * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_RESULT_BITS)];
+    KnownResult *known = &pmu->results[spread(data_source, KNOWN_RESULT_BITS)];
     if (known->data_source != data_source)
         *known = (KnownResult){data_source, hm_access_result_of(data_source)};
     return &known->result;
@@ -93,6 +125,18 @@ static bool is_sorted_by(HmSort sort, const HmAccessResult *result)
     if (sort == HM_SORT_PEER)
         return result->peer;
     return sort == HM_SORT_TOTAL || (result->hitm && result->remote == (sort == HM_SORT_REMOTE));
+}
+
+/* Counted in batches, since the processor can then wait for several cache misses at once. */
+static void count_transfers(Pmu *pmu)
+{
+    for (size_t i = 0; i < pmu->batch_size; i++) {
+        Candidate *line = hm_map_get(pmu->candidates, pmu->batch[i].line);
+        line->order = line->order ?: hm_map_size(pmu->candidates);
+        line->transfers++;
+        line->sorted_by += pmu->batch[i].is_sorted_by;
+    }
+    pmu->batch_size = 0;
 }
 
 static void count(const HmEvent *event, HmProcess *process, void *context)
@@ -114,10 +158,10 @@ static void count(const HmEvent *event, HmProcess *process, void *context)
     if (sample->access.flags & HM_UNPLACED) {
         pmu->profile->totals.unresolved++;
     } else if (result->hitm || result->peer) {
-        Candidate *line = hm_map_get(pmu->candidates, line_of(pmu, process, &sample->access));
-        line->order = line->order ?: hm_map_size(pmu->candidates);
-        line->transfers++;
-        line->sorted_by += is_sorted_by(pmu->profile->sort, result);
+        pmu->batch[pmu->batch_size++] =
+            (Transfer){line_of(pmu, process, &sample->access), is_sorted_by(pmu->profile->sort, result)};
+        if (pmu->batch_size == TRANSFER_BATCH)
+            count_transfers(pmu);
     }
 }
 
@@ -129,6 +173,7 @@ static int compare_candidates(const void *left, const void *right)
 
 static void choose_lines(Pmu *pmu)
 {
+    count_transfers(pmu);
     size_t count = hm_map_size(pmu->candidates),
            most = MIN(count, pmu->analysis->options->most_lines ?: SIZE_MAX);
     g_autoptr(GArray) ranked = g_array_new(FALSE, FALSE, sizeof(Candidate));
@@ -147,10 +192,8 @@ static void add_cpu(const Pmu *pmu, HmMemory *memory, uint32_t cpu)
         hm_memory_add_cpu(memory, (HmCpu){pmu->nodes[cpu], cpu});
 }
 
-static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const HmAccessResult *result)
+static const HmUse *find_use(Pmu *pmu, Chosen *chosen, const HmThread *thread, const HmEvent *event)
 {
-    HmProgram *program = pmu->analysis->program;
-    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
     HmAccess access = hm_reader_explain(pmu->analysis->recording, thread->process, &event->memory);
     if (!chosen->line) {
         chosen->line = hm_line_new();
@@ -158,15 +201,36 @@ static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const Hm
         g_ptr_array_add(pmu->profile->lines, chosen->line);
         hm_line_locate(chosen->line, thread->process, access.address, pmu->profile);
     }
-    HmUse *use = hm_use_for(chosen->uses, program, thread, &access, pmu->profile);
+    HmUse *use = hm_use_for(chosen->uses, pmu->analysis->program, thread, &access, pmu->profile);
     use->memory = use->memory ?: hm_profile_new_memory(pmu->profile);
-    hm_memory_add(use->memory, result, event->memory.latency);
     add_cpu(pmu, use->memory, event->memory.cpu);
-    use->samples++;
-    use->reads += result->load;
-    use->writes += result->store;
-    use->hitm += result->hitm;
-    hm_timeline_add(pmu->profile->timeline, &use->sketch->costs, event->time, result->hitm || result->peer);
+    return use;
+}
+
+static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const HmAccessResult *result)
+{
+    HmProgram *program = pmu->analysis->program;
+    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
+    const HmMemorySampleEvent *sample = &event->memory;
+    const HmAccess *access = &sample->access;
+    Origin origin = {access->address,
+                     sample->instruction,
+                     hm_program_version(program),
+                     thread->index,
+                     sample->cpu,
+                     access->code,
+                     access->size,
+                     access->flags << 1 | sample->after_instruction};
+    Shortcut *shortcut = &pmu->shortcuts[spread(origin.address ^ (origin.instruction + origin.code) << 24 ^
+                                                    (uint64_t)origin.thread << 48,
+                                                SHORTCUT_BITS)];
+    if (!shortcut->memory || memcmp(&shortcut->origin, &origin, sizeof origin) != 0) {
+        const HmUse *use = find_use(pmu, chosen, thread, event);
+        *shortcut = (Shortcut){origin, use->memory, use->sketch};
+    }
+    hm_memory_add(shortcut->memory, result, sample->latency);
+    hm_timeline_add(pmu->profile->timeline, &shortcut->sketch->costs, event->time,
+                    result->hitm || result->peer);
 }
 
 static void look_closely(const HmEvent *event, HmProcess *process, void *context)
@@ -203,6 +267,10 @@ static void complete_line(Pmu *pmu, Chosen *chosen)
     g_clear_pointer(&chosen->uses, hm_map_free);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);
+        use->reads = use->memory->counts[HM_COUNT_LOADS];
+        use->writes = use->memory->counts[HM_COUNT_STORES];
+        use->samples = use->reads + use->writes;
+        use->hitm = hm_memory_hitm(use->memory);
         use->share = (double)(use->hitm + hm_memory_peer(use->memory)) / pmu->transfers;
         hm_memory_merge(line->memory, use->memory);
     }
@@ -254,6 +322,7 @@ bool hm_analyze_pmu(HmAnalysis *analysis, GError **error)
                        .candidates = hm_map_new(sizeof(Candidate), NULL),
                        .chosen = hm_map_new(sizeof(Chosen), clear_chosen),
                        .threads = hm_map_new(1, NULL),
+                       .shortcuts = g_new0(Shortcut, 1 << SHORTCUT_BITS),
                        .fields = hm_field_shares_new(profile->strings)};
     for (size_t cpu = 0; cpu < HM_MAX_CPUS; cpu++)
         pmu.nodes[cpu] = HM_NO_NODE;

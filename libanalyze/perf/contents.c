@@ -19,12 +19,32 @@ static void append_name(GString *out, const HmPerfEvent *event)
         g_string_append_printf(out, "event 0x%" G_GINT64_MODIFIER "x of type %u", event->config, event->type);
 }
 
-bool hm_perf_refuse_contents(const HmPerfHeader *header, GError **error)
+static bool count_record(uint32_t type, const uint8_t *bytes, size_t size, void *context,
+                         G_GNUC_UNUSED GError **error)
+{
+    enum {
+        TRACE_OF_ARM_SPE = 4
+    };
+    HmPerfHeader *header = context;
+    HmPerfEvent *event = type == PERF_RECORD_SAMPLE ? hm_perf_header_event_of(header, bytes, size) : NULL;
+    if (event)
+        event->samples++;
+    if (type == HM_PERF_TRACE_INFO) {
+        HmCursor body = hm_cursor(bytes, size, header->file.swapped);
+        hm_cursor_u64(&body);
+        header->has_arm_spe |= hm_cursor_u32(&body) == TRACE_OF_ARM_SPE;
+    }
+    return true;
+}
+
+bool hm_perf_refuse_contents(HmPerfHeader *header, GError **error)
 {
     enum {
         MOST_NAMED = 8
     };
     const char *name = header->file.name;
+    if (!hm_perf_file_walk(&header->file, count_record, header, &header->cut_short, error))
+        return false;
     if (header->has_arm_spe)
         return hm_fail(error, HM_ERROR_UNSUPPORTED,
                        "%s holds an Arm SPE trace, which hitmap cannot decode. Read it with perf c2c report",

@@ -3,7 +3,8 @@
 
 #include "perf/header.h"
 
-/* For a file that has been read to its end: says what it holds, and what to record instead. Returns false. */
-bool hm_perf_refuse_contents(const HmPerfHeader *header, GError **error);
+/* For a file without memory samples: counts and says what it holds, and what to record instead. Returns
+ * false. */
+bool hm_perf_refuse_contents(HmPerfHeader *header, GError **error);
 
 bool hm_perf_cpu_hides_hitm(const HmPerfHeader *header);

@@ -79,6 +79,8 @@ static bool add_event(HmPerfHeader *header, HmCursor in, HmCursor ids, GError **
     format->sample_id_all = flag_field(file, flags, SAMPLE_ID_ALL_BIT, 1);
     format->swapped = file->swapped;
     hm_record_format_measure(format);
+    header->formats_differ |=
+        !hm_record_formats_are_alike(format, &((const HmPerfEvent *)header->events->pdata[0])->format);
     header->maps_data |= flag_field(file, flags, MAPS_DATA_BIT, 1);
 
     while (hm_cursor_left(&ids) >= sizeof(uint64_t)) {

@@ -35,7 +35,8 @@ typedef struct {
     uint32_t line_size, cpu_count;               /* 0 when unknown */
     bool maps_data;                              /* some event reports mappings that hold no code */
     bool has_arm_spe;
-    bool is_part; /* of a directory that perf record --threads wrote */
+    bool formats_differ; /* among the events */
+    bool is_part;        /* of a directory that perf record --threads wrote */
 } HmPerfHeader;
 
 bool hm_is_perf_magic(const char magic[8]);
@@ -44,6 +45,12 @@ bool hm_is_perf_magic(const char magic[8]);
 HmPerfHeader *hm_perf_header_read(int fd, const char *name, uint64_t size, GError **error);
 void hm_perf_header_free(HmPerfHeader *header);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmPerfHeader, hm_perf_header_free)
+
+/* For a caller that wants only the format: any event will do while they are alike. */
+static inline HmPerfEvent *hm_perf_header_usual_event(const HmPerfHeader *header)
+{
+    return header->events->len && !header->formats_differ ? header->events->pdata[0] : NULL;
+}
 
 /* The event of one of the kernel's records. NULL only when the file has named none. */
 HmPerfEvent *hm_perf_header_event_of(const HmPerfHeader *header, const uint8_t *bytes, size_t size);

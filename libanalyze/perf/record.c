@@ -61,6 +61,14 @@ void hm_record_format_measure(HmRecordFormat *format)
                                                         : 0;
 }
 
+bool hm_record_formats_are_alike(const HmRecordFormat *a, const HmRecordFormat *b)
+{
+    return a->sample_type == b->sample_type && a->read_format == b->read_format &&
+           a->branch_sample_type == b->branch_sample_type && a->user_registers == b->user_registers &&
+           a->interrupt_registers == b->interrupt_registers && (a->precision == 1) == (b->precision == 1) &&
+           a->sample_id_all == b->sample_id_all;
+}
+
 static inline uint64_t word_if(HmCursor *in, uint64_t present)
 {
     return present ? hm_cursor_u64(in) : 0;

@@ -19,6 +19,7 @@ typedef struct {
 } HmRecordFormat;
 
 void hm_record_format_measure(HmRecordFormat *format);
+bool hm_record_formats_are_alike(const HmRecordFormat *a, const HmRecordFormat *b);
 
 HmRecordFormat hm_record_format(const struct perf_event_attr *attributes);
 

@@ -3,7 +3,6 @@
 #include "base/order.h"
 
 enum {
-    TRACE_OF_ARM_SPE = 4,
     MOST_NEWS = 4 << 20,
 };
 
@@ -42,18 +41,12 @@ static bool take_record(uint32_t type, const uint8_t *bytes, size_t size, void *
     HmTimedRecord record;
     if (!hm_survey_time_record(surveyor->header, type, bytes, size, &record, error))
         return false;
-    if (type == HM_PERF_TRACE_INFO) {
-        HmCursor body = hm_cursor(bytes, size, surveyor->header->file.swapped);
-        hm_cursor_u64(&body);
-        surveyor->header->has_arm_spe |= hm_cursor_u32(&body) == TRACE_OF_ARM_SPE;
-    }
     if (!record.event) {
         surveyor->lost_by_summary += record.lost;
         return true;
     }
 
     if (type == PERF_RECORD_SAMPLE) {
-        record.event->samples++;
         survey->first_sample = MIN(survey->first_sample, record.time);
     } else {
         surveyor->lost_in_place += type == PERF_RECORD_LOST ? record.lost : 0;

@@ -17,13 +17,12 @@ typedef struct {
     uint64_t lost;         /* records, beyond those that are reported where they were lost */
 } HmSurvey;
 
-/* Also counts each event's samples. */
 HmSurvey *hm_survey_new(HmPerfHeader *header, GError **error);
 void hm_survey_free(HmSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmSurvey, hm_survey_free)
 
 typedef struct {
-    HmPerfEvent *event; /* NULL for a record that is not replayed */
+    HmPerfEvent *event; /* one with its format; NULL for a record that is not replayed */
     uint64_t time;
     uint64_t lost;
 } HmTimedRecord;
@@ -39,7 +38,7 @@ static inline bool hm_survey_time_record(const HmPerfHeader *header, uint32_t ty
     *record = (HmTimedRecord){0};
     if (type == HM_RECORD_MALFORMED || type >= HM_PERF_ATTRIBUTES)
         return true;
-    record->event = hm_perf_header_event_of(header, bytes, size);
+    record->event = hm_perf_header_usual_event(header) ?: hm_perf_header_event_of(header, bytes, size);
     if (!record->event)
         return hm_perf_file_damaged(&header->file, "it has records, but no events", error);
     if (type != PERF_RECORD_SAMPLE)

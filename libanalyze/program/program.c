@@ -27,6 +27,7 @@ struct HmProgram {
     const GArray *placements;
     PlacementState *placement_states;
     uint32_t version;
+    HmProcess *recent_process;                /* a live one, or NULL */
     HmThread *recent_threads[RECENT_THREADS]; /* some live ones, by the last bits of their tids */
 };
 
@@ -87,6 +88,8 @@ HmCatalog *hm_program_catalog(const HmProgram *program)
 
 HmProcess *hm_program_live_process(const HmProgram *program, uint32_t pid)
 {
+    if (program->recent_process && program->recent_process->pid == pid)
+        return program->recent_process;
     return g_hash_table_lookup(program->processes, GUINT_TO_POINTER(pid));
 }
 
@@ -141,6 +144,7 @@ static void end_process(HmProgram *program, uint32_t pid)
     program->inherited_mappings -= process->inherited_mappings;
     g_hash_table_remove(program->regions, GUINT_TO_POINTER(process->memory));
     g_hash_table_remove(program->processes, GUINT_TO_POINTER(pid));
+    program->recent_process = NULL;
 }
 
 /* Replaces any process with that pid. A forked one starts as a copy of `parent`. */
@@ -203,6 +207,7 @@ const HmThread *hm_program_thread(HmProgram *program, uint32_t pid, uint32_t tid
     HmThread **recent = &program->recent_threads[tid % RECENT_THREADS];
     if (!*recent || (*recent)->tid != tid || (*recent)->pid != pid)
         *recent = find_or_start_thread(program, pid, tid);
+    program->recent_process = (*recent)->process;
     return *recent;
 }
 
