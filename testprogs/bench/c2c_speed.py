@@ -103,6 +103,6 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
     print(f"  samples, loads, stores, local and remote HITMs: perf {their_totals}, hitmap {our_totals}")
     speed, memory = theirs.seconds / ours.seconds, theirs.megabytes / ours.megabytes
     growth = tenfold.seconds / ours.seconds
-    print(f"  {speed:.1f} times as fast, in 1/{memory:.0f} of the memory; ten times the samples take {growth:.1f} times "
-          "as long")
+    print(f"  {speed:.1f} times as fast, in 1/{memory:.0f} of the memory; "
+          f"ten times the samples take {growth:.1f} times as long")
     return our_totals == their_totals and min(speed, memory) >= LEAST_GAIN and growth <= MOST_GROWTH

@@ -154,6 +154,7 @@ class PerfData:
         ids = b"".join(self.pack("Q", event.id) for event in self.events)
         entries = b"".join(event.attributes() + self.pack("2Q", 104 + 8 * i, 8) for i, event in enumerate(self.events))
         features = ({2: self.build_id_records()} if self.build_ids else {}) | self.features()
+        bitmap = sum(1 << bit for bit in features)
         with open(path, "wb") as out:
             start = out.write(bytes(104) + ids + entries)
             out.writelines(records)
@@ -164,6 +165,6 @@ class PerfData:
                 at += len(section)
             out.writelines(features.values())
             out.seek(0)
-            out.write(self.magic() + self.pack("12Q", 104, self.events[0].size + 16, 104 + len(ids), len(entries), start,
-                                               end - start, 0, 0, sum(1 << bit for bit in features), 0, 0, 0))
+            out.write(self.magic() + self.pack("12Q", 104, self.events[0].size + 16, 104 + len(ids), len(entries),
+                                               start, end - start, 0, 0, bitmap, 0, 0, 0))
         return path

@@ -40,7 +40,7 @@ const HmCaptureSource *hm_capture_source_choose(const HmRecordOptions *options, 
     const HmCaptureSource *named[] = {options->source, NULL};
     for (const HmCaptureSource *const *each = hm_capture_sources; *each && !*named; each++)
         *named = (*each)->is_meant && (*each)->is_meant(options) ? *each : NULL;
-    for (const HmCaptureSource *const *each = *named ? named : hm_capture_sources;; each++) {
+    for (const HmCaptureSource *const *each = *named ? named : hm_capture_sources; *each; each++) {
         g_auto(HmTrial) trial = {0};
         if ((*each)->try_out(options, &trial))
             return *each;
@@ -55,4 +55,5 @@ const HmCaptureSource *hm_capture_source_choose(const HmRecordOptions *options, 
         *passed_over =
             g_strdup_printf("used the %s source, not %s: %s", each[1]->name, (*each)->name, trial.finding);
     }
+    g_assert_not_reached();
 }

@@ -96,7 +96,8 @@ def test_sorting(key, first):
 @pytest.mark.parametrize("keys, hitms", [("offset", [15]), ("thread", [3, 12]), ("code", [1, 6, 8]), ("object", [7, 8]),
                                          ("process", [15]), ("thread, code", [1, 2, 4, 8])])
 def test_grouping(keys, hitms):
-    write([EVENT.mapping(0x400000, 4096, "/one", "r-xp", inode=1), EVENT.mapping(0x500000, 4096, "/two", "r-xp", inode=2),
+    write([EVENT.mapping(0x400000, 4096, "/one", "r-xp", inode=1),
+           EVENT.mapping(0x500000, 4096, "/two", "r-xp", inode=2),
            *samples(1, LOCAL_HITM, 0, 0, ip=0x400010), *samples(2, LOCAL_HITM, 0, 0, ip=0x400020),
            *samples(4, LOCAL_HITM, 0, 1, ip=0x400020), *samples(8, LOCAL_HITM, 0, 1, ip=0x500010)])
     groups = json_report("perf.data", "--group-by", keys)["lines"][0]["groups"]
@@ -208,7 +209,8 @@ def assert_named(report):
 
 
 @pytest.mark.parametrize("in_header", [True, False])
-@pytest.mark.parametrize("place, flags", [("root/opt/server", ["--symfs", "root"]), ("flat/server", ["--symfs", "flat"]),
+@pytest.mark.parametrize("place, flags", [("root/opt/server", ["--symfs", "root"]),
+                                          ("flat/server", ["--symfs", "flat"]),
                                           (f".debug/.build-id/01/{BUILD_ID[2:]}/elf", [])])
 def test_binaries_give_globals_and_widths_wherever_they_are_kept(build, in_header, place, flags):
     record_program(build(place), "/opt/server", in_header)

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from build_tree import HITMAP, SHARING, words
-from perf_data import (C2C_FIELDS, COMPRESSED, COMPRESSED2, FINISHED_ROUND, KERNEL, LOCAL_HITM, SAMPLE_BITS, STORE, Event,
-                       PerfData)
+from perf_data import (C2C_FIELDS, COMPRESSED, COMPRESSED2, FINISHED_ROUND, KERNEL, LOCAL_HITM, SAMPLE_BITS, STORE,
+                       Event, PerfData)
 from real_recordings import real_recording
 from support import assert_refused, hitmap, json_report, require_perf
 
@@ -85,8 +85,9 @@ def compressed(event, content, kind, piece=50):
         pytest.skip("zstd is not installed")
     stream = subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
     pieces = [stream[at:at + piece] for at in range(0, len(stream), piece)]
-    return [event.record(kind, part if kind == COMPRESSED else event.pack("Q", len(part)) + part + bytes(-len(part) % 8))
-            for part in pieces]
+    if kind == COMPRESSED2:
+        pieces = [event.pack("Q", len(part)) + part + bytes(-len(part) % 8) for part in pieces]
+    return [event.record(kind, part) for part in pieces]
 
 
 @pytest.mark.parametrize("kind", [COMPRESSED, COMPRESSED2])

@@ -189,7 +189,8 @@ def mappings_of(pid):
     """Start, size, path, rights, offset and inode, as Event.mapping takes them."""
     rows = [line.split(maxsplit=5) + ["//anon"] for line in Path(f"/proc/{pid}/maps").read_text().splitlines()]
     spans = [[int(end, 16) for end in row[0].split("-")] for row in rows]
-    return [(start, end - start, row[5], row[1], int(row[2], 16), int(row[4])) for (start, end), row in zip(spans, rows)]
+    return [(start, end - start, row[5], row[1], int(row[2], 16), int(row[4]))
+            for (start, end), row in zip(spans, rows)]
 
 
 @pytest.fixture
