@@ -1,0 +1,33 @@
+/*
+ * How to step from an x86-64 function to its caller, read from .eh_frame. The library that `record --heap`
+ * preloads is built from this too, so it allocates nothing and needs only libc.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    HM_FRAME_UNKNOWN, /* no table covers the code */
+    HM_FRAME_LAST,    /* it has no caller, or one that only a DWARF expression finds */
+    HM_FRAME_FROM_SP,
+    HM_FRAME_FROM_FP,
+} HmFrameBase;
+
+/* The caller's stack pointer is the base plus `size`, and the return address is the word below that. */
+typedef struct {
+    HmFrameBase base;
+    uint32_t size;
+    uint32_t saved_fp; /* the caller's frame pointer is so far below its stack pointer; 0 if not saved */
+} HmFrameRule;
+
+/* Bytes that hold .eh_frame_hdr and .eh_frame. They may be damaged: nothing outside them is read. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address; /* of the first byte */
+    uint64_t index;   /* the address of .eh_frame_hdr */
+} HmUnwindTables;
+
+/* For a return address, pass the byte before it: a call may be its function's last instruction. */
+HmFrameRule hm_frame_rule(const HmUnwindTables *tables, uint64_t address);
