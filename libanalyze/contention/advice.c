@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "contention/allocations.h"
 #include "contention/scan.h"
 
 #define CHEAP_SHARE 0.01
@@ -41,6 +42,18 @@ static void advise_on_elements(const Advice *advice, const HmName *element)
             element->array_type, element->array, size, element->stride, padded);
 }
 
+static const char *naming_hint(const HmLine *line, const HmName *name)
+{
+    if (name->by == HM_NAMED_BY_TABLE)
+        return "";
+    if (name->block.kind == HM_BLOCK_HEAP)
+        return " A layout table and --heap-type would name the fields.";
+    bool may_be_allocated = name->by == HM_NAMED_BY_MAPPING && *name->object == '[' &&
+                            !line->shared_mapping && !line->tasks_move && !line->allocations->len;
+    return may_be_allocated ? " A layout table would name the fields, and record --heap the object."
+                            : " A layout table would name the fields.";
+}
+
 static void advise_on_false_sharing(const Advice *advice, const HmFieldPair *pair)
 {
     const HmName *first = &pair->first->name, *second = &pair->second->name;
@@ -53,6 +66,8 @@ static void advise_on_false_sharing(const Advice *advice, const HmFieldPair *pai
             "Each write to %s takes the line from a thread that reads %s and has no use for that write.",
             first->path, second->path);
 
+    if (hm_advise_on_allocations(advice->line, pair, advice->profile))
+        return;
     if (first->array && first->array == second->array && first->index != second->index)
         advise_on_elements(advice, first);
     else if (first->by != HM_NAMED_BY_MAPPING && first->object != second->object)
@@ -62,8 +77,7 @@ static void advise_on_false_sharing(const Advice *advice, const HmFieldPair *pai
         SAY(advice, "Try: move %s and %s onto different lines (_Alignas(%u) on the later one).", first->path,
             second->path, size);
     else
-        SAY(advice, "Try: put them on different %u-byte lines.%s", size,
-            first->by == HM_NAMED_BY_TABLE ? "" : " A layout table would name the fields.");
+        SAY(advice, "Try: put them on different %u-byte lines.%s", size, naming_hint(advice->line, first));
 }
 
 /* The field that nearly all the true sharing is about, if there is one. */
@@ -143,7 +157,9 @@ static void qualify_cost(const Advice *advice)
 static void explain_doubt(const Advice *advice)
 {
     const HmLine *line = advice->line;
-    if (!line->windows)
+    if (line->doubt)
+        SAY(advice, "%s", line->doubt);
+    else if (!line->windows)
         SAY(advice,
             "Samples show several threads on this line and a write, but no watchpoint has checked it.");
     else if (!line->moved)

@@ -126,8 +126,11 @@ bool hm_analysis_pass(HmAnalysis *analysis, HmPassDepth depth, HmPassHandler *ha
                       GError **error)
 {
     const HmAnalysisOptions *options = analysis->options;
-    hm_program_free(analysis->program);
+    HmProgram *earlier = analysis->program;
     analysis->program = hm_program_new();
+    hm_heap_claim(hm_program_heap(analysis->program), options->claims,
+                  earlier ? hm_program_catalog(earlier) : NULL);
+    hm_program_free(earlier);
     hm_program_place(analysis->program, options->placements);
     if (options->tables &&
         !hm_catalog_add_tables(hm_program_catalog(analysis->program), options->tables, error))
@@ -201,6 +204,16 @@ static void note_limits(const HmAnalysis *analysis)
         hm_profile_note(profile, "%s", (const char *)problems->pdata[i]);
 }
 
+static bool check_claims(const HmAnalysis *analysis, GError **error)
+{
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+    if (!hm_heap_check_claims(hm_program_heap(analysis->program), sentences, error))
+        return false;
+    for (size_t i = 0; i < sentences->len; i++)
+        hm_profile_note(analysis->profile, "%s", (const char *)sentences->pdata[i]);
+    return true;
+}
+
 void hm_analysis_clear(HmAnalysis *analysis)
 {
     hm_profile_free(analysis->profile);
@@ -242,7 +255,7 @@ HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GEr
     if (!analyze(&analysis, error) ||
         (options->tables &&
          !hm_catalog_check_tables(hm_program_catalog(analysis.program), options->tables, error)) ||
-        !hm_program_check_placements(analysis.program, error) ||
+        !hm_program_check_placements(analysis.program, error) || !check_claims(&analysis, error) ||
         !hm_profile_filter(profile, &options->filter, analysis.program, error))
         return NULL;
     hm_profile_keep_worst(profile, options->most_lines);

@@ -22,6 +22,8 @@ enum {
     /* Where bytes are really shared, far more than one handoff in twenty is of the same bytes. */
     HANDOFFS_TO_SHOW_TURNS = 24,
     HANDOFFS_PER_TURN = 20,
+    /* Two tasks that swap threads make two. */
+    HANDOFFS_TO_SHOW_SAME_BYTES = 4,
 };
 
 typedef struct {
@@ -76,6 +78,28 @@ static void remember_thread(HmLineEvidence *line, uint32_t thread)
         line->threads[line->thread_count++] = thread;
 }
 
+static HmSighting in_block(HmSighting seen, const HmProcess *process, uint64_t address, uint32_t line_size)
+{
+    const HmBlock *block = hm_block_lately_at(process->blocks, address, seen.time);
+    if (block) {
+        uint64_t line = address - address % line_size,
+                 start = CLAMP(block->address, line, line + line_size) - line;
+        seen.freed = block->ended != HM_STILL_LIVE;
+        seen.block = block->id;
+        seen.block_address = block->address;
+        seen.block_span =
+            (HmSpan){start, CLAMP(block->address + block->size, line, line + line_size) - line - start};
+    }
+    return seen;
+}
+
+/* A thread that gets an address which another has freed shares nothing with that one. */
+static bool is_reuse(const HmSighting *earlier, const HmSighting *now)
+{
+    return now->block && (now->freed || now->block != earlier->block) &&
+           (earlier->block_address == now->block_address || hm_spans_overlap(earlier->span, now->block_span));
+}
+
 /*
  * The clock runs only while its thread does. Two samples one period apart on the same line and CPU therefore
  * mean that the thread kept at it, and another CPU's sample between them was at the same time.
@@ -87,7 +111,8 @@ static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now)
     const HmSighting *other = &line->last_sample;
     bool kept_at_it = hm_key_equal(own->line, key) && own->cpu == now.cpu &&
                       now.time - own->time <= evidence->sample_period + evidence->sample_period / 4;
-    if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (now.writes || other->writes)) {
+    if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (now.writes || other->writes) &&
+        !is_reuse(other, &now)) {
         line->overlaps++;
         line->same_byte_overlaps += hm_spans_overlap(now.span, other->span);
     }
@@ -115,14 +140,13 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
         uint32_t at = 0;
         while (at < count && !hm_key_equal(touched[at].key, key))
             at++;
+        HmSighting seen = {.thread = thread,
+                           .cpu = event->sample.cpu,
+                           .time = event->time,
+                           .span = {access->address % evidence->line_size, MAX(access->size, 1)}};
         if (at == count)
-            touched[count++] =
-                (typeof(touched[0])){.key = key,
-                                     .seen = {thread,
-                                              event->sample.cpu,
-                                              event->time,
-                                              {access->address % evidence->line_size, MAX(access->size, 1)},
-                                              false}};
+            touched[count++] = (typeof(touched[0])){
+                .key = key, .seen = in_block(seen, process, access->address, evidence->line_size)};
         touched[at].seen.writes |= (access->flags & HM_WRITE) != 0;
         touched[at].blamed |= access->role != HM_ROLE_NEARBY;
     }
@@ -192,7 +216,7 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
 static bool is_just_before_elsewhere(const HmSighting *earlier, const HmSighting *now)
 {
     return earlier->thread != now->thread && earlier->cpu != now->cpu &&
-           now->time - earlier->time <= HANDOFF_NANOSECONDS;
+           now->time - earlier->time <= HANDOFF_NANOSECONDS && !is_reuse(earlier, now);
 }
 
 static bool takes_same_bytes(const HmWatchEvidence *watched, const HmSighting *now)
@@ -253,10 +277,11 @@ static void blur(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *a
     watch->blurred = true;
 }
 
-static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, uint32_t index, const HmEvent *event)
+static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmThread *trapped,
+                     const HmEvent *event)
 {
     const HmAccess *access = &event->trap.access;
-    HmThreadEvidence *thread = find_thread(line->watched, index);
+    HmThreadEvidence *thread = find_thread(line->watched, trapped->index);
     if (!thread || thread->window != event->trap.window || event->trap.slot >= HM_MAX_WATCHES)
         return;
     HmOpenWatch *watch = &thread->watches[event->trap.slot];
@@ -266,8 +291,13 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, uint32_t 
     thread->traps++;
     HmSpan span = {access->address % evidence->line_size,
                    access->flags & HM_UNPLACED ? watch->size : access->size};
+    HmSighting seen = {.thread = trapped->index,
+                       .cpu = event->trap.cpu,
+                       .time = event->time,
+                       .span = span,
+                       .writes = access->flags & HM_WRITE};
     count_handoff(line->watched, thread,
-                  (HmSighting){index, event->trap.cpu, event->time, span, access->flags & HM_WRITE});
+                  in_block(seen, trapped->process, access->address, evidence->line_size));
     bool faithful = thread->faithful && watch->flags & HM_READ;
     if (faithful)
         add_exposure(thread);
@@ -292,13 +322,13 @@ void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *ev
     if (event->kind == HM_EVENT_SAMPLE) {
         add_sample(evidence, program, event);
     } else if (event->kind == HM_EVENT_WATCH || event->kind == HM_EVENT_TRAP) {
-        uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
+        const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
         uint64_t address = event->kind == HM_EVENT_WATCH ? event->watch.address : event->trap.access.address;
         HmKey key =
             hm_program_line(program, hm_program_process(program, event->pid), address, evidence->line_size);
         HmLineEvidence *line = hm_map_get(evidence->lines, key);
         if (event->kind == HM_EVENT_WATCH)
-            add_watch(evidence, line, thread, &event->watch);
+            add_watch(evidence, line, thread->index, &event->watch);
         else
             add_trap(evidence, line, thread, event);
     }
@@ -343,6 +373,12 @@ bool hm_line_bytes_go_in_turns(const HmLineEvidence *line)
         return line->watched->same_byte_handoffs * HANDOFFS_PER_TURN < line->watched->handoffs;
     return line->overlaps >= HANDOFFS_TO_SHOW_TURNS &&
            line->same_byte_overlaps * HANDOFFS_PER_TURN < line->overlaps;
+}
+
+bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line)
+{
+    return line->same_byte_overlaps + (line->watched ? line->watched->same_byte_handoffs : 0) >=
+           HANDOFFS_TO_SHOW_SAME_BYTES;
 }
 
 bool hm_thread_is_active(const HmThreadEvidence *thread)

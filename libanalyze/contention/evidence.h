@@ -58,6 +58,11 @@ typedef struct {
     uint64_t time;
     HmSpan span;
     bool writes;
+    /* With --heap: the allocation that it was in, and that one's part of the line. */
+    bool freed; /* only just */
+    uint32_t block;
+    uint64_t block_address;
+    HmSpan block_span;
 } HmSighting;
 
 enum {
@@ -129,6 +134,9 @@ bool hm_line_is_cleared(const HmLineEvidence *line);
  * at different times, as when a pool's threads take over each other's tasks.
  */
 bool hm_line_bytes_go_in_turns(const HmLineEvidence *line);
+
+/* Whether it was seen to move for the sake of the very same bytes, more often than a task changes threads. */
+bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line);
 
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
 

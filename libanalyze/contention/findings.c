@@ -83,6 +83,13 @@ static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmPro
     bool in_turns = hm_line_bytes_go_in_turns(evidence);
     g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
     hm_line_judge(line, parties, in_turns);
+    if (line->tasks_move && line->sharing >= HM_SHARING_TRUE && !hm_line_bytes_are_used_at_once(evidence)) {
+        hm_line_doubt(
+            line,
+            "Several threads used the same bytes, but were not seen to at once, so a goroutine may only "
+            "have moved. A longer recording may settle it.");
+        return;
+    }
 
     g_autoptr(GArray) uses = g_array_copy(line->uses);
     HmLine dearest = {.uses = uses};
@@ -90,10 +97,8 @@ static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmPro
         return;
     g_autoptr(GArray) dearest_parties = make_parties(&dearest, evidence->watched, profile);
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
-    if (hm_judge(dearest_parties, in_turns, pairs) != line->sharing) {
-        line->sharing = HM_SHARING_UNCONFIRMED;
-        g_array_set_size(line->pairs, 0);
-    }
+    if (hm_judge(dearest_parties, in_turns, pairs) != line->sharing)
+        hm_line_doubt(line, NULL);
 }
 
 /* Decoding does not follow calls, so a store cannot be blamed for the lock that the next function takes. */
@@ -129,6 +134,7 @@ static HmLine *make_line(const HmProfile *profile, const HmProgram *program, con
     line->moved = line->bounced_windows || hm_line_standing(evidence) == HM_STANDING_CONTENDED;
     copy_uses(line, usage);
     hm_line_complete(line, program, profile->strings);
+    hm_line_list_callers(line, usage->callers, hm_program_catalog(program), profile->strings);
     return line;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/order.h"
 #include "base/text.h"
+#include "contention/allocations.h"
 #include "program/scope.h"
 
 void hm_line_locate(HmLine *line, const HmProcess *process, uint64_t address, HmProfile *profile)
@@ -39,12 +40,16 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
     use->name_version = hm_program_version(program);
     /* A pointer is read some time after it is set, so a later try may find a better name. */
     HmObject object;
-    if (!use->name.path ||
+    const HmBlock *block = hm_block_at(thread->process->blocks, access->address);
+    use->last_block = block ? block->id : use->last_block;
+    if (!use->name.path || (block && use->name.by == HM_NAMED_BY_MAPPING) ||
         (use->name.by != HM_NAMED_BY_TABLE &&
          hm_scope_object_at(program, thread->process, access->address, &object)) ||
         (use->name.by == HM_NAMED_BY_MAPPING &&
          hm_scope_open_object_below(program, thread->process, access->address, &object))) {
         HmName name = hm_name_data(program, thread->process, access->address, size, profile->strings);
+        if (name.by < HM_NAMED_BY_GUESS)
+            hm_name_by_base(program, thread->process, access, profile->strings, &name);
         if (!use->name.path || name.by > use->name.by)
             use->name = name;
         hm_segments_update(use->sketch->segments, program, thread->process, access->address, name.by,
@@ -64,7 +69,7 @@ static int compare_uses(const void *left, const void *right)
                ?: HM_ASCENDING(a->approximate, b->approximate);
 }
 
-static void name_thread_and_code(HmUse *use, const HmProgram *program, GStringChunk *strings)
+static void name_thread_and_code(HmLine *line, HmUse *use, const HmProgram *program, GStringChunk *strings)
 {
     const HmThread *thread = hm_program_thread_by_index(program, use->thread);
     use->pid = thread->pid;
@@ -78,6 +83,9 @@ static void name_thread_and_code(HmUse *use, const HmProgram *program, GStringCh
     use->code_address = code->address;
     use->file = hm_keep(strings, code->file);
     use->source_line = code->line;
+    use->base = hm_keep(strings, code->base);
+    use->displacement = code->displacement;
+    line->tasks_move |= code->binary && code->binary->flags & HM_BINARY_MOVES_TASKS;
 }
 
 /* The narrowest name that covers all that is used on the line. */
@@ -90,9 +98,11 @@ static const char *make_title(const HmLine *line, GStringChunk *strings)
             g_string_append_printf(names, "%s%s", i ? ", " : "", (const char *)line->objects->pdata[i]);
         return hm_keep(strings, names->str);
     }
+    if (line->objects->len && first->object != line->objects->pdata[0])
+        return line->objects->pdata[0];
     if (first->path == last->path || first->by == HM_NAMED_BY_MAPPING)
         return first->path;
-    if (first->by == HM_NAMED_BY_SYMBOL)
+    if (first->by < HM_NAMED_BY_GUESS)
         return first->object_size <= HM_MAX_LINE_SIZE ? first->object : first->path;
     if (first->array && first->array == last->array && first->index != last->index)
         return hm_keep_printf(strings, "%s[%" PRIu64 "..%" PRIu64 "]", first->array, first->index,
@@ -123,10 +133,11 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
 {
     name_heap_alike(line, strings);
     g_array_sort(line->uses, compare_uses);
+    hm_line_list_allocations(line, program, strings);
     g_autoptr(HmMap) threads = hm_map_new(sizeof(HmLineThread), NULL);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);
-        name_thread_and_code(use, program, strings);
+        name_thread_and_code(line, use, program, strings);
         HmLineThread *member = hm_map_get(threads, (HmKey){0, use->thread});
         *member = (HmLineThread){use->thread,
                                  use->pid,
@@ -137,7 +148,9 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
         line->share += use->share;
         line->samples += use->samples;
         line->hitm += use->hitm;
-        if (!g_ptr_array_find(line->objects, use->name.object, NULL))
+        /* Between allocations lie only the allocator's own words. */
+        bool is_margin = use->name.by == HM_NAMED_BY_MAPPING && line->allocations->len;
+        if (!is_margin && !g_ptr_array_find(line->objects, use->name.object, NULL))
             g_ptr_array_add(line->objects, (char *)use->name.object);
     }
     line->threads = hm_map_size(threads);
@@ -222,6 +235,13 @@ void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns)
                                              pair->second.written, pair->sharing, pair->weight});
     }
     hm_line_sort_pairs(line);
+}
+
+void hm_line_doubt(HmLine *line, const char *why)
+{
+    line->sharing = HM_SHARING_UNCONFIRMED;
+    line->doubt = why;
+    g_array_set_size(line->pairs, 0);
 }
 
 static int compare_lines(const void *left, const void *right)

@@ -35,6 +35,9 @@ void hm_line_sort_pairs(HmLine *line);
 /* Gives the line its verdict and pairs. */
 void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns);
 
+/* Takes the verdict back. `why` is a sentence that outlives the line. */
+void hm_line_doubt(HmLine *line, const char *why);
+
 /* Sorts and numbers the lines, and counts the contended and the suspect. */
 void hm_profile_rank(HmProfile *profile);
 void hm_profile_count_lines(HmProfile *profile);

@@ -13,6 +13,8 @@ HmLine *hm_line_new(void)
     line->pairs = g_array_new(FALSE, FALSE, sizeof(HmFieldPair));
     line->advice = g_ptr_array_new();
     line->members = g_array_new(FALSE, FALSE, sizeof(HmLineThread));
+    line->allocations = g_array_new(FALSE, FALSE, sizeof(HmAllocation));
+    line->callers = g_array_new(FALSE, FALSE, sizeof(HmCaller));
     return line;
 }
 
@@ -24,6 +26,8 @@ static void free_line(void *data)
     g_array_unref(line->pairs);
     g_ptr_array_unref(line->advice);
     g_array_unref(line->members);
+    g_array_unref(line->allocations);
+    g_array_unref(line->callers);
     g_free(line);
 }
 

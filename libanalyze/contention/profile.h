@@ -41,10 +41,47 @@ typedef struct {
     uint64_t hitm;
     HmMemory *memory; /* the profile's; NULL without hardware samples */
     HmSketch *sketch;
+    const char *base;     /* the instruction's base register, or NULL */
+    int64_t displacement; /* from that */
+    uint32_t allocation;  /* its index among the line's, plus one; 0 for none */
+    uint32_t last_block;  /* the id of the latest block that it was seen in; its name has the first */
     /* Only from the model. */
     uint64_t transfers, silent_stores, silent_transfers;
     uint32_t threads; /* above 1 where it stands for so many, of which `thread` is the first */
 } HmUse;
+
+enum {
+    HM_ALLOCATION_FRAMES = 4
+};
+
+/* A block on a line. */
+typedef struct {
+    HmBlockKind kind;
+    const char *name; /* "heap(make_queue)", with "#2" after it if it is the line's second of that name */
+    uint64_t address, size;
+    uint32_t depth;
+    HmCodeName frames[HM_ALLOCATION_FRAMES]; /* the allocation site, then its callers */
+    const char *wrapper;     /* what the site called, unless that was the allocator; else NULL */
+    const char *thread_name; /* whose stack or variables it is; NULL for an allocation */
+    uint32_t tid;
+} HmAllocation;
+
+/* Why falsely shared fields in allocations lie on one line. Each has its own cure. */
+typedef enum {
+    HM_CAUSE_UNKNOWN,
+    HM_CAUSE_INSIDE_OBJECT,
+    HM_CAUSE_UNALIGNED_BASE,
+    HM_CAUSE_NEIGHBOURS,
+} HmCause;
+
+/* One call of a function that spends time on a line. Calls inside libraries are passed over. */
+typedef struct {
+    const char *function;
+    HmCodeName call;
+    uint64_t samples;
+    double share;
+    bool telling; /* the function is a library's, or has several callers that matter */
+} HmCaller;
 
 typedef struct {
     const HmUse *first, *second; /* examples of each side; the first is written */
@@ -81,6 +118,11 @@ typedef struct {
     const HmSketch *sketch;
     GArray *members; /* HmLineThread */
     const HmCoherence *coherence; /* the profile's; NULL unless from the model */
+    GArray *allocations; /* HmAllocation, by address */
+    HmCause cause;
+    GArray *callers;   /* HmCaller, by share */
+    bool tasks_move;   /* a thread here may stand for several tasks, as in Go */
+    const char *doubt; /* why a verdict was withheld, or NULL */
 } HmLine;
 
 typedef struct {
@@ -170,6 +212,7 @@ typedef struct {
     void *onlooker_context;
     HmMachine machine;                 /* for the model; what is 0 is as recorded */
     const struct HmScenario *scenario; /* a what-if's, or NULL */
+    const GArray *claims; /* HmTypeClaim, or NULL */
 } HmAnalysisOptions;
 
 bool hm_line_size_is_valid(uint64_t size);

@@ -4,6 +4,7 @@
 
 #include "base/order.h"
 #include "contention/advice.h"
+#include "contention/allocations.h"
 #include "contention/lines.h"
 
 enum {
@@ -154,6 +155,30 @@ static void judge(HmLine *line, uint32_t line_size, uint64_t total, double chanc
     hm_line_judge(line, parties, false);
 }
 
+static bool is_one_field(const HmLine *line)
+{
+    for (size_t i = 1; i < line->uses->len; i++)
+        if (!hm_spans_overlap(hm_line_use(line, 0)->span, hm_line_use(line, i)->span))
+            return false;
+    return true;
+}
+
+/* Samples are too far apart to show that two threads had the same bytes at the same time. */
+static void doubt_true_sharing(HmLine *line)
+{
+    const HmFieldPair *pair = (const HmFieldPair *)line->pairs->data;
+    while (pair->sharing != HM_SHARING_TRUE)
+        pair++;
+    if (hm_pair_may_be_reuse(line, pair))
+        hm_line_doubt(
+            line, "The threads used the same bytes, but no two were sampled in one allocation. The address "
+                  "may only have been freed and reused.");
+    else if (line->tasks_move && !is_one_field(line))
+        hm_line_doubt(
+            line, "Several threads used the same bytes, but a goroutine may only have moved between them. "
+                  "--source watch can tell.");
+}
+
 static const char *explain_doubt(const HmLine *line, bool enough)
 {
     bool written = false, widths_known = true;
@@ -189,8 +214,10 @@ void hm_judge_sampled_line(HmLine *line, const HmProfile *profile, uint64_t tota
             g_array_set_size(line->pairs, 0);
         }
     }
+    if (line->sharing >= HM_SHARING_TRUE)
+        doubt_true_sharing(line);
     if (line->sharing == HM_SHARING_UNCONFIRMED)
-        g_ptr_array_add(line->advice, (char *)explain_doubt(line, enough));
+        g_ptr_array_add(line->advice, (char *)(line->doubt ?: explain_doubt(line, enough)));
     else
         hm_advise_on_verdict(line, profile);
 }

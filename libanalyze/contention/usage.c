@@ -24,6 +24,7 @@ static void clear_line(void *data)
     HmLineUsage *line = data;
     hm_map_free(line->uses);
     hm_map_free(line->cpus);
+    hm_caller_tally_free(line->callers);
 }
 
 HmUsage *hm_usage_new(const HmEvidence *evidence, double total_weight, HmProfile *profile)
@@ -188,6 +189,8 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
         return;
     HmLineUsage *line = line_for(usage, process, &blamed, event->sample.cpu);
     HmUse *use = use_for(usage, program, event, line, blamed.access);
+    hm_caller_tally_add(&line->callers, hm_program_catalog(program), blamed.access->code, event->sample.stack,
+                        share);
     use->samples++;
     hm_timeline_add(usage->profile->timeline, &use->sketch->costs, event->time, event->sample.weight);
     use->share += share;

@@ -1,6 +1,7 @@
 /* Deals out the samples' time: to the uses of each line that will be reported, and to types and fields. */
 #pragma once
 
+#include "contention/callers.h"
 #include "contention/totals.h"
 
 /* All that was seen on one line. Its uses have their names but not yet their threads' or functions'. */
@@ -13,6 +14,7 @@ typedef struct {
     double deferred_share, probed_share;
     HmMap *uses; /* HmUse */
     HmMap *cpus; /* a set */
+    HmCallerTally *callers;
 } HmLineUsage;
 
 typedef struct HmUsage HmUsage;

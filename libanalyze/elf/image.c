@@ -65,6 +65,7 @@ HmImage *hm_image_new(HmElfFile *file)
     }
     image->build_id = g_string_free(build_id, FALSE);
     image->objects = read_symbols(file->elf, STT_OBJECT);
+    image->go_table = hm_go_table_open(file);
     return image;
 }
 
@@ -72,6 +73,7 @@ void hm_image_free(HmImage *image)
 {
     if (!image)
         return;
+    hm_go_table_free(image->go_table);
     hm_elf_file_free(image->file);
     g_free(image->build_id);
     hm_symbols_free(image->objects);
@@ -137,18 +139,30 @@ static void read_unwind_index(Elf *elf, const GElf_Phdr *where, GArray *starts)
     }
 }
 
-static void read_functions(HmImage *image)
+const GElf_Phdr *hm_image_segment(const HmImage *image, uint32_t type)
 {
-    image->functions = read_symbols(image->file->elf, STT_FUNC);
     for (size_t i = 0; i < image->segments->len; i++)
-        if (segment(image, i)->p_type == PT_GNU_EH_FRAME)
-            read_unwind_index(image->file->elf, segment(image, i), image->unwind_starts);
+        if (segment(image, i)->p_type == type)
+            return segment(image, i);
+    return NULL;
+}
+
+const HmSymbols *hm_image_functions(HmImage *image)
+{
+    if (image->functions)
+        return image->functions;
+    image->functions = read_symbols(image->file->elf, STT_FUNC);
+    if (image->go_table)
+        hm_go_table_add_functions(image->go_table, image->functions);
+    const GElf_Phdr *index = hm_image_segment(image, PT_GNU_EH_FRAME);
+    if (index)
+        read_unwind_index(image->file->elf, index, image->unwind_starts);
+    return image->functions;
 }
 
 bool hm_image_function(HmImage *image, uint64_t address, HmSymbol *function)
 {
-    if (!image->functions)
-        read_functions(image);
+    hm_image_functions(image);
     const HmSymbol *symbol = hm_symbols_at(image->functions, address);
     const uint64_t *start = hm_last_starting_by(image->unwind_starts, address);
     *function = symbol ? *symbol : (HmSymbol){.address = start ? *start : 0};

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "elf/elf_file.h"
+#include "elf/go_table.h"
 #include "elf/symbols.h"
 
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
     HmSymbols *functions; /* read on first use: most libraries never get a sample */
     GArray *segments;     /* GElf_Phdr */
     GArray
-        *unwind_starts; /* uint64_t, ascending: where functions begin, named or not; read with `functions` */
+        *unwind_starts;  /* uint64_t, ascending: where functions begin, named or not; read with `functions` */
+    HmGoTable *go_table; /* NULL when it has none */
 } HmImage;
 
 /* Takes `file`. */
@@ -27,6 +29,11 @@ bool hm_image_mapped_address(const HmImage *image, uint64_t file_offset, uint64_
 
 /* Reads code, up to the end of its segment. Returns the number of bytes. */
 size_t hm_image_read(const HmImage *image, uint64_t address, void *buffer, size_t size);
+
+/* The first of that type, or NULL. */
+const GElf_Phdr *hm_image_segment(const HmImage *image, uint32_t type);
+
+const HmSymbols *hm_image_functions(HmImage *image);
 
 /* The function that holds `address`. One known only from unwind tables has no name and no size. */
 bool hm_image_function(HmImage *image, uint64_t address, HmSymbol *function);

@@ -52,31 +52,45 @@ void hm_source_lines_free(HmSourceLines *lines)
 
 static bool is_system_header(const char *file)
 {
-    return (g_str_has_prefix(file, "/usr/") && strstr(file, "/include/")) ||
-           g_str_has_prefix(file, "/rustc/");
+    static const char *const folders[] = {"/rustc/", "/usr/src/rustc-", "/usr/lib/go", "/usr/share/go-",
+                                          "/usr/local/go/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (g_str_has_prefix(file, folders[i]))
+            return true;
+    return g_str_has_prefix(file, "/usr/") && strstr(file, "/include/");
 }
 
-/* Goes down the scopes that hold `address`; the last call made from the user's own code stands. */
-static void find_inlined_call(Dwarf_Die *scope, Dwarf_Files *files, uint64_t address, const char **file,
-                              uint32_t *line, int depth_left)
+typedef struct {
+    Dwarf_Files *files;
+    uint64_t address;
+    HmFunctionFilter *passed_over;
+    const char *file; /* of the last call made from the user's own code */
+    uint32_t line;
+    bool stopped; /* that call was of a function to pass over */
+} Descent;
+
+/* Goes down the scopes that hold the address. */
+static void find_inlined_call(Dwarf_Die *scope, Descent *descent, int depth_left)
 {
     Dwarf_Die child;
     for (int end = !depth_left || dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
-        if (tag != DW_TAG_namespace && dwarf_haspc(&child, address) != 1)
+        if (tag != DW_TAG_namespace && dwarf_haspc(&child, descent->address) != 1)
             continue;
         Dwarf_Attribute attribute;
         Dwarf_Word file_index, number;
         if (tag == DW_TAG_inlined_subroutine &&
             dwarf_formudata(dwarf_attr(&child, DW_AT_call_file, &attribute), &file_index) == 0 &&
             dwarf_formudata(dwarf_attr(&child, DW_AT_call_line, &attribute), &number) == 0) {
-            const char *caller = dwarf_filesrc(files, file_index, NULL, NULL);
+            const char *caller = dwarf_filesrc(descent->files, file_index, NULL, NULL);
             if (caller && !is_system_header(caller)) {
-                *file = caller;
-                *line = number;
+                descent->file = caller;
+                descent->line = number;
+                descent->stopped = descent->passed_over && descent->passed_over(dwarf_diename(&child) ?: "");
             }
         }
-        find_inlined_call(&child, files, address, file, line, depth_left - 1);
+        if (!descent->stopped)
+            find_inlined_call(&child, descent, depth_left - 1);
     }
 }
 
@@ -84,7 +98,8 @@ enum {
     MAX_SCOPE_DEPTH = 64
 };
 
-bool hm_source_lines_find(HmSourceLines *lines, uint64_t address, const char **file, uint32_t *line)
+bool hm_source_lines_find(HmSourceLines *lines, uint64_t address, HmFunctionFilter *passed_over,
+                          const char **file, uint32_t *line)
 {
     const UnitRange *range = hm_last_starting_by(lines->ranges, address);
     if (!range || address >= range->end)
@@ -96,8 +111,12 @@ bool hm_source_lines_find(HmSourceLines *lines, uint64_t address, const char **f
         return false;
     *line = number;
 
-    Dwarf_Files *files;
-    if (is_system_header(*file) && dwarf_getsrcfiles(&unit, &files, NULL) == 0)
-        find_inlined_call(&unit, files, address, file, line, MAX_SCOPE_DEPTH);
+    Descent descent = {.address = address, .passed_over = passed_over};
+    if ((passed_over || is_system_header(*file)) && dwarf_getsrcfiles(&unit, &descent.files, NULL) == 0)
+        find_inlined_call(&unit, &descent, MAX_SCOPE_DEPTH);
+    if (descent.file && (descent.stopped || is_system_header(*file))) {
+        *file = descent.file;
+        *line = descent.line;
+    }
     return true;
 }

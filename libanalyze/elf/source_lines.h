@@ -12,5 +12,11 @@ typedef struct HmSourceLines HmSourceLines;
 HmSourceLines *hm_source_lines_open(const HmElfFile *file);
 void hm_source_lines_free(HmSourceLines *lines);
 
-/* Code inlined from a system header, such as std::atomic's, is given the line that called it. */
-bool hm_source_lines_find(HmSourceLines *lines, uint64_t address, const char **file, uint32_t *line);
+typedef bool HmFunctionFilter(const char *name);
+
+/*
+ * Code inlined from a system header, such as std::atomic's, is given the line that called it. So is code
+ * inlined from a function that `passed_over` accepts, unless that is NULL.
+ */
+bool hm_source_lines_find(HmSourceLines *lines, uint64_t address, HmFunctionFilter *passed_over,
+                          const char **file, uint32_t *line);

@@ -11,7 +11,8 @@ void hm_source_lines_free(G_GNUC_UNUSED HmSourceLines *lines)
 }
 
 bool hm_source_lines_find(G_GNUC_UNUSED HmSourceLines *lines, G_GNUC_UNUSED uint64_t address,
-                          G_GNUC_UNUSED const char **file, G_GNUC_UNUSED uint32_t *line)
+                          G_GNUC_UNUSED HmFunctionFilter *passed_over, G_GNUC_UNUSED const char **file,
+                          G_GNUC_UNUSED uint32_t *line)
 {
     return false;
 }

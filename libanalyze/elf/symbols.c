@@ -39,14 +39,15 @@ void hm_symbols_add(HmSymbols *symbols, const char *name, uint64_t address, uint
     g_clear_pointer(&symbols->by_name, g_hash_table_unref);
 }
 
-/* Of aliases the last one is found, so the public name sorts after those with leading underscores. */
+/* Of aliases the last one is found, so the public name sorts last: free, not __free or cfree. */
 static int compare_symbols(const void *left, const void *right)
 {
     const HmSymbol *a = left, *b = right;
     return HM_ASCENDING(a->address, b->address)
                ?: HM_ASCENDING(a->size, b->size)
                ?: HM_DESCENDING(strspn(a->name, "_"), strspn(b->name, "_"))
-               ?: strcmp(b->name, a->name);
+               ?: HM_DESCENDING(strlen(a->name), strlen(b->name))
+ ?: strcmp(b->name, a->name);
 }
 
 static void sort(HmSymbols *symbols)

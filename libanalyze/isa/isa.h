@@ -60,8 +60,9 @@ typedef struct {
 
 typedef struct {
     uint16_t elf_machine;
-    uint64_t register_mask; /* for perf_event_attr.sample_regs_user */
-    uint8_t stack_pointer;  /* its index in HmRegisters */
+    uint64_t register_mask;               /* for perf_event_attr.sample_regs_user */
+    uint8_t stack_pointer, frame_pointer; /* their indices in HmRegisters */
+    const char *const *register_names;    /* likewise */
     /* False when the bytes before the stop cannot be read as instructions. */
     bool (*decode)(const HmCodeBytes *code, HmStop stop, HmSite *site);
 } HmIsa;

@@ -35,6 +35,7 @@ typedef struct {
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     const Outline *outline;
+    bool trapped;
 } Instruction;
 
 /* perf_event numbers them ax, bx, cx, dx, si, di, bp, sp, and r8 to r15 from 16. */
@@ -97,6 +98,7 @@ static bool sweep_code(Sweep *sweep, const HmCodeBytes *code)
 static void decode_fully(const Sweep *sweep, int index, Instruction *instruction)
 {
     instruction->outline = &sweep->outlines[index];
+    instruction->trapped = false;
     size_t offset = sweep->code->stop + instruction->outline->start;
     ZydisDecoderDecodeFull(&sweep->decoder, sweep->code->bytes + offset, sweep->code->size - offset,
                            &instruction->decoded, instruction->operands);
@@ -168,6 +170,12 @@ static bool is_masked(const Instruction *instruction)
     }
 }
 
+/* perf_event does not give the segment's base, so only a watchpoint can place such an access. */
+static bool is_thread_local(const ZydisDecodedOperand *operand)
+{
+    return operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
+}
+
 /* Leaves out operands that only look like accesses, and the stack traffic of push, pop, call and return. */
 static bool touches_data(const Instruction *instruction, const ZydisDecodedOperand *operand)
 {
@@ -176,8 +184,7 @@ static bool touches_data(const Instruction *instruction, const ZydisDecodedOpera
         category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP ||
         category == ZYDIS_CATEGORY_PREFETCH)
         return false;
-    /* Thread-local variables: perf_event does not give the segment's base. */
-    if (operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS)
+    if (is_thread_local(operand) && !instruction->trapped)
         return false;
     return operand->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN || register_index(operand->mem.base) != SP;
 }
@@ -208,7 +215,7 @@ static HmOperand describe(const Instruction *instruction, const ZydisDecodedOper
         result.displacement -= operand->size / 8; /* it left its register just past the last element */
     else if (changed & (register_bit(result.base) | register_bit(result.index)))
         result.flags |= HM_UNPLACED;
-    if (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM)
+    if (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM || is_thread_local(operand))
         result.flags |= HM_UNPLACED;
     return result;
 }
@@ -291,6 +298,7 @@ static void find_trapped(const Sweep *sweep, HmSite *site)
     Instruction instruction;
     if (sweep->at_stop > 0 && falls_through(&sweep->outlines[sweep->at_stop - 1])) {
         decode_fully(sweep, sweep->at_stop - 1, &instruction);
+        instruction.trapped = true;
         add_accesses(site, &instruction, registers_written(&instruction), HM_ROLE_STALLED, HM_ROLE_STALLED);
     }
     decode_fully(sweep, sweep->at_stop, &instruction);
@@ -335,5 +343,12 @@ static bool decode(const HmCodeBytes *code, HmStop stop, HmSite *site)
     return true;
 }
 
-const HmIsa hm_isa_x86_64 = {
-    .elf_machine = EM_X86_64, .register_mask = REGISTER_MASK, .stack_pointer = SP, .decode = decode};
+static const char *const register_names[] = {"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp",
+                                             "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+
+const HmIsa hm_isa_x86_64 = {.elf_machine = EM_X86_64,
+                             .register_mask = REGISTER_MASK,
+                             .stack_pointer = SP,
+                             .frame_pointer = BP,
+                             .register_names = register_names,
+                             .decode = decode};

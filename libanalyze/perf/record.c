@@ -134,8 +134,9 @@ static HmCursor read_variable_fields(HmCursor rest, const HmRecordFormat *format
         read_registers(in, format->user_registers, record);
     if (fields & PERF_SAMPLE_STACK_USER) {
         uint64_t size = hm_cursor_u64(in);
-        hm_cursor_take(in, size, 1);
-        word_if(in, size);
+        record->sample.stack = hm_cursor_take(in, size, 1);
+        uint64_t filled = word_if(in, size);
+        record->sample.stack_size = MIN(filled, size);
     }
     return rest;
 }
@@ -169,6 +170,7 @@ static bool read_sample(HmCursor in, const HmRecordFormat *format, uint16_t misc
     read_event_and_cpu(&in, fields, record);
     word_if(&in, fields & PERF_SAMPLE_PERIOD);
     record->sample.has_registers = false;
+    record->sample.stack_size = 0;
     if (fields & VARIABLE_FIELDS)
         in = read_variable_fields(in, format, record);
     /* In its struct form the weight's upper half holds other latencies. */

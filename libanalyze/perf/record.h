@@ -54,6 +54,8 @@ typedef struct {
             bool after_access;  /* `ip` is that of the instruction after the one that was sampled */
             bool has_registers; /* of a 64-bit task; else `registers` is not set */
             HmRegisters registers;
+            const uint8_t *stack; /* a copy, from the stack pointer up */
+            size_t stack_size;
         } sample;
         struct {
             HmMappingEvent mapping;

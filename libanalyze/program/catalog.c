@@ -74,7 +74,7 @@ static void add_binary(HmCatalog *catalog, const HmBinaryEvent *event)
     HmBinary *binary = g_new(HmBinary, 1);
     *binary = (HmBinary){
         event->id, hm_catalog_keep(catalog, event->path),    event->start, event->end, hm_symbols_new(),
-        NULL,      hm_catalog_keep(catalog, event->build_id)};
+        NULL,      hm_catalog_keep(catalog, event->build_id), event->flags};
     g_hash_table_insert(catalog->binaries, GUINT_TO_POINTER(event->id), binary);
 }
 
@@ -112,10 +112,13 @@ bool hm_catalog_apply(HmCatalog *catalog, const HmEvent *event, GError **error)
         return add_recorded_tables(catalog, event->tables.binary, event->tables.json, error);
     case HM_EVENT_CODE:
         code = hm_map_get(catalog->code, (HmKey){0, event->code.id});
-        *code = (HmCode){.binary = find_binary(catalog, event->code.binary),
-                         .address = event->code.address,
-                         .function_start = event->code.function_start,
-                         .function = hm_catalog_keep(catalog, event->code.function)};
+        *code = (HmCode){
+            .binary = find_binary(catalog, event->code.binary),
+            .address = event->code.address,
+            .function_start = event->code.function_start,
+            .function = hm_catalog_keep(catalog, event->code.function),
+            .base = event->code.base && *event->code.base ? hm_catalog_keep(catalog, event->code.base) : NULL,
+            .displacement = (int64_t)event->code.displacement};
         return true;
     case HM_EVENT_SOURCE_LINE:
         if ((code = hm_map_find(catalog->code, (HmKey){0, event->source_line.code}))) {

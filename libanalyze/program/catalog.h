@@ -12,6 +12,7 @@ typedef struct {
     HmSymbols *objects;
     HmLayout *tables;     /* NULL when it has none */
     const char *build_id; /* empty when it has none */
+    uint32_t flags;   /* HM_BINARY_MOVES_TASKS */
 } HmBinary;
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
     const char *function; /* mangled; empty when unknown */
     const char *file;     /* NULL when unknown */
     uint32_t line;
+    const char *base; /* the register that its access is relative to, or NULL */
+    int64_t displacement;
 } HmCode;
 
 typedef struct HmCatalog HmCatalog;

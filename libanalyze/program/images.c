@@ -2,6 +2,7 @@
 
 #include "dwarf/automatic.h"
 #include "elf/source_lines.h"
+#include "program/library_code.h"
 
 typedef struct {
     HmImage *image;
@@ -9,10 +10,15 @@ typedef struct {
     HmSourceLines *lines;
 } File;
 
+typedef struct {
+    uint32_t id;
+    bool is_call;
+} Code;
+
 struct HmImages {
     HmEventSink sink;
     GArray *files;         /* File, by binary id */
-    HmMap *code_ids;       /* binary and address to uint32_t */
+    HmMap *code_ids;       /* binary and address to Code */
     HmMap *explained;      /* binary, kind of access and address to HmAccess */
     size_t with_lines;     /* how many of the instructions have been looked up in DWARF */
     uint64_t dwarf_budget; /* for tables; 0 for none */
@@ -30,7 +36,7 @@ HmImages *hm_images_new(HmEventSink sink)
     HmImages *images = g_new(HmImages, 1);
     *images = (HmImages){.sink = sink,
                          .files = g_array_new(FALSE, TRUE, sizeof(File)),
-                         .code_ids = hm_map_new(sizeof(uint32_t), NULL),
+                         .code_ids = hm_map_new(sizeof(Code), NULL),
                          .explained = hm_map_new(sizeof(HmAccess), NULL)};
     g_array_set_clear_func(images->files, clear_file);
     g_array_set_size(images->files, 1);
@@ -79,8 +85,15 @@ static HmLayout *read_tables(HmImages *images, HmElfFile *file, GError **problem
 
 uint32_t hm_images_add(HmImages *images, HmImage *image, GError **problem)
 {
+    bool is_go = hm_is_go_program(image->file);
     uint32_t id = add_file(images, image,
-                           (HmBinaryEvent){0, image->file->name, image->build_id, image->start, image->end});
+                           (HmBinaryEvent){0, image->file->name, image->build_id, image->start, image->end,
+                                           is_go ? HM_BINARY_MOVES_TASKS : 0});
+    if (is_go)
+        hm_emit_note(
+            &images->sink,
+            "Goroutines move between threads, so a thread of a Go program stands for all that it ran. "
+            "Bytes count as truly shared there only when two threads were seen at them at once.");
     for (size_t i = 0; i < hm_symbols_count(image->objects); i++) {
         const HmSymbol *symbol = hm_symbols_get(image->objects, i);
         hm_emit(&images->sink, &(HmEvent){.kind = HM_EVENT_SYMBOL,
@@ -120,20 +133,44 @@ HmLocation hm_images_locate(const HmImages *images, const HmProcess *process, ui
     return at;
 }
 
-uint32_t hm_images_code(HmImages *images, const HmLocation *near, int32_t distance)
+static Code *code_at(HmImages *images, const HmLocation *near, int32_t distance, const char *base,
+                     int64_t displacement)
 {
     uint64_t address = near->address + distance;
-    uint32_t *id = hm_map_get(images->code_ids, (HmKey){near->binary, address});
-    if (!*id) {
-        *id = hm_map_size(images->code_ids);
+    Code *code = hm_map_get(images->code_ids, (HmKey){near->binary, address});
+    if (!code->id) {
+        code->id = hm_map_size(images->code_ids);
         HmSymbol function = {0};
         if (near->image)
             hm_image_function(near->image, address, &function);
-        hm_emit(&images->sink,
-                &(HmEvent){.kind = HM_EVENT_CODE,
-                           .code = {*id, near->binary, address, function.address, function.name}});
+        hm_emit(&images->sink, &(HmEvent){.kind = HM_EVENT_CODE,
+                                          .code = {code->id, near->binary, address, function.address,
+                                                   function.name, base, displacement}});
     }
-    return *id;
+    return code;
+}
+
+uint32_t hm_images_code(HmImages *images, const HmLocation *near, int32_t distance)
+{
+    return code_at(images, near, distance, NULL, 0)->id;
+}
+
+uint32_t hm_images_operand(HmImages *images, const HmLocation *near, const HmOperand *operand)
+{
+    /* A string instruction's register moves as it goes. */
+    const HmIsa *isa = near->image && operand->base >= 0 && operand->size
+                           ? hm_isa_find(near->image->file->header.e_machine)
+                           : NULL;
+    return code_at(images, near, operand->instruction, isa ? isa->register_names[operand->base] : NULL,
+                   isa ? operand->displacement : 0)
+        ->id;
+}
+
+uint32_t hm_images_call(HmImages *images, const HmLocation *at)
+{
+    Code *code = code_at(images, at, 0, NULL, 0);
+    code->is_call = true;
+    return code->id;
 }
 
 bool hm_location_decode(const HmLocation *at, HmStop stop, HmSite *site)
@@ -161,7 +198,7 @@ static HmAccess explain(HmImages *images, const HmLocation *at, bool after, uint
         if (operand->flags & direction)
             return (HmAccess){.size = operand->size,
                               .flags = operand->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED),
-                              .code = hm_images_code(images, at, operand->instruction)};
+                              .code = hm_images_operand(images, at, operand)};
     }
     return (HmAccess){.code = hm_images_code(images, at, 0)};
 }
@@ -181,6 +218,7 @@ void hm_images_explain_access(HmImages *images, const HmLocation *at, bool after
 void hm_images_add_source_lines(HmImages *images)
 {
     while (images->with_lines < hm_map_size(images->code_ids)) {
+        const Code *code = hm_map_value(images->code_ids, images->with_lines);
         HmKey key = hm_map_key(images->code_ids, images->with_lines++);
         File *file = &g_array_index(images->files, File, key.high);
         if (file->image && !file->tried_lines)
@@ -188,7 +226,8 @@ void hm_images_add_source_lines(HmImages *images)
         file->tried_lines = true;
         HmEvent event = {.kind = HM_EVENT_SOURCE_LINE, .source_line.code = images->with_lines};
         if (file->lines &&
-            hm_source_lines_find(file->lines, key.low, &event.source_line.file, &event.source_line.line))
+            hm_source_lines_find(file->lines, key.low, code->is_call ? hm_is_allocator_name : NULL,
+                                 &event.source_line.file, &event.source_line.line))
             hm_emit(&images->sink, &event);
     }
 }

@@ -41,6 +41,12 @@ HmLocation hm_images_locate(const HmImages *images, const HmProcess *process, ui
 /* The id of the instruction `distance` bytes from a location. */
 uint32_t hm_images_code(HmImages *images, const HmLocation *near, int32_t distance);
 
+/* The same for the instruction of an operand that was decoded there, which is recorded with its base. */
+uint32_t hm_images_operand(HmImages *images, const HmLocation *near, const HmOperand *operand);
+
+/* The same for a call, given its last byte. Its source line is outside any allocator that was inlined. */
+uint32_t hm_images_call(HmImages *images, const HmLocation *at);
+
 /* False when the location has no image, or its code cannot be decoded. */
 bool hm_location_decode(const HmLocation *at, HmStop stop, HmSite *site);
 

@@ -1,6 +1,7 @@
 #include "program/names.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "program/scope.h"
@@ -54,17 +55,64 @@ static void name_symbol(const HmSymbol *symbol, uint64_t address, uint32_t size,
         whole ? name->object : hm_keep_printf(strings, "%s+%" PRIu64, readable, address - symbol->address);
 }
 
+const char *hm_name_block(const HmProgram *program, const HmBlock *block, GStringChunk *strings)
+{
+    if (block->kind == HM_BLOCK_HEAP) {
+        const HmAllocationSite *site = hm_heap_site(hm_program_heap(program), block->site);
+        return hm_keep(strings, site ? site->name : "heap(?)");
+    }
+    return hm_keep_printf(strings, "%s(%s)", block->kind == HM_BLOCK_STACK ? "stack" : "tls",
+                          hm_program_thread_by_index(program, block->thread)->name);
+}
+
+static HmName name_in_block(const HmProgram *program, const HmBlock *block, uint64_t address,
+                            GStringChunk *strings)
+{
+    HmName name = {.by = HM_NAMED_BY_BLOCK,
+                   .object = hm_name_block(program, block, strings),
+                   .object_address = block->address,
+                   .object_size = block->size};
+    /* A stack grows down from its end. */
+    uint64_t origin = block->address + (block->kind == HM_BLOCK_STACK ? block->size : 0);
+    name.path = hm_keep_printf(strings, "%s%+" PRId64, name.object, (int64_t)(address - origin));
+    return name;
+}
+
+bool hm_name_by_base(const HmProgram *program, HmProcess *process, const HmAccess *access,
+                     GStringChunk *strings, HmName *name)
+{
+    const char *claimed =
+        access->flags & HM_UNPLACED ? NULL : hm_heap_base_type(hm_program_heap(program), access->code);
+    const HmLayout *layout = claimed ? hm_scope_layout(program, process) : NULL;
+    const HmType *type = claimed ? hm_layout_find_type(layout, claimed) : NULL;
+    if (!type)
+        return false;
+    uint64_t displacement = hm_catalog_code(hm_program_catalog(program), access->code)->displacement;
+    if (displacement >= type->size)
+        return false;
+    HmObject object = {NULL, type->name, access->address - displacement, type->size, 1};
+    g_autofree char *called = g_strdup_printf("%s@%" PRIx64, type->name, object.address);
+    object.name = called;
+    HmBlock block = name->block;
+    name_field(layout, &object, access->address, access->size, strings, name);
+    name->block = block;
+    return true;
+}
+
 HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t address, uint32_t size,
                     GStringChunk *strings)
 {
     HmName name;
     HmObject object;
     HmSymbol symbol;
+    const HmBlock *block = hm_block_at(process->blocks, address);
     bool bound = hm_scope_object_at(program, process, address, &object);
     if (!bound && hm_scope_symbol_at(process, address, &symbol)) {
         name_symbol(&symbol, address, size, strings, &name);
     } else if (bound || hm_scope_open_object_below(program, process, address, &object)) {
         name_field(hm_scope_layout(program, process), &object, address, size, strings, &name);
+    } else if (block) {
+        name = name_in_block(program, block, address, strings);
     } else {
         const HmMapping *mapping = hm_intervals_at(process->mappings, address);
         name = (HmName){.by = HM_NAMED_BY_MAPPING, .object = hm_name_mapping(process, address, strings)};
@@ -72,6 +120,10 @@ HmName hm_name_data(const HmProgram *program, HmProcess *process, uint64_t addre
         name.path = hm_keep_printf(strings, "%s+0x%" PRIx64, name.object, address - name.object_address);
     }
     name.offset = address - name.object_address;
+    if (block) {
+        name.block = *block;
+        name.after_block = name.object == hm_name_block(program, block, strings);
+    }
     return name;
 }
 
@@ -84,16 +136,39 @@ const char *hm_name_mapping(const HmProcess *process, uint64_t address, GStringC
     return hm_keep(strings, name);
 }
 
+char *hm_function_name(const HmCode *code)
+{
+    if (*code->function)
+        return hm_demangle(code->function);
+    if (!code->binary)
+        return g_strdup_printf("0x%" PRIx64, code->address);
+    g_autofree char *base = g_path_get_basename(code->binary->path);
+    return g_strdup_printf("%s+0x%" PRIx64, base, code->function_start ?: code->address);
+}
+
+char *hm_source_function_name(const HmCode *code)
+{
+    static const char *const marks[] = {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv.", ".llvm."};
+    char *name = hm_function_name(code);
+    for (size_t i = 0; *code->function && i < G_N_ELEMENTS(marks); i++) {
+        char *mark = strstr(name, marks[i]);
+        if (mark && !g_ascii_isalpha(mark[strlen(marks[i])]))
+            *mark = '\0';
+    }
+    return name;
+}
+
 const char *hm_name_function(const HmCode *code, GStringChunk *strings)
 {
+    g_autofree char *name = code ? hm_function_name(code) : NULL;
+    return hm_keep(strings, name);
+}
+
+HmCodeName hm_name_code(const HmCode *code, GStringChunk *strings)
+{
     if (!code)
-        return NULL;
-    if (*code->function) {
-        g_autofree char *readable = hm_demangle(code->function);
-        return hm_keep(strings, readable);
-    }
-    if (!code->binary)
-        return hm_keep_printf(strings, "0x%" PRIx64, code->address);
-    g_autofree char *base = g_path_get_basename(code->binary->path);
-    return hm_keep_printf(strings, "%s+0x%" PRIx64, base, code->function_start ?: code->address);
+        return (HmCodeName){0};
+    return (HmCodeName){hm_name_function(code, strings),
+                        code->binary ? hm_keep(strings, code->binary->path) : NULL,
+                        hm_keep(strings, code->file), code->address, code->line};
 }

@@ -17,6 +17,7 @@ enum {
 
 struct HmProgram {
     HmCatalog *catalog;
+    HmHeap *heap;
     GHashTable *processes;    /* pid to HmProcess */
     GHashTable *live_threads; /* tid to HmThread */
     GPtrArray *threads;       /* HmThread, by index */
@@ -36,6 +37,7 @@ static void free_process(void *data)
     HmProcess *process = data;
     hm_intervals_free(process->mappings);
     hm_intervals_free(process->objects);
+    hm_intervals_free(process->blocks);
     g_array_unref(process->loads);
     g_array_unref(process->pointees);
     g_array_unref(process->placed);
@@ -54,6 +56,7 @@ HmProgram *hm_program_new(void)
         .shared_memories = hm_map_new(sizeof(uint32_t), NULL),
         .regions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)hm_intervals_free),
     };
+    program->heap = hm_heap_new(program->catalog);
     return program;
 }
 
@@ -66,6 +69,7 @@ void hm_program_free(HmProgram *program)
     g_ptr_array_unref(program->threads);
     hm_map_free(program->shared_memories);
     g_hash_table_unref(program->regions);
+    hm_heap_free(program->heap);
     hm_catalog_free(program->catalog);
     g_free(program->placement_states);
     g_free(program);
@@ -84,6 +88,11 @@ uint32_t hm_program_version(const HmProgram *program)
 HmCatalog *hm_program_catalog(const HmProgram *program)
 {
     return program->catalog;
+}
+
+HmHeap *hm_program_heap(const HmProgram *program)
+{
+    return program->heap;
 }
 
 HmProcess *hm_program_live_process(const HmProgram *program, uint32_t pid)
@@ -287,6 +296,8 @@ HmKey hm_program_line(const HmProgram *program, const HmProcess *process, uint64
     uint64_t start = place.offset & ~(uint64_t)(line_size - 1);
     const HmIntervals *regions = regions_of(program, place.memory);
     uint32_t region = regions ? hm_regions_newest(regions, start, start + line_size) : 0;
+    if (!region && process->blocks && place.memory == process->memory)
+        region = hm_blocks_era(process->blocks, start, start + line_size);
     return (HmKey){(uint64_t)place.memory << 32 | region, start};
 }
 
@@ -494,7 +505,19 @@ bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error)
         add_range(program, hm_program_process(program, event->pid), &event->range);
         return true;
     case HM_EVENT_RANGE_END:
-        end_range(program, hm_program_process(program, event->pid), &event->range);
+        if (event->range.kind == HM_RANGE_BLOCK)
+            hm_blocks_end(hm_program_process(program, event->pid)->blocks, event->range.address, event->time);
+        else
+            end_range(program, hm_program_process(program, event->pid), &event->range);
+        return true;
+    case HM_EVENT_ALLOCATION_SITE:
+        hm_heap_add_site(program->heap, &event->allocation_site);
+        return true;
+    case HM_EVENT_BLOCK:
+        hm_heap_add_block(program->heap, &hm_program_process(program, event->pid)->blocks, &event->block,
+                          event->block.kind == HM_BLOCK_HEAP
+                              ? 0
+                              : hm_program_thread(program, event->pid, event->tid)->index);
         return true;
     default:
         return hm_catalog_apply(program->catalog, event, error);

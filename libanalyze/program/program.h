@@ -7,6 +7,7 @@
 #include "base/intervals.h"
 #include "base/map.h"
 #include "program/catalog.h"
+#include "program/heap.h"
 #include "program/placement.h"
 #include "program/regions.h"
 #include "recording/sink.h"
@@ -52,6 +53,7 @@ struct HmProcess {
     GArray *loads;         /* HmLoad, in order of loading */
     GArray *pointees;      /* HmPointee: where its bound pointers lead */
     GArray *placed;        /* HmPlaced */
+    HmIntervals *blocks;   /* HmBlock; NULL until it has one. A child's are recorded anew. */
     size_t inherited_mappings;
     GPtrArray *threads; /* HmThread, those alive */
     /* Caches of program/scope.c; NULL when they are out of date. */
@@ -86,6 +88,7 @@ size_t hm_program_inherited_mappings(const HmProgram *program);
 uint32_t hm_program_version(const HmProgram *program);
 
 HmCatalog *hm_program_catalog(const HmProgram *program);
+HmHeap *hm_program_heap(const HmProgram *program);
 
 /* Both add what they have not met, since the events that announced it may have been lost. */
 HmProcess *hm_program_process(HmProgram *program, uint32_t pid);
@@ -122,7 +125,7 @@ HmPlace hm_process_place(const HmProcess *process, uint64_t address);
 /* Up to `most` of the addresses at which the process has mapped `place`. Returns how many. */
 size_t hm_process_addresses_of(const HmProcess *process, HmPlace place, uint64_t *addresses, size_t most);
 
-/* The identity of the line that holds `address`. Memory that a new region has taken over makes a new line. */
+/* The identity of the line that holds `address`. A new region, or a new era of blocks, makes a new line. */
 HmKey hm_program_line(const HmProgram *program, const HmProcess *process, uint64_t address,
                       uint32_t line_size);
 HmPlace hm_line_place(HmKey line);

@@ -116,7 +116,10 @@ bool hm_scope_object_at(const HmProgram *program, HmProcess *process, uint64_t a
     const HmObject *bound = region ? NULL : hm_intervals_at(hm_scope_objects(program, process), address);
     if (region || bound)
         *object = region ? region_object(region, place, address) : *bound;
-    return region || bound;
+    const HmBlock *block = region || bound ? NULL : hm_block_at(process->blocks, address);
+    return region || bound ||
+           (block && hm_heap_object_at(hm_program_heap(program), hm_scope_layout(program, process), block,
+                                       address, object));
 }
 
 bool hm_scope_open_object_below(const HmProgram *program, HmProcess *process, uint64_t address,
@@ -132,7 +135,9 @@ bool hm_scope_open_object_below(const HmProgram *program, HmProcess *process, ui
         *object = *(const HmObject *)bound->value;
     else
         return false;
+    const HmBlock *block = hm_block_at(process->blocks, address);
     return hm_layout_object_is_open_ended(hm_scope_layout(program, process), object) &&
+           (!block || block->address <= object->address) &&
            hm_intervals_at(process->mappings, object->address) == hm_intervals_at(process->mappings, address);
 }
 

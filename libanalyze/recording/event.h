@@ -34,6 +34,8 @@ typedef enum {
     HM_EVENT_TRACE = 24,
     HM_EVENT_MACHINE = 25,
     HM_EVENT_TRACE_LIMIT = 26,
+    HM_EVENT_ALLOCATION_SITE = 30,
+    HM_EVENT_BLOCK = 31,
 } HmEventKind;
 
 enum {
@@ -93,10 +95,34 @@ enum {
 typedef enum {
     HM_RANGE_REGION = 1,  /* HITMAP_REGION: holds for every process that maps the memory */
     HM_RANGE_POINTER = 2, /* HITMAP_POINTER: holds for the process in which it was read */
+    HM_RANGE_BLOCK = 3,   /* only ever ended: it begins with an HM_EVENT_BLOCK */
 } HmRangeKind;
+
+typedef enum {
+    HM_BLOCK_HEAP = 1,
+    HM_BLOCK_STACK = 2, /* this and the next belong to the event's thread */
+    HM_BLOCK_THREAD_LOCAL = 3,
+} HmBlockKind;
+
+typedef struct {
+    uint32_t kind; /* HmBlockKind */
+    uint64_t address, size;
+    uint64_t born; /* a time, which may be long before the event's */
+    uint32_t site; /* the id of an HM_EVENT_ALLOCATION_SITE; 0 when unknown */
+} HmBlockEvent;
+
+typedef struct {
+    uint32_t id;
+    uint32_t wrappers; /* so many of the stack's innermost calls only pass the request on */
+    HmStack stack;
+} HmAllocationSiteEvent;
 
 enum {
     HM_SAMPLE_UNDECODED = 1 << 0
+};
+
+enum {
+    HM_BINARY_MOVES_TASKS = 1 << 0 /* its runtime hands tasks from thread to thread, as Go's does */
 };
 
 typedef struct {
@@ -128,6 +154,7 @@ typedef struct {
     uint32_t id;
     const char *path, *build_id;
     uint64_t start, end; /* link-time extent of the loaded image */
+    uint32_t flags;      /* HM_BINARY_MOVES_TASKS */
 } HmBinaryEvent;
 
 typedef struct {
@@ -142,6 +169,8 @@ typedef struct {
     uint64_t address;        /* link-time address, or run-time address without a binary */
     uint64_t function_start; /* likewise; 0 when unknown */
     const char *function;    /* as the symbol table spells it; empty when it has no name */
+    const char *base;        /* the register that its access is relative to; empty when there is none */
+    uint64_t displacement;   /* from that, in two's complement */
 } HmCodeEvent;
 
 typedef struct {
@@ -200,6 +229,8 @@ typedef struct {
             const char *json;
         } tables;
         HmCodeEvent code;
+        HmAllocationSiteEvent allocation_site;
+        HmBlockEvent block;
         struct {
             uint32_t code, line;
             const char *file;

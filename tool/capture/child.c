@@ -14,18 +14,18 @@ enum {
     SIGNAL_BASE = 128
 };
 
-static G_NORETURN void run_when_released(int socket, char *const *command)
+static G_NORETURN void run_when_released(int socket, char *const *command, char *const *environment)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) == 1) {
-        execvp(command[0], command);
+        execvpe(command[0], command, environment);
         int cause = errno;
         send(socket, &cause, sizeof cause, MSG_NOSIGNAL);
     }
     _exit(NOT_RUN);
 }
 
-bool hm_child_fork(HmChild *child, char *const *command, GError **error)
+bool hm_child_fork(HmChild *child, char *const *command, char *const *environment, GError **error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -33,7 +33,7 @@ bool hm_child_fork(HmChild *child, char *const *command, GError **error)
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        run_when_released(ends[1], command);
+        run_when_released(ends[1], command, environment);
     }
     bool forked = pid > 0 || hm_fail_errno(error, "cannot start %s", command[0]);
     close(ends[1]);

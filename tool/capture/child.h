@@ -15,7 +15,7 @@ typedef struct {
 } HmChild;
 
 /* The command gets this process's streams, signal handling and limits as they are at this call. */
-bool hm_child_fork(HmChild *child, char *const *command, GError **error);
+bool hm_child_fork(HmChild *child, char *const *command, char *const *environment, GError **error);
 
 /* Lets it exec, and fails if it cannot. */
 bool hm_child_release(HmChild *child, GError **error);

@@ -17,7 +17,7 @@ bool hm_feed_open(HmFeed *feed, HmJournal *journal, const HmSampledEvents *event
     start.machine = HM_THIS_MACHINE;
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_START, .start = start});
     feed->records = hm_record_queue_new();
-    feed->images = hm_images_new(hm_journal_sink(journal));
+    feed->images = feed->capture.images = hm_images_new(hm_journal_sink(journal));
     feed->binaries = hm_binaries_new(journal, feed->images);
     feed->tracker = hm_tracker_new(journal, feed->binaries);
     feed->pointers = g_hash_table_new_full(NULL, NULL, NULL, g_free);

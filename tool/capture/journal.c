@@ -33,6 +33,8 @@ void hm_journal_advance(HmJournal *journal, uint64_t time)
 void hm_journal_add(HmJournal *journal, HmEvent *event)
 {
     event->time = journal->now;
+    if (journal->observer.add)
+        hm_emit(&journal->observer, event);
     g_autoptr(GError) error = NULL;
     /* An event that fails here would fail every report of the recording. */
     if (!hm_program_apply(journal->program, event, &error)) {

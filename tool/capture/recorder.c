@@ -9,6 +9,7 @@
 #include "capture/procfs.h"
 #include "capture/signals.h"
 #include "capture/tables.h"
+#include "heap/follower.h"
 #include "render/messages.h"
 
 /* The most that is lost if the recorder is killed. */
@@ -23,10 +24,12 @@ typedef struct {
     const HmCaptureSource *source;
     char *passed_over;
     HmCapture *capture;
+    HmHeapFollower *heap;
 } Recorder;
 
 static void release_capture(Recorder *recorder)
 {
+    g_clear_pointer(&recorder->heap, hm_heap_follower_free);
     if (recorder->capture)
         recorder->source->release(g_steal_pointer(&recorder->capture));
 }
@@ -45,7 +48,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recorder, clear_recorder)
 static bool fork_command(Recorder *recorder, GError **error)
 {
     char *const *command = recorder->options->command;
-    return (!command || hm_child_fork(&recorder->child, command, error)) &&
+    if (command && recorder->options->heap && !(recorder->heap = hm_heap_follower_new(error)))
+        return false;
+    g_auto(GStrv) environment = g_get_environ();
+    if (recorder->heap)
+        environment = hm_heap_follower_environment(recorder->heap, environment);
+    return (!command || hm_child_fork(&recorder->child, command, environment, error)) &&
            hm_signals_catch(&recorder->signals, error);
 }
 
@@ -66,6 +74,13 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     recorder->capture = recorder->source->begin(recorder->journal, options, command, error);
     if (!recorder->capture || (recorder->source->is_meant && !fork_command(recorder, error)))
         return false;
+    if (recorder->heap)
+        hm_heap_follower_begin(recorder->heap, recorder->journal, recorder->capture->images);
+    else if (options->heap)
+        hm_journal_note(
+            recorder->journal,
+            "--heap cannot name heap objects in a program that is already running: its library has to be "
+            "loaded at the start. The rest is recorded, and --base-type can name its fields.");
     if (options->tables) {
         g_autofree char *json = hm_layout_to_json(options->tables);
         hm_journal_add(recorder->journal, &(HmEvent){.kind = HM_EVENT_TABLES, .tables.json = json});
@@ -137,6 +152,8 @@ static bool follow(Recorder *recorder, GError **error)
                     recorder->source->counts_accesses ? "accesses" : "samples", !recorder->child.pid);
             next_flush = hm_now() + FLUSH_PAUSE;
         }
+        if (recorder->heap && may_block)
+            hm_heap_follower_step(recorder->heap);
         next_step = recorder->source->step(recorder->capture);
     }
 }

@@ -9,7 +9,7 @@
 #include "base/map.h"
 
 enum {
-    /* Two seconds of clock samples. With the windows' rings it fits the 516 KiB per CPU that any user may
+    /* Half a second of clock samples. With the windows' rings it fits the 516 KiB per CPU that any user may
      * lock. */
     RING_SIZE = 256 << 10,
     SMALLEST_RING_SIZE = 8 << 10,

@@ -70,7 +70,7 @@ static const Decoded *decoded_at(HmSites *sites, const HmRecord *record, const H
         decoded->decoded =
             record->sample.has_registers && decode(sites, record->pid, at, stop, &decoded->site);
         for (uint32_t i = 0; i < decoded->site.count; i++)
-            decoded->code[i] = hm_images_code(sites->images, at, decoded->site.operands[i].instruction);
+            decoded->code[i] = hm_images_operand(sites->images, at, &decoded->site.operands[i]);
     }
     return decoded;
 }

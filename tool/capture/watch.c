@@ -11,6 +11,7 @@
 #include "capture/sites.h"
 #include "capture/watch_trial.h"
 #include "contention/probes.h"
+#include "unwind/unwinder.h"
 
 #define STEP (20 * HM_MILLISECOND)
 #define OBJECTS_PAUSE HM_SECOND
@@ -27,6 +28,7 @@ typedef struct {
     uint32_t line_size;
     uint64_t period; /* of the steady clock */
     HmSites *sites;
+    HmUnwinder *unwinder;
     HmSuspects *suspects;
     HmProbes *probes;
     GHashTable *next_objects; /* pid to the uint64_t time at which its objects are next suspected */
@@ -63,6 +65,8 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
         clocks.items[clock].attributes =
             hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
         clocks.items[clock].attributes.sample_period = period_of(watch, clock);
+        clocks.items[clock].attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+        clocks.items[clock].attributes.sample_stack_user = HM_UNWOUND_BYTES;
     }
     HmStartEvent start = {
         .source = "watch", .command = command, .line_size = options->line_size, .period = watch->period};
@@ -71,6 +75,7 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
     watch->sites = hm_sites_new(journal, watch->feed.images, watch->isa);
     watch->suspects = hm_suspects_new(journal->program, options->line_size, watch->period);
     watch->probes = hm_probes_new();
+    watch->unwinder = hm_unwinder_new(watch->feed.images);
     watch->next_objects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return (HmCapture *)g_steal_pointer(&watch);
 }
@@ -115,6 +120,21 @@ static void suspect_callers(Watch *watch, const HmRecord *record, const HmEvent 
     suspect_unplaced(watch, event, &stores, instructions);
 }
 
+/* Only a sample that may be charged to a shared line needs them. */
+static HmStack find_callers(Watch *watch, const HmRecord *record, const HmAccesses *accesses)
+{
+    bool wanted = false;
+    for (uint32_t i = 0; i < accesses->count; i++)
+        wanted |= accesses->items[i].role != HM_ROLE_NEARBY && !(accesses->items[i].flags & HM_IN_FRAME);
+    if (!wanted)
+        return (HmStack){0};
+    const uint64_t *registers = record->sample.registers.value;
+    HmStoppedThread thread = {record->sample.ip, registers[watch->isa->stack_pointer],
+                              registers[watch->isa->frame_pointer], record->sample.stack,
+                              record->sample.stack_size};
+    return hm_unwind(watch->unwinder, hm_program_process(watch->journal->program, record->pid), &thread);
+}
+
 static void take_sample(Watch *watch, const HmRecord *record)
 {
     int clock = hm_sampler_event_of(watch->feed.sampler, record);
@@ -131,6 +151,7 @@ static void take_sample(Watch *watch, const HmRecord *record)
     uint64_t instructions[HM_MAX_ACCESSES];
     if (!hm_sites_explain_sample(watch->sites, record, &event.sample, instructions))
         hm_tracker_missed(watch->feed.tracker, record->pid);
+    event.sample.stack = find_callers(watch, record, &event.sample.accesses);
     hm_journal_add(journal, &event);
     watch->feed.capture.samples++;
     hm_runners_saw(&watch->runners, record->pid, record->tid, journal->now);
@@ -283,6 +304,7 @@ static void release(HmCapture *capture)
     Watch *watch = (Watch *)capture;
     stand_down(capture);
     hm_sites_free(watch->sites);
+    hm_unwinder_free(watch->unwinder);
     hm_suspects_free(watch->suspects);
     hm_probes_free(watch->probes);
     g_hash_table_unref(watch->next_objects);

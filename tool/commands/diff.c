@@ -67,7 +67,7 @@ int hm_command_diff(char **arguments)
     HmVerb verb = {"BEFORE AFTER",
                    "Says which contention is gone, which is new and where it moved, between two recordings\n"
                    "or perf.data files.",
-                   {result.entries, own, layout.entries, input.entries, input.machine.entries},
+                   {result.entries, own, layout.entries, input.entries, input.machine.entries, input.types.entries},
                    false};
 
     g_autoptr(GError) error = NULL;

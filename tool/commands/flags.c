@@ -73,6 +73,39 @@ void hm_layout_flags_clear(HmLayoutFlags *flags)
     g_clear_pointer(&flags->tables, hm_layout_free);
 }
 
+void hm_claim_flags_init(HmClaimFlags *flags)
+{
+    *flags = (HmClaimFlags){
+        .strings = g_string_chunk_new(256),
+        .claims = g_array_new(FALSE, FALSE, sizeof(HmTypeClaim)),
+        .entries = {
+            {"heap-type", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->texts[HM_CLAIM_SITE],
+             "The type that a function, or FILE:LINE, allocates; may be repeated", "SITE=TYPE"},
+            {"base-type", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->texts[HM_CLAIM_BASE],
+             "The type that a function's base register points to; may be repeated", "FUNCTION=TYPE"},
+        }};
+}
+
+bool hm_claim_flags_check(HmClaimFlags *flags, GError **error)
+{
+    for (HmClaimKind kind = 0; kind < G_N_ELEMENTS(flags->texts); kind++)
+        for (char **text = flags->texts[kind]; text && *text; text++) {
+            HmTypeClaim claim;
+            if (!hm_claim_parse(kind, *text, flags->strings, &claim, error))
+                return false;
+            g_array_append_val(flags->claims, claim);
+        }
+    return true;
+}
+
+void hm_claim_flags_clear(HmClaimFlags *flags)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(flags->texts); i++)
+        g_strfreev(flags->texts[i]);
+    g_string_chunk_free(flags->strings);
+    g_array_unref(flags->claims);
+}
+
 void hm_input_flags_init(HmInputFlags *flags)
 {
     *flags = (HmInputFlags){.strings = g_string_chunk_new(256),
@@ -84,6 +117,7 @@ void hm_input_flags_init(HmInputFlags *flags)
                                  "Name memory: NAME=TYPE[COUNT]@MAPPING+OFFSET; may be repeated", "BINDING"},
                             }};
     hm_machine_flags_init(&flags->machine);
+    hm_claim_flags_init(&flags->types);
 }
 
 bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GError **error)
@@ -92,6 +126,7 @@ bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GErr
                                          .tables = layout->tables,
                                          .no_extract = layout->no_extract,
                                          .placements = flags->placements,
+                                         .claims = flags->types.claims,
                                          .symfs = flags->symfs};
     if (flags->symfs && !g_file_test(flags->symfs, G_FILE_TEST_IS_DIR))
         return hm_fail(error, HM_ERROR_NOT_FOUND, "--symfs takes a folder, which %s is not", flags->symfs);
@@ -101,7 +136,7 @@ bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GErr
             return false;
         g_array_append_val(flags->placements, placement);
     }
-    return hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
+    return hm_claim_flags_check(&flags->types, error) && hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
 }
 
 void hm_input_flags_clear(HmInputFlags *flags)
@@ -111,4 +146,5 @@ void hm_input_flags_clear(HmInputFlags *flags)
     g_strfreev(flags->bindings);
     g_string_chunk_free(flags->strings);
     g_array_unref(flags->placements);
+    hm_claim_flags_clear(&flags->types);
 }

@@ -31,12 +31,27 @@ bool hm_layout_flags_check(HmLayoutFlags *flags, GError **error);
 void hm_layout_flags_clear(HmLayoutFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmLayoutFlags, hm_layout_flags_clear)
 
+/* The types that the user gives to allocation sites, and to functions' base registers. */
+typedef struct {
+    char **texts[2]; /* by HmClaimKind */
+    GOptionEntry entries[3];
+    /* Set by hm_claim_flags_check. */
+    GStringChunk *strings;
+    GArray *claims;
+} HmClaimFlags;
+
+void hm_claim_flags_init(HmClaimFlags *flags);
+bool hm_claim_flags_check(HmClaimFlags *flags, GError **error);
+void hm_claim_flags_clear(HmClaimFlags *flags);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmClaimFlags, hm_claim_flags_clear)
+
 /* For any verb that reads a recording or a perf.data: where its binaries are, and what its memory holds. */
 typedef struct {
     char *symfs;
     char **bindings;
     GOptionEntry entries[3];
     HmMachineFlags machine;
+    HmClaimFlags types;
     /* Set by hm_input_flags_check. */
     GStringChunk *strings;
     GArray *placements;

@@ -33,6 +33,8 @@ void hm_record_flags_init(HmRecordFlags *flags)
              "SECONDS"},
             {"source", 0, 0, G_OPTION_ARG_FILENAME, &flags->source,
              "auto, pmu, watch or model (default: auto)", "NAME"},
+            {"heap", 0, 0, G_OPTION_ARG_NONE, &flags->heap,
+             "Name heap objects, stacks and thread-local blocks, through a preloaded library", NULL},
             {"rate", 0, 0, G_OPTION_ARG_FILENAME, &flags->rate,
              "Samples a second for each running thread (default: 701 for watch, 4000 for pmu)", "N"},
             {"latency", 0, 0, G_OPTION_ARG_FILENAME, &flags->latency,
@@ -149,6 +151,7 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
                                  .pids = flags->pids,
                                  .tables = layout->tables,
                                  .no_extract = layout->no_extract,
+                                 .heap = flags->heap,
                                  .line_size = layout->line_size ?: machine_line_size()};
     for (char **list = flags->pid_lists; list && *list; list++)
         if (!parse_pids(*list, flags->pids, error))

@@ -7,7 +7,8 @@
 typedef struct {
     char **pid_lists;
     char *source, *delay, *duration, *rate, *latency, *event, *size;
-    GOptionEntry entries[9];
+    gboolean heap;
+    GOptionEntry entries[10];
     HmMachineFlags machine;
     /* Set by hm_record_flags_check. */
     GArray *pids;

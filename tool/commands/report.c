@@ -146,7 +146,7 @@ int hm_command_report(char **arguments)
         "[FILE]",
         "Says which fields fight over which cache lines in a recording (default: hitmap.data)\n"
         "or a perf.data. - is standard input.",
-        {flags.entries, flags.narrowing.entries, layout.entries, input.entries, input.machine.entries},
+        {flags.entries, flags.narrowing.entries, layout.entries, input.entries, input.machine.entries, input.types.entries},
         false};
 
     g_autoptr(GError) error = NULL;

@@ -31,9 +31,11 @@ int hm_command_run(char **arguments)
     g_auto(HmLayoutFlags) layout;
     g_auto(HmRecordFlags) record;
     g_auto(HmReportFlags) report;
+    g_auto(HmClaimFlags) types;
     hm_layout_flags_init(&layout);
     hm_record_flags_init(&record);
     hm_report_flags_init(&report);
+    hm_claim_flags_init(&types);
     g_autofree char *path = NULL;
     const GOptionEntry own[] = {{"data", 0, 0, G_OPTION_ARG_FILENAME, &path,
                                  "Keep the recording here (default: hitmap.data)", "RECORDING"},
@@ -41,13 +43,13 @@ int hm_command_run(char **arguments)
     HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
                    "Records a program, then says which fields fight over which cache lines.",
                    {record.entries, record.machine.entries, layout.entries, report.entries,
-                    report.narrowing.entries, own},
+                    report.narrowing.entries, types.entries, own},
                    true};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) command = hm_parse_flags(&verb, arguments, &error);
     g_autoptr(HmOutput) data = NULL;
-    if (!command || !hm_layout_flags_check(&layout, &error) ||
+    if (!command || !hm_layout_flags_check(&layout, &error) || !hm_claim_flags_check(&types, &error) ||
         !hm_record_flags_check(&record, &layout, command, &error) ||
         !hm_report_flags_check(&report, path ?: HM_DEFAULT_RECORDING, &error) ||
         !check_sort(&report, &record, &error) || !(data = open_data(path, &error)))
@@ -60,7 +62,7 @@ int hm_command_run(char **arguments)
     /* By descriptor, since the command or another hitmap may have replaced the file by now. */
     g_autoptr(HmReader) recording = hm_reader_open_fd(data->fd, data->name, &error);
     if (!recording ||
-        !hm_report(&report, recording, &(HmAnalysisOptions){.no_extract = layout.no_extract}, &error))
+        !hm_report(&report, recording, &(HmAnalysisOptions){.no_extract = layout.no_extract, .claims = types.claims}, &error))
         return hm_exit_with(HM_EXIT_RECORDING_FAILED, error);
     return status;
 }

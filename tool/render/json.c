@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "render/charts_json.h"
+#include "contention/allocations.h"
+#include "render/allocations.h"
 #include "render/coherence.h"
 #include "render/memory_json.h"
 #include "render/render.h"
@@ -18,6 +20,7 @@ static json_object *count_if(bool known, uint64_t count)
 static json_object *describe_use(const HmUse *use, const HmSource *source)
 {
     static const char *const named_by[] = {[HM_NAMED_BY_MAPPING] = "mapping",
+                                           [HM_NAMED_BY_BLOCK] = "allocation",
                                            [HM_NAMED_BY_SYMBOL] = "symbol",
                                            [HM_NAMED_BY_GUESS] = "guess",
                                            [HM_NAMED_BY_TABLE] = "table"};
@@ -30,6 +33,8 @@ static json_object *describe_use(const HmUse *use, const HmSource *source)
         {"field", hm_json_text(use->name.path)},
         {"last_field", hm_json_text(use->name.last_path)},
         {"named_by", hm_json_text(named_by[use->name.by])},
+        {"base_register", hm_json_text(use->base)},
+        {"displacement", use->base ? json_object_new_int64(use->displacement) : NULL},
         {"function", hm_json_text(use->function)},
         {"binary", hm_json_text(use->binary)},
         {"code_address", use->function ? hm_json_address(use->code_address) : NULL},
@@ -92,6 +97,9 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"transfers_true", count_if(source->knows_transfers, line->transfers_true)},
         {"memory", hm_memory_to_json(line->memory)},
         {"coherence", hm_coherence_to_json(line->coherence)},
+        {"allocations", hm_allocations_to_json(line, profile->line_size)},
+        {"cause", hm_json_text(hm_cause_name(line->cause))},
+        {"callers", hm_callers_to_json(line, source)},
         {"advice", hm_json_texts(line->advice)},
         {"layout", hm_line_layout_to_json(line)},
         {"timeline", hm_line_timeline_to_json(line, profile->timeline)},

@@ -1,5 +1,6 @@
 #include "render/rows.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/order.h"
@@ -14,6 +15,8 @@ const char *hm_access_name(uint32_t flags)
 char *hm_row_field(const HmUse *use)
 {
     const HmName *name = &use->name;
+    if (name->by == HM_NAMED_BY_MAPPING && use->base)
+        return g_strdup_printf("%s (%s%+" PRId64 ")", name->path, use->base, use->displacement);
     const char *last = name->last_path ?: "";
     if (name->element && g_str_has_prefix(last, name->element) && last[strlen(name->element)] == '.')
         last += strlen(name->element) + 1;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/allocations.h"
 #include "render/coherence.h"
 #include "render/memory_text.h"
 #include "render/numbers.h"
@@ -16,6 +17,7 @@ enum {
     MOST_DETAILED = 10,
     MOST_ROWS = 12,
     MOST_PAIRS = 4,
+    MOST_CALLERS = 6,
     MOST_FIELDS = 12,
 };
 
@@ -249,6 +251,9 @@ static void print_line(Report *report, const HmLine *line)
                              shown(report, SIZE_MAX, MOST_ROWS));
     if (line->coherence)
         hm_print_line_coherence(&report->page, INDENT, line, report->profile);
+    hm_print_callers(&report->page, INDENT, line, shown(report, SIZE_MAX, MOST_CALLERS));
+    hm_print_allocations(&report->page, INDENT, line, report->profile->line_size,
+                         shown(report, SIZE_MAX, MOST_ROWS));
     if (line->pairs->len)
         print_pairs(report, line);
     hm_page_blank_line(&report->page);

@@ -1,0 +1,177 @@
+#include "contention/allocations.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define NOTABLE_PAIR 0.05
+
+const char *hm_cause_name(HmCause cause)
+{
+    static const char *const names[] = {[HM_CAUSE_INSIDE_OBJECT] = "inside_object",
+                                        [HM_CAUSE_UNALIGNED_BASE] = "unaligned_base",
+                                        [HM_CAUSE_NEIGHBOURS] = "neighbouring_allocations"};
+    return names[cause];
+}
+
+const char *hm_block_kind_name(HmBlockKind kind)
+{
+    static const char *const names[] = {
+        [HM_BLOCK_HEAP] = "heap", [HM_BLOCK_STACK] = "stack", [HM_BLOCK_THREAD_LOCAL] = "thread_local"};
+    return names[kind];
+}
+
+static HmAllocation describe(const HmBlock *block, const HmProgram *program, GStringChunk *strings)
+{
+    HmAllocation allocation = {.kind = block->kind,
+                               .name = hm_name_block(program, block, strings),
+                               .address = block->address,
+                               .size = block->size};
+    const HmCatalog *catalog = hm_program_catalog(program);
+    const HmAllocationSite *site = hm_heap_site(hm_program_heap(program), block->site);
+    if (block->kind != HM_BLOCK_HEAP) {
+        const HmThread *thread = hm_program_thread_by_index(program, block->thread);
+        allocation.tid = thread->tid;
+        allocation.thread_name = hm_keep(strings, thread->name);
+    } else if (site) {
+        allocation.wrapper = hm_name_function(hm_catalog_code(catalog, site->wrapper), strings);
+        for (; allocation.depth < MIN(site->stack.depth, HM_ALLOCATION_FRAMES); allocation.depth++)
+            allocation.frames[allocation.depth] =
+                hm_name_code(hm_catalog_code(catalog, site->stack.code[allocation.depth]), strings);
+    }
+    return allocation;
+}
+
+static HmAllocation *allocation_at(const HmLine *line, size_t index)
+{
+    return &g_array_index(line->allocations, HmAllocation, index);
+}
+
+static void rename_object(HmName *name, const char *numbered, GStringChunk *strings)
+{
+    const char *plain = name->object;
+    const char **texts[] = {&name->object, &name->path, &name->last_path, &name->element, &name->array};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (*texts[i] && g_str_has_prefix(*texts[i], plain))
+            *texts[i] = hm_keep_printf(strings, "%s%s", numbered, *texts[i] + strlen(plain));
+}
+
+static void number_namesakes(HmLine *line, GStringChunk *strings)
+{
+    for (size_t first = 0; first < line->allocations->len; first++) {
+        const char *plain = allocation_at(line, first)->name;
+        unsigned number = 1;
+        for (size_t i = first + 1; i < line->allocations->len; i++)
+            if (allocation_at(line, i)->name == plain)
+                allocation_at(line, i)->name = hm_keep_printf(strings, "%s#%u", plain, ++number);
+        if (number > 1)
+            allocation_at(line, first)->name = hm_keep_printf(strings, "%s#1", plain);
+    }
+}
+
+void hm_line_list_allocations(HmLine *line, const HmProgram *program, GStringChunk *strings)
+{
+    enum {
+        MOST_ALLOCATIONS = 64
+    };
+    /* Blocks that follow each other at one address, from one site, are listed once. */
+    g_autoptr(HmMap) listed = hm_map_new(sizeof(uint32_t), NULL);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        const HmBlock *block = &use->name.block;
+        if (!block->kind)
+            continue;
+        HmAllocation allocation = describe(block, program, strings);
+        uint32_t *number = hm_map_get(
+            listed, (HmKey){block->address, (uintptr_t)allocation.name + allocation.frames[0].address});
+        if (!*number && line->allocations->len < MOST_ALLOCATIONS)
+            *number = g_array_append_val(line->allocations, allocation)->len;
+        use->allocation = *number;
+    }
+    number_namesakes(line, strings);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        if (use->allocation && use->name.after_block)
+            rename_object(&use->name, allocation_at(line, use->allocation - 1)->name, strings);
+    }
+}
+
+static uint64_t offset_in_block(const HmLine *line, const HmUse *use)
+{
+    return line->address + use->span.offset - use->name.block.address;
+}
+
+/* Aligning moves every element, so it must part all that fight here, and not bring others together. */
+static bool aligning_would_cure(const HmLine *line, const HmFieldPair *heaviest, uint32_t line_size)
+{
+    const HmName *first = &heaviest->first->name, *second = &heaviest->second->name;
+    if (first->array && first->array == second->array && first->index != second->index &&
+        (first->stride % line_size || (first->array_address - first->block.address) % line_size))
+        return false;
+    for (size_t i = 0; i < line->pairs->len; i++) {
+        const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, i);
+        bool counts =
+            pair == heaviest || (pair->sharing == HM_SHARING_FALSE && pair->weight >= NOTABLE_PAIR &&
+                                 pair->first->allocation == heaviest->first->allocation &&
+                                 pair->second->allocation == heaviest->first->allocation);
+        uint64_t a = offset_in_block(line, pair->first), b = offset_in_block(line, pair->second);
+        uint64_t last_of_lower = MIN(a, b) + (a < b ? pair->first : pair->second)->span.size - 1;
+        if (counts && last_of_lower / line_size >= MAX(a, b) / line_size)
+            return false;
+    }
+    return true;
+}
+
+#define SAY(...) g_ptr_array_add(line->advice, (char *)hm_keep_printf(profile->strings, __VA_ARGS__))
+
+static bool lies_in_heap(const HmUse *use)
+{
+    return use->allocation && use->name.block.kind == HM_BLOCK_HEAP;
+}
+
+bool hm_advise_on_allocations(HmLine *line, const HmFieldPair *pair, const HmProfile *profile)
+{
+    if (!lies_in_heap(pair->first) || !lies_in_heap(pair->second))
+        return false;
+    const HmAllocation *first = allocation_at(line, pair->first->allocation - 1),
+                       *second = allocation_at(line, pair->second->allocation - 1);
+    uint32_t size = profile->line_size;
+    if (first->address != second->address) {
+        line->cause = HM_CAUSE_NEIGHBOURS;
+        SAY("These are separate allocations, of %" PRIu64 " and %" PRIu64
+            " bytes, that the allocator put side by side. Moving fields will not part them. Try: whole lines "
+            "for each (aligned_alloc(%u, ...) with the size rounded up to %u, or alignas(%u) on a C++ type).",
+            first->size, second->size, size, size, size);
+    } else if (aligning_would_cure(line, pair, size)) {
+        line->cause = HM_CAUSE_UNALIGNED_BASE;
+        SAY("The base is unaligned: %s begins %" PRIu64
+            " bytes into a line. From the start of one, these would lie on different lines. Try: align the "
+            "allocation (aligned_alloc(%u, ...), or alignas(%u) on a C++ type).",
+            first->name, first->address % size, size, size);
+    } else {
+        line->cause = HM_CAUSE_INSIDE_OBJECT;
+        SAY("Both lie inside one allocation, %s, and aligning it would not part them.%s", first->name,
+            first->address % size ? " Once they are apart, align it too: malloc ignores a type's alignment."
+                                  : "");
+    }
+    return line->cause != HM_CAUSE_INSIDE_OBJECT;
+}
+
+bool hm_pair_may_be_reuse(const HmLine *line, const HmFieldPair *pair)
+{
+    if (!lies_in_heap(pair->first) || !lies_in_heap(pair->second))
+        return false;
+    g_autoptr(HmMap) users = hm_map_new(sizeof(uint32_t), NULL);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        const uint32_t ids[] = {use->name.block.id, use->last_block};
+        for (size_t j = 0; j < G_N_ELEMENTS(ids) && use->allocation == pair->first->allocation; j++) {
+            uint32_t *user = hm_map_get(users, (HmKey){0, ids[j]});
+            if (ids[j] && *user && *user != use->thread + 1)
+                return false;
+            *user = use->thread + 1;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,147 @@
+#include "elf/go_table.h"
+
+#include <string.h>
+
+#define GO_1_18 0xfffffff0
+#define GO_1_20 0xfffffff1
+
+/* Offsets are from the header's own start. */
+typedef struct {
+    uint32_t magic;
+    uint8_t padding[2], instruction_unit, pointer_size;
+    uint64_t function_count, file_count, text;
+    uint64_t names, units, files, values, functions;
+} Header;
+
+/* Sorted, with one more to end the last function. */
+typedef struct {
+    uint32_t start;    /* from `text` */
+    uint32_t function; /* from `functions` */
+} Entry;
+
+typedef struct {
+    uint32_t start, name, argument_bytes, defer_return;
+    uint32_t frame_sizes; /* from `values` */
+} Function;
+
+struct HmGoTable {
+    const uint8_t *bytes;
+    size_t size;
+    Header header;
+};
+
+static Elf_Scn *find_section(const HmElfFile *file, const char *suffix, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name =
+            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+        if (name && g_str_has_suffix(name, suffix))
+            return section;
+    }
+    return NULL;
+}
+
+bool hm_is_go_program(const HmElfFile *file)
+{
+    GElf_Shdr header;
+    return find_section(file, ".gopclntab", &header) || find_section(file, ".go.buildinfo", &header);
+}
+
+static bool read_at(const HmGoTable *table, uint64_t base, uint64_t offset, void *into, size_t size)
+{
+    if (base > table->size || offset + size > table->size - base)
+        return false;
+    memcpy(into, table->bytes + base + offset, size);
+    return true;
+}
+
+HmGoTable *hm_go_table_open(const HmElfFile *file)
+{
+    GElf_Shdr section;
+    const Elf_Data *data = elf_rawdata(find_section(file, ".gopclntab", &section), NULL);
+    HmGoTable table = {data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0, {0}};
+    const Header *header = &table.header;
+    if (!read_at(&table, 0, 0, &table.header, sizeof table.header) ||
+        (header->magic != GO_1_18 && header->magic != GO_1_20) || header->pointer_size != 8 ||
+        !header->text || header->function_count > table.size / sizeof(Entry))
+        return NULL;
+    return g_memdup2(&table, sizeof table);
+}
+
+void hm_go_table_free(HmGoTable *table)
+{
+    g_free(table);
+}
+
+static bool read_function(const HmGoTable *table, uint64_t index, Function *function, uint32_t *end)
+{
+    Entry entries[2];
+    if (!read_at(table, table->header.functions, index * sizeof(Entry), entries, sizeof entries))
+        return false;
+    *end = entries[1].start;
+    return read_at(table, table->header.functions, entries[0].function, function, sizeof *function) &&
+           function->start < *end;
+}
+
+void hm_go_table_add_functions(const HmGoTable *table, HmSymbols *functions)
+{
+    enum {
+        LONGEST_NAME = 1024
+    };
+    Function function;
+    uint32_t end;
+    for (uint64_t i = 0; i < table->header.function_count && read_function(table, i, &function, &end); i++) {
+        char first;
+        if (!read_at(table, table->header.names, function.name, &first, 1) || !first)
+            continue;
+        size_t at = table->header.names + function.name;
+        g_autofree char *name =
+            g_strndup((const char *)table->bytes + at, MIN(table->size - at, LONGEST_NAME));
+        hm_symbols_add(functions, name, table->header.text + function.start, end - function.start);
+    }
+}
+
+/* Past the table's end it gives 0, which ends any list. */
+static uint32_t next_number(const HmGoTable *table, uint64_t *at)
+{
+    uint32_t value = 0;
+    uint8_t byte = 0x80;
+    for (unsigned shift = 0; byte & 0x80 && shift < 32; shift += 7) {
+        if (!read_at(table, table->header.values, (*at)++, &byte, 1))
+            return 0;
+        value |= (uint32_t)(byte & 0x7f) << shift;
+    }
+    return value;
+}
+
+bool hm_go_table_frame_size(const HmGoTable *table, uint64_t address, uint32_t *size)
+{
+    uint64_t offset = address - table->header.text;
+    Function function;
+    uint32_t end;
+    for (uint64_t low = 0, high = table->header.function_count;;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (low == high || !read_function(table, middle, &function, &end))
+            return false;
+        if (offset < function.start)
+            high = middle;
+        else if (offset >= end)
+            low = middle + 1;
+        else
+            break;
+    }
+
+    /* Pairs of a change, with its sign in the lowest bit, and how many instructions the result holds for. */
+    uint64_t at = function.frame_sizes, until = function.start;
+    *size = UINT32_MAX;
+    for (uint32_t change; at && (change = next_number(table, &at));) {
+        *size += change & 1 ? ~(change >> 1) : change >> 1;
+        until += (uint64_t)next_number(table, &at) * table->header.instruction_unit;
+        if (offset < until)
+            return *size <= INT32_MAX;
+    }
+    return false;
+}

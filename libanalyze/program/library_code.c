@@ -1,0 +1,53 @@
+#include "program/library_code.h"
+
+static bool matches(GRegex **once, const char *pattern, const char *text)
+{
+    if (g_once_init_enter(once))
+        g_once_init_leave(once, g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL));
+    return g_regex_match(*once, text, 0, NULL);
+}
+
+bool hm_is_in_system_library(const HmCode *code)
+{
+    static GRegex *form;
+    return code->binary &&
+           matches(&form,
+                   "/(ld-linux|lib(c|pthread|stdc\\+\\+|c\\+\\+|c\\+\\+abi|gcc_s|g?omp|atomic|"
+                   "jemalloc|tcmalloc(_minimal)?|mimalloc|asan|std|hitmap))[-.][^/]*$",
+                   code->binary->path);
+}
+
+bool hm_is_library_code(const HmCode *code)
+{
+    static GRegex *form;
+    g_autofree char *function = hm_demangle(code->function);
+    return hm_is_in_system_library(code) ||
+           matches(&form,
+                   "^(<(\\w+ as )?)?(std|__gnu_cxx|core|alloc|hashbrown)::|^__(rust|rdl|rg)_|"
+                   "^(runtime|sync|internal)[./"
+                   "]|^_*(pthread|gthread|lll|libc|mtx)_|^_*mem(cpy|move|set|cmp)(_|$)",
+                   function);
+}
+
+bool hm_is_allocator_name(const char *function)
+{
+    static GRegex *form;
+    /* The last word of the name, less a suffix such as palloc0's or a compiler's ".part.0". */
+    return matches(&form,
+                   "^operator new|(?i)((m|c|re|z|p|\\b|_)alloc|memalign|(str|strn|mem)dup)"
+                   "(0|_?n|0_n|_?ex|_?array|_(aligned|zeroed|zero|usable|extended|or_die))?(\\.\\w+)*$",
+                   function);
+}
+
+uint32_t hm_first_own_frame(const HmCatalog *catalog, HmStack stack)
+{
+    uint32_t fallback = stack.depth;
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const HmCode *code = hm_catalog_code(catalog, stack.code[i]);
+        if (code && !hm_is_library_code(code))
+            return i;
+        if (code && !hm_is_in_system_library(code))
+            fallback = MIN(fallback, i);
+    }
+    return fallback < stack.depth ? fallback : 0;
+}

@@ -1,0 +1,94 @@
+#include "heap/origins.h"
+
+#include "isa/x86_64_wrappers.h"
+#include "program/library_code.h"
+
+enum {
+    MOST_STACKS = 1 << 21
+};
+
+typedef struct {
+    uint8_t depth, size_argument;
+    uint64_t returns[HM_HEAP_STACK_DEPTH];
+} Stack;
+
+struct HmOrigins {
+    HmJournal *journal;
+    HmImages *images;
+    HmMap *stacks; /* by key, which is made of the addresses and so serves every process */
+    HmMap *sites;  /* a process's memory and a key to uint32_t */
+};
+
+HmOrigins *hm_origins_new(HmJournal *journal, HmImages *images)
+{
+    HmOrigins *origins = g_new(HmOrigins, 1);
+    *origins =
+        (HmOrigins){journal, images, hm_map_new(sizeof(Stack), NULL), hm_map_new(sizeof(uint32_t), NULL)};
+    return origins;
+}
+
+void hm_origins_free(HmOrigins *origins)
+{
+    hm_map_free(origins->stacks);
+    hm_map_free(origins->sites);
+    g_free(origins);
+}
+
+void hm_origins_add(HmOrigins *origins, const HmLogRecord *record)
+{
+    if (hm_map_size(origins->stacks) == MOST_STACKS)
+        return;
+    Stack *stack = hm_map_get(origins->stacks, (HmKey){0, record->words[0]});
+    *stack = (Stack){.depth = record->value, .size_argument = record->words[1]};
+    memcpy(stack->returns, record->words + 2, stack->depth * sizeof stack->returns[0]);
+}
+
+static int wrapped_argument(const HmLocation *call, int size_argument)
+{
+    HmSymbol function;
+    if (call->image->file->header.e_machine != EM_X86_64 ||
+        !hm_image_function(call->image, call->address, &function))
+        return HM_NOT_A_WRAPPER;
+    uint8_t code[HM_LONGEST_WRAPPER];
+    size_t size =
+        hm_image_read(call->image, function.address, code, MIN(function.size ?: SIZE_MAX, sizeof code));
+    return hm_x86_64_wrapped_argument(code, size, call->address + 1 - function.address, size_argument);
+}
+
+static uint32_t count_wrappers(const HmCatalog *catalog, HmStack stack, const HmLocation *calls,
+                               int size_argument)
+{
+    for (uint32_t i = 0; i < stack.depth; i++) {
+        const HmCode *code = hm_catalog_code(catalog, stack.code[i]);
+        g_autofree char *function = hm_demangle(code->function);
+        size_argument = wrapped_argument(&calls[i], size_argument);
+        if (size_argument == HM_NOT_A_WRAPPER && !hm_is_library_code(code) && !hm_is_allocator_name(function))
+            return i;
+        size_argument = MAX(size_argument, 0);
+    }
+    return hm_first_own_frame(catalog, stack);
+}
+
+uint32_t hm_origins_site(HmOrigins *origins, const HmProcess *process, uint64_t key)
+{
+    const Stack *stack = hm_map_find(origins->stacks, (HmKey){0, key});
+    if (!stack)
+        return 0;
+    uint32_t *id = hm_map_get(origins->sites, (HmKey){process->memory, key});
+    if (*id)
+        return *id;
+
+    HmLocation calls[HM_HEAP_STACK_DEPTH];
+    uint32_t frames[HM_HEAP_STACK_DEPTH], depth = 0;
+    for (; depth < stack->depth; depth++) {
+        calls[depth] = hm_images_locate(origins->images, process, stack->returns[depth] - 1);
+        if (!calls[depth].image)
+            break;
+        frames[depth] = hm_images_call(origins->images, &calls[depth]);
+    }
+    HmAllocationSiteEvent site = {.id = *id = hm_map_size(origins->sites), .stack = {depth, frames}};
+    site.wrappers = count_wrappers(hm_program_catalog(origins->journal->program), site.stack, calls,
+                                   stack->size_argument);
+    hm_journal_add(origins->journal, &(HmEvent){.kind = HM_EVENT_ALLOCATION_SITE, .allocation_site = site});
+    return site.id;
+}
