@@ -24,6 +24,11 @@ def names() -> list[str]:
     return sorted(path.stem for path in SHARING.glob("*.O2"))
 
 
+def flags(name: str) -> list[str]:
+    """The answers of the programs named heap_ are for a recording that knows their allocations."""
+    return ["--heap"] if name.startswith("heap_") else []
+
+
 def judge(report: Report, output: str) -> Outcome:
     answers = [row.split()[1:] for row in output.splitlines() if row.startswith("expect ")]
     if not answers:
@@ -39,4 +44,4 @@ def judge(report: Report, output: str) -> Outcome:
 
 
 def run(name: str, level: str, seconds: float, folder: Path) -> Outcome:
-    return judge(*profile(["--no-extract", "--", SHARING / f"{name}.{level}", seconds], folder))
+    return judge(*profile(["--no-extract", *flags(name), "--", SHARING / f"{name}.{level}", seconds], folder))

@@ -2,6 +2,9 @@
 false_sharing = {
   'atomic_neighbours': {},
   'byte_neighbours': {},
+  'heap_neighbours': {},
+  'heap_short_lived': {},
+  'heap_unaligned_array': {},
   'libc_copies': {},
   'line_ends': {},
   'linked_globals': {'sources': ['linked_globals.c', 'linked_globals_other.c']},
@@ -18,6 +21,7 @@ false_sharing = {
 }
 without_twin = {
   'forked_private': {},
+  'heap_reused': {},
   'mutex_with_data': {},
   'one_counter': {},
   'one_cpu': {},
@@ -53,6 +57,32 @@ foreach name, program : false_sharing + without_twin
         build_by_default: false,
       )
     endforeach
+  endforeach
+endforeach
+
+# The distribution's compilers go before any other on the path.
+rustc = find_program('/usr/bin/rustc', 'rustc', required: false)
+go = find_program('/usr/bin/go', 'go', required: false)
+foreach level : ['0', '2']
+  foreach name : rustc.found() ? ['rust_counters', 'rust_counters.fixed', 'rust_mutex'] : []
+    sharing_programs += custom_target(
+      output: name + '.O' + level,
+      input: [name.split('.')[0] + '.rs', 'harness.rs'],
+      command: [rustc, '--edition=2021', '-g', '-Copt-level=' + level, '@INPUT0@', '-o', '@OUTPUT@']
+      + ['-Cmetadata=' + name + level] # else parallel builds overwrite each other's objects
+      + (name.endswith('.fixed') ? ['--cfg', 'fixed'] : []),
+    )
+  endforeach
+  foreach name : go.found() ? ['go_counters', 'go_counters.fixed', 'go_one_counter'] : []
+    sharing_programs += custom_target(
+      output: name + '.O' + level,
+      input: [name.split('.')[0] + '.go', 'harness.go'],
+      command: [go, 'build', '-o', '@OUTPUT@']
+      + (level == '0' ? ['-gcflags=-N -l'] : [])
+      + (name.endswith('.fixed') ? ['-ldflags=-X main.variant=fixed'] : [])
+      + ['@INPUT@'],
+      env: {'GOCACHE': meson.current_build_dir() / 'go-cache', 'GO111MODULE': 'off', 'CGO_ENABLED': '0'},
+    )
   endforeach
 endforeach
 alias_target('sharing', sharing_programs)

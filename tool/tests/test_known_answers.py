@@ -19,7 +19,7 @@ def test_the_programs_are_built():
 @pytest.mark.parametrize("level", known_answers.LEVELS)
 @pytest.mark.parametrize("name", known_answers.names())
 def test_known_answer(name, level):
-    outcome = known_answer([SHARING / f"{name}.{level}"])
+    outcome = known_answer([SHARING / f"{name}.{level}"], *known_answers.flags(name))
     assert outcome.report["complete"] and outcome.report["totals"]["samples"] > 0
 
 
