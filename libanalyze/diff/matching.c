@@ -27,7 +27,7 @@ static const char *lasting_symbol(const char *symbol, GStringChunk *strings)
  * Padding moves offsets, and another run uses other elements, so neither is part of a name: slots[3].xmin
  * becomes slots[].xmin, and without a table only the symbol is left.
  */
-static const char *lasting_name(const HmUse *use, const HmUnnamed *unnamed, GStringChunk *strings)
+static const char *name_in_any_run(const HmUse *use, const HmUnnamed *unnamed, GStringChunk *strings)
 {
     const HmName *name = &use->name;
     if (name->by == HM_NAMED_BY_MAPPING)
@@ -44,6 +44,19 @@ static const char *lasting_name(const HmUse *use, const HmUnnamed *unnamed, GStr
         at += 1 + (is_index ? digits : 0);
     }
     return hm_keep(strings, folded->str);
+}
+
+/* Nor is a block's number on its line, an object's address, or that of an allocation site without a symbol.
+ */
+static const char *lasting_name(const HmUse *use, const HmUnnamed *unnamed, GStringChunk *strings)
+{
+    static GRegex *passing;
+    if (g_once_init_enter(&passing))
+        g_once_init_leave(&passing, g_regex_new("(?<=\\))#\\d+|\\+0x[[:xdigit:]]+(?=\\))|@[[:xdigit:]]+\\b",
+                                                G_REGEX_RAW, 0, NULL));
+    g_autofree char *name =
+        g_regex_replace_literal(passing, name_in_any_run(use, unnamed, strings), -1, 0, "", 0, NULL);
+    return hm_keep(strings, name);
 }
 
 static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, const HmUnnamed *unnamed,

@@ -185,7 +185,7 @@ int hm_command_check(char **arguments)
                    "on cache lines.\n"
                    "Nothing is run. The status is 1 for a violation, and 2 for bad input.",
                    {own, flags.subject.result.entries, flags.subject.entries, flags.subject.layout.entries,
-                    flags.subject.input.entries},
+                    flags.subject.input.entries, flags.subject.input.types.entries},
                    false};
 
     g_autoptr(GError) error = NULL;

@@ -32,7 +32,8 @@ int hm_command_layout(char **arguments)
     HmVerb verb = {
         "ELF [TYPE]",
         "Shows how a type's fields, or an object's elements, fall on cache lines. Without TYPE, shows all.",
-        {flags.result.entries, flags.entries, flags.layout.entries, flags.input.entries},
+        {flags.result.entries, flags.entries, flags.layout.entries, flags.input.entries,
+         flags.input.types.entries},
         false};
 
     g_autoptr(GError) error = NULL;
