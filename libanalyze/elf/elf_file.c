@@ -43,3 +43,17 @@ void hm_elf_file_free(HmElfFile *file)
     g_free(file->name);
     g_free(file);
 }
+
+Elf_Scn *hm_elf_file_section(const HmElfFile *file, const char *suffix, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name =
+            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+        if (name && g_str_has_suffix(name, suffix))
+            return section;
+    }
+    return NULL;
+}

@@ -18,3 +18,6 @@ HmElfFile *hm_elf_file_open_as(const char *path, const char *name, GError **erro
 
 void hm_elf_file_free(HmElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmElfFile, hm_elf_file_free)
+
+/* The first section whose name ends so, or NULL. */
+Elf_Scn *hm_elf_file_section(const HmElfFile *file, const char *suffix, GElf_Shdr *header);

@@ -30,24 +30,11 @@ struct HmGoTable {
     Header header;
 };
 
-static Elf_Scn *find_section(const HmElfFile *file, const char *suffix, GElf_Shdr *header)
-{
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *name =
-            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
-        if (name && g_str_has_suffix(name, suffix))
-            return section;
-    }
-    return NULL;
-}
-
 bool hm_is_go_program(const HmElfFile *file)
 {
     GElf_Shdr header;
-    return find_section(file, ".gopclntab", &header) || find_section(file, ".go.buildinfo", &header);
+    return hm_elf_file_section(file, ".gopclntab", &header) ||
+           hm_elf_file_section(file, ".go.buildinfo", &header);
 }
 
 static bool read_at(const HmGoTable *table, uint64_t base, uint64_t offset, void *into, size_t size)
@@ -61,7 +48,7 @@ static bool read_at(const HmGoTable *table, uint64_t base, uint64_t offset, void
 HmGoTable *hm_go_table_open(const HmElfFile *file)
 {
     GElf_Shdr section;
-    const Elf_Data *data = elf_rawdata(find_section(file, ".gopclntab", &section), NULL);
+    const Elf_Data *data = elf_rawdata(hm_elf_file_section(file, ".gopclntab", &section), NULL);
     HmGoTable table = {data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0, {0}};
     const Header *header = &table.header;
     if (!read_at(&table, 0, 0, &table.header, sizeof table.header) ||

@@ -1,7 +1,5 @@
 #include "unwind/frame_rule.h"
 
-#include <stdbool.h>
-
 /* DWARF's numbers for registers, pointer encodings and call frame instructions. */
 enum {
     FP = 6,
@@ -267,10 +265,23 @@ static bool run(Machine *machine, Cursor in, uint64_t end, uint64_t address)
     return true;
 }
 
-HmFrameRule hm_frame_rule(const HmUnwindTables *tables, uint64_t address)
+bool hm_frame_next_entry(const HmUnwindTables *tables, uint64_t *entry, uint64_t *function)
+{
+    Cursor in = {tables, *entry, false};
+    uint64_t length = get_fixed(&in, 4);
+    *entry = in.at + length;
+    Cursor above = in;
+    uint64_t distance = get_fixed(&in, 4);
+    above.at -= distance;
+    Common common;
+    *function = distance && read_common(above, &common) ? get_pointer(&in, common.encoding) : 0;
+    return length && !in.failed;
+}
+
+HmFrameRule hm_frame_rule_in(const HmUnwindTables *tables, uint64_t entry, uint64_t address)
 {
     const HmFrameRule unknown = {HM_FRAME_UNKNOWN, 0, 0}, last = {HM_FRAME_LAST, 0, 0};
-    Cursor in = {tables, find_entry(tables, address), false};
+    Cursor in = {tables, entry, false};
     if (!in.at)
         return unknown;
     uint64_t length = get_fixed(&in, 4), end = in.at + length;
@@ -294,4 +305,9 @@ HmFrameRule hm_frame_rule(const HmUnwindTables *tables, uint64_t address)
         row->fp > UINT32_MAX)
         return last;
     return (HmFrameRule){row->base == SP ? HM_FRAME_FROM_SP : HM_FRAME_FROM_FP, row->size, row->fp};
+}
+
+HmFrameRule hm_frame_rule(const HmUnwindTables *tables, uint64_t address)
+{
+    return hm_frame_rule_in(tables, find_entry(tables, address), address);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -31,3 +32,10 @@ typedef struct {
 
 /* For a return address, pass the byte before it: a call may be its function's last instruction. */
 HmFrameRule hm_frame_rule(const HmUnwindTables *tables, uint64_t address);
+
+/*
+ * For tables without an index, as a static program has. Steps `*entry` past one entry of .eh_frame, and gives
+ * the start of its function, or 0 if it is for none. False at the end.
+ */
+bool hm_frame_next_entry(const HmUnwindTables *tables, uint64_t *entry, uint64_t *function);
+HmFrameRule hm_frame_rule_in(const HmUnwindTables *tables, uint64_t entry, uint64_t address);

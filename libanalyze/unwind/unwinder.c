@@ -2,11 +2,17 @@
 
 #include <string.h>
 
+#include "base/order.h"
 #include "unwind/frame_rule.h"
+
+typedef struct {
+    uint64_t function, entry;
+} Entry;
 
 typedef struct {
     bool tried;
     HmUnwindTables tables;
+    GArray *index; /* Entry, by function; only where the file has none */
 } Binary;
 
 typedef struct {
@@ -21,11 +27,16 @@ struct HmUnwinder {
     uint32_t callers[HM_MAX_CALLERS];
 };
 
+static void clear_binary(void *data)
+{
+    g_clear_pointer(&((Binary *)data)->index, g_array_unref);
+}
+
 HmUnwinder *hm_unwinder_new(HmImages *images)
 {
     HmUnwinder *unwinder = g_new(HmUnwinder, 1);
     *unwinder = (HmUnwinder){.images = images,
-                             .binaries = hm_map_new(sizeof(Binary), NULL),
+                             .binaries = hm_map_new(sizeof(Binary), clear_binary),
                              .instructions = hm_map_new(sizeof(Instruction), NULL)};
     return unwinder;
 }
@@ -58,6 +69,31 @@ static HmUnwindTables read_tables(const HmImage *image)
     return (HmUnwindTables){0};
 }
 
+static int compare_entries(const void *left, const void *right)
+{
+    const Entry *a = left, *b = right;
+    return HM_ASCENDING(a->function, b->function) ?: HM_ASCENDING(a->entry, b->entry);
+}
+
+static Binary read_binary(const HmImage *image)
+{
+    Binary binary = {.tried = true, .tables = read_tables(image)};
+    GElf_Shdr header;
+    const Elf_Data *data =
+        binary.tables.size ? NULL : elf_rawdata(hm_elf_file_section(image->file, ".eh_frame", &header), NULL);
+    if (!data || !data->d_buf)
+        return binary;
+    binary.tables = (HmUnwindTables){data->d_buf, data->d_size, header.sh_addr, 0};
+    binary.index = g_array_new(FALSE, FALSE, sizeof(Entry));
+    Entry found = {.entry = header.sh_addr};
+    for (uint64_t next = found.entry; hm_frame_next_entry(&binary.tables, &next, &found.function);
+         found.entry = next)
+        if (found.function)
+            g_array_append_val(binary.index, found);
+    g_array_sort(binary.index, compare_entries);
+    return binary;
+}
+
 static HmFrameRule rule_at(HmUnwinder *unwinder, const HmLocation *at)
 {
     Instruction *known = hm_map_get(unwinder->instructions, (HmKey){at->binary, at->address});
@@ -65,8 +101,10 @@ static HmFrameRule rule_at(HmUnwinder *unwinder, const HmLocation *at)
         return known->rule;
     Binary *binary = hm_map_get(unwinder->binaries, (HmKey){0, at->binary});
     if (!binary->tried)
-        *binary = (Binary){true, read_tables(at->image)};
-    *known = (Instruction){true, hm_frame_rule(&binary->tables, at->address)};
+        *binary = read_binary(at->image);
+    const Entry *found = binary->index ? hm_last_starting_by(binary->index, at->address) : NULL;
+    *known = (Instruction){true, found ? hm_frame_rule_in(&binary->tables, found->entry, at->address)
+                                       : hm_frame_rule(&binary->tables, at->address)};
     uint32_t size;
     if (known->rule.base == HM_FRAME_UNKNOWN && at->image->go_table &&
         hm_go_table_frame_size(at->image->go_table, at->address, &size))
