@@ -22,8 +22,8 @@ enum {
     /* Where bytes are really shared, far more than one handoff in twenty is of the same bytes. */
     HANDOFFS_TO_SHOW_TURNS = 24,
     HANDOFFS_PER_TURN = 20,
-    /* Two tasks that swap threads make two. */
-    HANDOFFS_TO_SHOW_SAME_BYTES = 4,
+    RETURNS_TO_SHOW_SHARING = 4,
+    HANDOFFS_PER_MOVED_TASK = 4,
 };
 
 typedef struct {
@@ -219,14 +219,18 @@ static bool is_just_before_elsewhere(const HmSighting *earlier, const HmSighting
            now->time - earlier->time <= HANDOFF_NANOSECONDS && !is_reuse(earlier, now);
 }
 
-static bool takes_same_bytes(const HmWatchEvidence *watched, const HmSighting *now)
+static void count_same_bytes(HmWatchEvidence *watched, const HmSighting *now)
 {
+    bool taken = false, returned = false;
     for (const HmSighting *trap = watched->recent_traps; trap < watched->recent_traps + HM_RECENT_TRAPS;
-         trap++)
-        if (is_just_before_elsewhere(trap, now) && hm_spans_overlap(trap->span, now->span) &&
-            (trap->writes || now->writes))
-            return true;
-    return false;
+         trap++) {
+        if (!hm_spans_overlap(trap->span, now->span))
+            continue;
+        returned |= taken && trap->thread == now->thread && now->time - trap->time <= HANDOFF_NANOSECONDS;
+        taken |= is_just_before_elsewhere(trap, now) && (trap->writes || now->writes);
+    }
+    watched->same_byte_handoffs += taken;
+    watched->same_byte_returns += returned;
 }
 
 static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now)
@@ -246,7 +250,7 @@ static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, Hm
             watched->bounced_windows += ++watched->window_handoffs == HANDOFFS_TO_BOUNCE;
         }
     }
-    watched->same_byte_handoffs += takes_same_bytes(watched, &now);
+    count_same_bytes(watched, &now);
     memmove(watched->recent_traps + 1, watched->recent_traps, (HM_RECENT_TRAPS - 1) * sizeof now);
     watched->recent_traps[0] = now;
 }
@@ -377,8 +381,17 @@ bool hm_line_bytes_go_in_turns(const HmLineEvidence *line)
 
 bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line)
 {
-    return line->same_byte_overlaps + (line->watched ? line->watched->same_byte_handoffs : 0) >=
-           HANDOFFS_TO_SHOW_SAME_BYTES;
+    const HmWatchEvidence *watched = line->watched;
+    if (watched && watched->same_byte_returns >= RETURNS_TO_SHOW_SHARING)
+        return watched->same_byte_returns * HANDOFFS_PER_TURN >= watched->handoffs;
+    return line->overlaps >= OVERLAPS_TO_CONFIRM && 2 * line->same_byte_overlaps > line->overlaps;
+}
+
+bool hm_line_bytes_only_follow_tasks(const HmLineEvidence *line)
+{
+    const HmWatchEvidence *watched = line->watched;
+    return watched && watched->handoffs >= HANDOFFS_TO_SHOW_TURNS && !watched->same_byte_returns &&
+           watched->same_byte_handoffs * HANDOFFS_PER_MOVED_TASK < watched->handoffs;
 }
 
 bool hm_thread_is_active(const HmThreadEvidence *thread)

@@ -77,7 +77,8 @@ typedef struct {
     uint32_t window, window_traps, window_handoffs; /* of the latest */
     uint32_t handoffs;                              /* of the line between CPUs, in all windows */
     uint32_t same_byte_handoffs;                    /* traps on bytes that another CPU had just used */
-    HmSighting recent_traps[HM_RECENT_TRAPS];       /* latest first */
+    uint32_t same_byte_returns; /* those of them on bytes that this thread had used just before that */
+    HmSighting recent_traps[HM_RECENT_TRAPS]; /* latest first */
     uint64_t last_write_time;
     bool written;
 } HmWatchEvidence;
@@ -135,8 +136,13 @@ bool hm_line_is_cleared(const HmLineEvidence *line);
  */
 bool hm_line_bytes_go_in_turns(const HmLineEvidence *line);
 
-/* Whether it was seen to move for the sake of the very same bytes, more often than a task changes threads. */
+/*
+ * For tasks that change threads all the time. Each change takes the task's bytes along, once. Only bytes that
+ * go there and back are in use at once, and a line where none does, and most moves are for other bytes, has
+ * none.
+ */
 bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line);
+bool hm_line_bytes_only_follow_tasks(const HmLineEvidence *line);
 
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
 

@@ -80,7 +80,8 @@ static bool add_unplaced_time(HmLine *line, const HmUsage *usage)
 static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile,
                        const HmUsage *usage)
 {
-    bool in_turns = hm_line_bytes_go_in_turns(evidence);
+    bool in_turns = hm_line_bytes_go_in_turns(evidence) ||
+                    (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
     g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
     hm_line_judge(line, parties, in_turns);
     if (line->tasks_move && line->sharing >= HM_SHARING_TRUE && !hm_line_bytes_are_used_at_once(evidence)) {
