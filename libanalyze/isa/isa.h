@@ -51,6 +51,9 @@ typedef struct {
     int8_t base, index;
     uint8_t scale;
     bool wraps_at_32_bits;
+    /* The same base and displacement, before the code added a field's offset to the register. */
+    int8_t first_base;
+    int64_t whole_displacement;
 } HmOperand;
 
 typedef struct {

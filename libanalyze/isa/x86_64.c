@@ -321,6 +321,76 @@ static void find_stores_before_call(const Sweep *sweep, HmSite *site)
         site->count--;
 }
 
+/* The instruction before `index` when the code first gets there. */
+static int first_predecessor(const Sweep *sweep, int index)
+{
+    int above = index - 1;
+    while (above >= 0 && (sweep->outlines[above].category == ZYDIS_CATEGORY_NOP ||
+                          sweep->outlines[above].category == ZYDIS_CATEGORY_WIDENOP))
+        above--;
+    if (above < 0)
+        return NO_INSTRUCTION;
+    if (falls_through(&sweep->outlines[above]) || sweep->outlines[above].category == ZYDIS_CATEGORY_CALL)
+        return above;
+    for (int i = above; i >= 0; i--)
+        if (sweep->outlines[i].target == sweep->outlines[index].start)
+            return i;
+    /* A loop may be entered by a jump to its test, below. */
+    return sweep->outlines[above].target > sweep->outlines[index].start ? above : NO_INSTRUCTION;
+}
+
+static bool are_in_one_loop(const Sweep *sweep, int first, int last)
+{
+    for (int i = last; i < sweep->count; i++)
+        if (sweep->outlines[i].target != NO_TARGET &&
+            sweep->outlines[i].target <= sweep->outlines[first].start)
+            return true;
+    return false;
+}
+
+/* Compilers often compute a field's address ahead of its use. Its offset is then not in the access itself. */
+static void trace_base(const Sweep *sweep, HmOperand *operand)
+{
+    int access = 0;
+    while (sweep->outlines[access].start != operand->instruction)
+        access++;
+    int8_t base = operand->first_base = operand->base;
+    int64_t displacement = operand->whole_displacement = operand->displacement;
+    bool may_be_stride = false;
+    for (int index = access; base >= 0 && (index = first_predecessor(sweep, index)) != NO_INSTRUCTION;) {
+        Instruction instruction;
+        decode_fully(sweep, index, &instruction);
+        if (!(registers_written(&instruction) & register_bit(base)))
+            continue;
+        ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
+        const ZydisDecodedOperand *source = &instruction.operands[1];
+        if (mnemonic == ZYDIS_MNEMONIC_ADD && source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+            displacement += source->imm.value.s;
+            may_be_stride = are_in_one_loop(sweep, index, access);
+        } else if (mnemonic == ZYDIS_MNEMONIC_LEA) {
+            int8_t from = register_index(source->mem.base);
+            displacement += source->mem.disp.value;
+            may_be_stride = from == base && are_in_one_loop(sweep, index, access);
+            base = from;
+        } else if (mnemonic == ZYDIS_MNEMONIC_MOV && source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            base = register_index(source->reg.value);
+        } else {
+            /* A register that each round of a loop sets afresh was not stepping through an array. */
+            if (may_be_stride && are_in_one_loop(sweep, index, access)) {
+                operand->first_base = base;
+                operand->whole_displacement = displacement;
+            }
+            return;
+        }
+        if (base < 0 || base == SP || (base == BP && displacement < 0))
+            return;
+        if (!may_be_stride && displacement != operand->whole_displacement) {
+            operand->first_base = base;
+            operand->whole_displacement = displacement;
+        }
+    }
+}
+
 static bool decode(const HmCodeBytes *code, HmStop stop, HmSite *site)
 {
     site->count = 0;
@@ -340,6 +410,8 @@ static bool decode(const HmCodeBytes *code, HmStop stop, HmSite *site)
         decode_fully(&sweep, sweep.at_stop, &instruction);
         add_accesses(site, &instruction, 0, HM_ROLE_STALLED, HM_ROLE_STALLED);
     }
+    for (uint32_t i = 0; i < site->count; i++)
+        trace_base(&sweep, &site->operands[i]);
     return true;
 }
 

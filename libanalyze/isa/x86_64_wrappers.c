@@ -11,9 +11,10 @@ enum {
     REGISTERS = 16,
     SLOTS = 16,
     ARGUMENTS = 6,
-    /* What a register or a slot holds: this, an argument's number plus one, or the block. */
+    /* What a register or a slot holds: this, an argument's number plus one, or one of the next. */
     UNKNOWN = 0,
     BLOCK = ARGUMENTS + 1,
+    CONSTANT,
 };
 
 static const ZydisRegister arguments[ARGUMENTS] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDX,
@@ -39,6 +40,7 @@ typedef struct {
     size_t size, call_end;
     int size_argument;
     unsigned steps;
+    unsigned sizes; /* a bit for each thing that the allocator was given */
 } Search;
 
 static uint8_t *in_register(Path *path, ZydisRegister reg)
@@ -46,6 +48,11 @@ static uint8_t *in_register(Path *path, ZydisRegister reg)
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
     bool is_general = whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15;
     return is_general ? &path->registers[whole - ZYDIS_REGISTER_RAX] : NULL;
+}
+
+static bool is_argument(uint8_t value)
+{
+    return value != UNKNOWN && value <= ARGUMENTS;
 }
 
 static bool holds_block(Path *path, ZydisRegister reg)
@@ -75,15 +82,17 @@ static uint8_t *place_of(Path *path, const ZydisDecodedOperand *operand)
     return &slot->value;
 }
 
-static bool follow_call(const Search *search, Path *path)
+static bool follow_call(Search *search, Path *path)
 {
     bool allocates = path->at == search->call_end;
-    if (allocates)
+    if (allocates) {
         path->size = *in_register(path, arguments[search->size_argument]);
+        search->sizes |= 1U << path->size;
+    }
     for (size_t i = 0; i < ARGUMENTS; i++)
         *in_register(path, arguments[i]) = UNKNOWN;
     *in_register(path, ZYDIS_REGISTER_RAX) = allocates ? BLOCK : UNKNOWN;
-    return !allocates || (path->size != UNKNOWN && path->size != BLOCK);
+    return !allocates || is_argument(path->size);
 }
 
 /* False if the instruction uses the block, or keeps its address. */
@@ -93,7 +102,9 @@ static bool follow_data(Path *path, const ZydisDecodedInstruction *instruction,
     bool is_choice = instruction->meta.category == ZYDIS_CATEGORY_CMOV;
     const uint8_t *source =
         instruction->mnemonic == ZYDIS_MNEMONIC_MOV || is_choice ? place_of(path, &operands[1]) : NULL;
-    uint8_t copied = source ? *source : UNKNOWN;
+    bool is_constant =
+        instruction->mnemonic == ZYDIS_MNEMONIC_MOV && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    uint8_t copied = source ? *source : is_constant ? CONSTANT : UNKNOWN;
     for (size_t i = 0; i < instruction->operand_count && instruction->mnemonic != ZYDIS_MNEMONIC_NOP; i++)
         if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && holds_block(path, operands[i].mem.base))
             return false;
@@ -103,7 +114,7 @@ static bool follow_data(Path *path, const ZydisDecodedInstruction *instruction,
         uint8_t *target = place_of(path, &operands[i]);
         if (!target && copied == BLOCK)
             return false;
-        if (target && (copied || !is_choice))
+        if (target && !(is_choice && (is_argument(*target) || *target == BLOCK || copied == CONSTANT)))
             *target = copied;
     }
     return true;
@@ -144,5 +155,6 @@ int hm_x86_64_wrapped_argument(const uint8_t *code, size_t size, size_t call_end
     Path path = {0};
     for (size_t i = 0; i < ARGUMENTS; i++)
         *in_register(&path, arguments[i]) = i + 1;
-    return follow(&search, path);
+    int found = follow(&search, path);
+    return search.sizes == 1U << CONSTANT ? HM_CHOOSES_THE_SIZE : found;
 }

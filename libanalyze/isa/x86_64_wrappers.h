@@ -7,6 +7,7 @@
 enum {
     HM_LONGEST_WRAPPER = 512, /* bytes */
     HM_NOT_A_WRAPPER = -1,
+    HM_CHOOSES_THE_SIZE = -2, /* it asks for a constant, so it is none whatever its name */
 };
 
 /*

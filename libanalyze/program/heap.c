@@ -105,7 +105,7 @@ bool hm_heap_check_claims(const HmHeap *heap, GPtrArray *sentences, GError **err
     for (size_t i = 0; i < claim_count(heap); i++) {
         const HmTypeClaim *claim = &g_array_index(heap->claims, HmTypeClaim, i);
         if (!hm_catalog_has_type(heap->catalog, claim->type))
-            return hm_fail(error, HM_ERROR_NOT_FOUND, "%s: no table describes %s. Give one with --layout",
+            return hm_fail(error, HM_ERROR_NOT_FOUND, "%s: no table describes %s. Give one with --layout; hitmap extract makes one from DWARF",
                            claim->text, claim->type);
         const char *why = claim->kind == HM_CLAIM_BASE
                               ? "no access in the report is from there and lacks a type"

@@ -161,8 +161,8 @@ uint32_t hm_images_operand(HmImages *images, const HmLocation *near, const HmOpe
     const HmIsa *isa = near->image && operand->base >= 0 && operand->size
                            ? hm_isa_find(near->image->file->header.e_machine)
                            : NULL;
-    return code_at(images, near, operand->instruction, isa ? isa->register_names[operand->base] : NULL,
-                   isa ? operand->displacement : 0)
+    return code_at(images, near, operand->instruction, isa ? isa->register_names[operand->first_base] : NULL,
+                   isa ? operand->whole_displacement : 0)
         ->id;
 }
 

@@ -83,7 +83,7 @@ static void test_wrappers(void)
 static void test_sites(void)
 {
     /* mov edi, 24: it chooses the size */
-    g_assert_cmpint(WRAPPED("\xbf\x18\0\0\0", "\xc3"), ==, HM_NOT_A_WRAPPER);
+    g_assert_cmpint(WRAPPED("\xbf\x18\0\0\0", "\xc3"), ==, HM_CHOOSES_THE_SIZE);
     /* shl rdi, 6: it computes it */
     g_assert_cmpint(WRAPPED("\x48\xc1\xe7\x06", "\xc3"), ==, HM_NOT_A_WRAPPER);
     /* mov [rax], ebx: it fills the block */

@@ -325,8 +325,12 @@ static void observe(void *context, HmEvent *event)
             event->memory.access = (HmAccess){.flags = HM_UNPLACED};
         take_access(follower, event, &event->memory.access);
         break;
-    case HM_EVENT_TRAP:
     case HM_EVENT_PROBE:
+        if (is_own_work(follower, &event->trap.access))
+            event->trap.access = (HmAccess){0};
+        take_access(follower, event, &event->trap.access);
+        break;
+    case HM_EVENT_TRAP:
         take_access(follower, event, &event->trap.access);
         break;
     case HM_EVENT_WATCH:

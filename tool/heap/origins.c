@@ -61,10 +61,12 @@ static uint32_t count_wrappers(const HmCatalog *catalog, HmStack stack, const Hm
     for (uint32_t i = 0; i < stack.depth; i++) {
         const HmCode *code = hm_catalog_code(catalog, stack.code[i]);
         g_autofree char *function = hm_demangle(code->function);
-        size_argument = wrapped_argument(&calls[i], size_argument);
-        if (size_argument == HM_NOT_A_WRAPPER && !hm_is_library_code(code) && !hm_is_allocator_name(function))
+        /* Past a wrapper that is known only by its name, the size is taken to be the first argument. */
+        int found = wrapped_argument(&calls[i], MAX(size_argument, 0));
+        bool chooses_size = found == HM_CHOOSES_THE_SIZE && size_argument >= 0;
+        if (found < 0 && !hm_is_library_code(code) && (chooses_size || !hm_is_allocator_name(function)))
             return i;
-        size_argument = MAX(size_argument, 0);
+        size_argument = found;
     }
     return hm_first_own_frame(catalog, stack);
 }

@@ -75,7 +75,7 @@ SITE void by_memalign() { keep(memalign(64, 232)); }
 SITE void by_aligned_alloc() { keep(aligned_alloc(128, 256)); }
 SITE void by_posix_memalign() { void *block; keep(posix_memalign(&block, 64, 264) ? nullptr : block); }
 SITE void by_valloc() { keep(valloc(272)); }
-SITE void by_strdup() { keep(strdup(std::string(279, 'x').c_str())); }
+SITE void by_string_copy() { keep(strdup(std::string(279, 'x').c_str())); }
 SITE void by_mmap_threshold() { keep(malloc(8 << 20)); }
 SITE void by_new() { keep(new Plain<288>); }
 SITE void by_new_array() { keep(new long[37]); }
@@ -98,7 +98,7 @@ void scenario()
 {
     for (auto site :
          {by_malloc, by_calloc, by_realloc, by_reallocarray, by_memalign, by_aligned_alloc, by_posix_memalign,
-          by_valloc, by_strdup, by_mmap_threshold, by_new, by_new_array, by_nothrow_new, by_aligned_new,
+          by_valloc, by_string_copy, by_mmap_threshold, by_new, by_new_array, by_nothrow_new, by_aligned_new,
           by_vector, by_make_unique, by_wrappers, by_named_wrapper, by_failed_realloc})
         site();
     run_threads(2, work, nullptr);

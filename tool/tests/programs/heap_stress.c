@@ -24,7 +24,8 @@ static void *print_places(void *unused)
                           realloc(malloc(8), size)};
         for (size_t i = 0; i < 4; i++) {
             intptr_t distance = (intptr_t)((uintptr_t)blocks[i] - last);
-            printf("%zu %zu\n", (size_t)blocks[i] % 4096, size < 100 && i == 1 ? (size_t)distance : 0);
+            printf("%zu %zu %zu\n", size, (size_t)blocks[i] % 4096,
+                   size < 100 && i == 1 ? (size_t)distance : 0);
             last = (uintptr_t)blocks[i];
         }
         free(blocks[1]);
