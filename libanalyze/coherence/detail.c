@@ -59,7 +59,8 @@ static void name_spot(HmDetail *detail, uint32_t index, const HmDetailing *detai
     HmSpot *spot = &g_array_index(detail->spots, HmSpot, index);
     HmName *name = &g_array_index(detail->names, HmName, index);
     HmObject object;
-    if (!name->path || hm_scope_object_at(program, process, step->address, &object)) {
+    if (!name->path || (name->by == HM_NAMED_BY_MAPPING && hm_block_at(process->blocks, step->address)) ||
+        hm_scope_object_at(program, process, step->address, &object)) {
         *name = hm_name_data(program, process, step->address, spot->size, detailing->profile->strings);
         spot->ledger_entry = hm_ledger_entry(detailing->ledger, program, process, step->address, spot->size);
         HmRelocation *relocation = detailing->simulation->relocation;

@@ -75,6 +75,7 @@ void hm_line_list_allocations(HmLine *line, const HmProgram *program, GStringChu
     enum {
         MOST_ALLOCATIONS = 64
     };
+    g_array_set_size(line->allocations, 0);
     /* Blocks that follow each other at one address, from one site, are listed once. */
     g_autoptr(HmMap) listed = hm_map_new(sizeof(uint32_t), NULL);
     for (size_t i = 0; i < line->uses->len; i++) {

@@ -105,8 +105,10 @@ bool hm_heap_check_claims(const HmHeap *heap, GPtrArray *sentences, GError **err
     for (size_t i = 0; i < claim_count(heap); i++) {
         const HmTypeClaim *claim = &g_array_index(heap->claims, HmTypeClaim, i);
         if (!hm_catalog_has_type(heap->catalog, claim->type))
-            return hm_fail(error, HM_ERROR_NOT_FOUND, "%s: no table describes %s. Give one with --layout; hitmap extract makes one from DWARF",
-                           claim->text, claim->type);
+            return hm_fail(
+                error, HM_ERROR_NOT_FOUND,
+                "%s: no table describes %s. Give one with --layout; hitmap extract makes one from DWARF",
+                claim->text, claim->type);
         const char *why = claim->kind == HM_CLAIM_BASE
                               ? "no access in the report is from there and lacks a type"
                           : hm_map_size(heap->sites) ? "no block that was seen in use was allocated there"
@@ -169,6 +171,29 @@ static bool replaces_long_lived(const HmIntervals *blocks, const HmBlock *block)
     return false;
 }
 
+/*
+ * A trace has no time that is the same in every run, but it has every block. Its lines begin anew when they
+ * are empty, and go to another thread or site.
+ */
+static bool takes_over_lines(const HmIntervals *blocks, const HmBlock *block)
+{
+    enum {
+        LINE = 64
+    };
+    uint64_t end = block->address + block->size;
+    bool changes_hands = false;
+    const HmInterval *piece;
+    for (uint64_t at = block->address / LINE * LINE;
+         (piece = next_piece(blocks, at, ((end - 1) | (LINE - 1)) + 1)); at = piece->end) {
+        const HmBlock *old = piece->value;
+        if (old->ended == HM_STILL_LIVE)
+            return false;
+        changes_hands |= piece->start < end && block->address < piece->end &&
+                         (old->thread != block->thread || old->site != block->site);
+    }
+    return changes_hands;
+}
+
 void hm_heap_add_block(HmHeap *heap, HmIntervals **blocks, const HmBlockEvent *event, uint32_t thread)
 {
     if (!event->size || event->size > UINT64_MAX - event->address || !event->kind ||
@@ -179,8 +204,8 @@ void hm_heap_add_block(HmHeap *heap, HmIntervals **blocks, const HmBlockEvent *e
     *block = (HmBlock){event->kind, ++heap->block_count, event->site,   thread, event->address,
                        event->size, event->born,         HM_STILL_LIVE, 0};
     uint64_t end = block->address + block->size;
-    block->era = replaces_long_lived(*blocks, block) ? FIRST_ERA + heap->era_count++
-                                                     : hm_blocks_era(*blocks, block->address, end);
+    bool begins_era = block->born ? replaces_long_lived(*blocks, block) : takes_over_lines(*blocks, block);
+    block->era = begins_era ? FIRST_ERA + heap->era_count++ : hm_blocks_era(*blocks, block->address, end);
     hm_intervals_set(*blocks, block->address, end, block);
     g_rc_box_release(block);
 }

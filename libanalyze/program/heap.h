@@ -14,7 +14,7 @@ typedef struct {
     uint32_t kind;   /* HmBlockKind; 0 for no block */
     uint32_t id;     /* never reused */
     uint32_t site;   /* of an allocation */
-    uint32_t thread; /* of the others: HmThread.index */
+    uint32_t thread; /* HmThread.index: its owner, or in a trace its allocator */
     uint64_t address, size;
     uint64_t born, ended;
     uint32_t era; /* part of its lines' identity */
@@ -55,7 +55,7 @@ const HmBlock *hm_block_lately_at(const HmIntervals *blocks, uint64_t address, u
 /* Where to look for that allocation, from the access, in order. */
 static const int8_t hm_block_margins[] = {0, 8, -8};
 
-/* 0 until a long-lived block there has given way to one from another site; then above any region's id. */
+/* 0 until the bytes have begun a new life, in which they are judged anew; then above any region's id. */
 uint32_t hm_blocks_era(const HmIntervals *blocks, uint64_t start, uint64_t end);
 
 typedef struct {

@@ -515,7 +515,7 @@ bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error)
         return true;
     case HM_EVENT_BLOCK:
         hm_heap_add_block(program->heap, &hm_program_process(program, event->pid)->blocks, &event->block,
-                          event->block.kind == HM_BLOCK_HEAP
+                          event->block.kind == HM_BLOCK_HEAP && !event->tid
                               ? 0
                               : hm_program_thread(program, event->pid, event->tid)->index);
         return true;

@@ -99,7 +99,7 @@ typedef enum {
 } HmRangeKind;
 
 typedef enum {
-    HM_BLOCK_HEAP = 1,
+    HM_BLOCK_HEAP = 1,  /* in a trace, the event's thread allocated it */
     HM_BLOCK_STACK = 2, /* this and the next belong to the event's thread */
     HM_BLOCK_THREAD_LOCAL = 3,
 } HmBlockKind;
@@ -107,7 +107,7 @@ typedef enum {
 typedef struct {
     uint32_t kind; /* HmBlockKind */
     uint64_t address, size;
-    uint64_t born; /* a time, which may be long before the event's */
+    uint64_t born; /* a time, which may be long before the event's; 0 in a trace */
     uint32_t site; /* the id of an HM_EVENT_ALLOCATION_SITE; 0 when unknown */
 } HmBlockEvent;
 

@@ -27,7 +27,7 @@ static void allocate(Scene *scene, int64_t offset, uint64_t size)
 {
     scene_add(scene, 0,
               (HmEvent){.kind = HM_EVENT_BLOCK,
-                        .block = {HM_BLOCK_HEAP, SCENE_LINE + offset, size, scene->time, 1}});
+                        .block = {HM_BLOCK_HEAP, SCENE_LINE + offset, size, scene->time + 1, 1}});
 }
 
 /* Two threads, at 16 and 24 of the line. */

@@ -180,6 +180,25 @@ static void a_string_copy_writes_where_its_destination_is(void)
     ASSERT_ACCESS(trap("90 | f3 a4 c3", 0x4fe0, 8, ANY), 0x4fe0, 0, HM_READ | HM_UNPLACED);
 }
 
+static void assert_base(const char *hex, int base, int64_t displacement)
+{
+    HmSite site;
+    g_assert_true(decode_from(hex, true, HM_STOP_PROBE, &site));
+    g_assert_cmpint(site.operands[0].first_base, ==, base);
+    g_assert_cmpint(site.operands[0].whole_displacement, ==, displacement);
+}
+
+static void a_base_is_traced_back_to_its_object(void)
+{
+    assert_base("| ff 47 10", DI, 16);
+    /* lea rax, [rdi + 8], before a loop */
+    assert_base("48 8d 47 08 | ff 00 75 fc", DI, 8);
+    /* Unoptimised, in a loop: mov rax, [rbp - 8]; add rax, 16 */
+    assert_base("48 8b 45 f8 48 83 c0 10 | ff 00 75 f4", AX, 16);
+    /* add rax, 24 steps through an array */
+    assert_base("48 83 c0 18 | ff 40 08 75 f7", AX, 8);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -195,5 +214,6 @@ int main(int argc, char **argv)
     ADD_TEST(a_trap_is_as_exact_as_its_instruction_and_watch_allow);
     ADD_TEST(a_masked_store_may_have_used_any_of_its_bytes);
     ADD_TEST(a_string_copy_writes_where_its_destination_is);
+    ADD_TEST(a_base_is_traced_back_to_its_object);
     return g_test_run();
 }

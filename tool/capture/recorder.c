@@ -74,8 +74,10 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     recorder->capture = recorder->source->begin(recorder->journal, options, command, error);
     if (!recorder->capture || (recorder->source->is_meant && !fork_command(recorder, error)))
         return false;
+    recorder->capture->heap = recorder->heap;
     if (recorder->heap)
-        hm_heap_follower_begin(recorder->heap, recorder->journal, recorder->capture->images);
+        hm_heap_follower_begin(recorder->heap, recorder->journal, recorder->capture->images,
+                               recorder->source->counts_accesses);
     else if (options->heap)
         hm_journal_note(
             recorder->journal,

@@ -3,7 +3,7 @@
 
 #include "capture/journal.h"
 #include "coherence/machine.h"
-#include "program/images.h"
+#include "heap/follower.h"
 
 typedef struct HmCaptureSource HmCaptureSource;
 
@@ -21,7 +21,7 @@ typedef struct {
     const char *event;   /* libpfm4's name of an event that samples loads, or NULL */
     HmMachine machine;   /* for the model */
     uint64_t most_bytes; /* of a model recording; 0 for the usual limit */
-    bool heap;         /* follow allocations */
+    bool heap;           /* follow allocations */
 } HmRecordOptions;
 
 /* What trying a source has shown. Starts as zeros. */
@@ -39,7 +39,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmTrial, hm_trial_clear)
 typedef struct {
     HmJournal *journal;
     uint64_t samples;
-    HmImages *images; /* the source's own */
+    HmImages *images;     /* the source's own */
+    HmHeapFollower *heap; /* the recorder's; NULL without --heap */
 } HmCapture;
 
 struct HmCaptureSource {

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *usage, *summary;
-    const GOptionEntry *groups[8]; /* ends with NULL */
+    const GOptionEntry *groups[10]; /* ends with NULL */
     bool takes_command; /* the first word that is no flag begins a command, whose own flags follow */
 } HmVerb;
 

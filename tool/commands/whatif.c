@@ -103,11 +103,12 @@ int hm_command_whatif(char **arguments)
         {"suggest", 0, 0, G_OPTION_ARG_NONE, &flags.suggests, "Search for the changes that help most", NULL},
         {"all", 0, 0, G_OPTION_ARG_NONE, &flags.everything, "Show every row in text", NULL},
         {0}};
-    HmVerb verb = {"[FILE]",
-                   "Replays a recording (default: hitmap.data) under another layout or --line-size.\n"
-                   "The changes may be repeated and combined.",
-                   {own, result.entries, layout.entries, input.entries, input.machine.entries},
-                   false};
+    HmVerb verb = {
+        "[FILE]",
+        "Replays a recording (default: hitmap.data) under another layout or --line-size.\n"
+        "The changes may be repeated and combined.",
+        {own, result.entries, layout.entries, input.entries, input.machine.entries, input.types.entries},
+        false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = hm_parse_flags(&verb, arguments, &error);

@@ -39,6 +39,8 @@ struct HmHeapFollower {
     uint32_t latest_pid;   /* a cache */
     Process *latest;
     bool busy; /* what it records comes back to it */
+    bool traced;
+    uint32_t tracing; /* the thread whose own record is in hand, or 0 */
     bool said_full, gave_up;
 };
 
@@ -134,14 +136,21 @@ static void end_block(HmHeapFollower *follower, uint32_t pid, uint64_t address, 
         record_end(follower, pid, address);
 }
 
+static void record_block(HmHeapFollower *follower, const HmProcess *process, HmLedgerBlock *block);
+
 static void add_block(HmHeapFollower *follower, const HmLogRecord *record, HmBlockKind kind, uint64_t address,
                       uint64_t size, uint64_t origin)
 {
     Process *process = process_of(follower, record->pid);
     process->explained = true;
     HmLedgerBlock block = {address, size, kind, false, record->time, HM_STILL_LIVE, origin};
-    if (!hm_block_ledger_add(process->ledger, &block) && hm_block_ledger_is_full(process->ledger) &&
-        !follower->said_full) {
+    HmLedgerBlock *added = hm_block_ledger_add(process->ledger, &block);
+    /* The first thread's stack is logged before the model starts. Earlier blocks may be another program's. */
+    const HmProcess *live =
+        follower->traced ? hm_program_live_process(follower->journal->program, record->pid) : NULL;
+    if (added && live && (follower->tracing || kind != HM_BLOCK_HEAP))
+        record_block(follower, live, added);
+    if (!added && hm_block_ledger_is_full(process->ledger) && !follower->said_full) {
         follower->said_full = true;
         hm_journal_note(follower->journal, "--heap follows %d blocks in a process, and the rest are unnamed.",
                         HM_MOST_BLOCKS);
@@ -194,8 +203,8 @@ static void catch_up(HmHeapFollower *follower)
     HmPoolState state = hm_pool_reader_state(follower->pool);
     if (state != HM_POOL_OPEN && !follower->gave_up)
         give_up(follower, state);
-    for (HmLogRecord record;
-         !follower->gave_up && hm_pool_reader_next(follower->pool, journal->began + journal->now, &record);) {
+    for (HmLogRecord record; !follower->gave_up && !follower->traced &&
+                             hm_pool_reader_next(follower->pool, journal->began + journal->now, &record);) {
         record.time -= MIN(record.time, journal->began);
         take_record(follower, &record);
     }
@@ -211,10 +220,12 @@ void hm_heap_follower_step(HmHeapFollower *follower)
 static void record_block(HmHeapFollower *follower, const HmProcess *process, HmLedgerBlock *block)
 {
     block->recorded = true;
-    HmEvent event = {.kind = HM_EVENT_BLOCK,
-                     .pid = process->pid,
-                     .block = {block->kind, block->address, block->size, block->born, 0}};
+    HmEvent event = {
+        .kind = HM_EVENT_BLOCK,
+        .pid = process->pid,
+        .block = {block->kind, block->address, block->size, follower->traced ? 0 : block->born, 0}};
     if (block->kind == HM_BLOCK_HEAP) {
+        event.tid = follower->tracing;
         event.block.site = hm_origins_site(follower->origins, process, block->origin);
     } else {
         /* A forked process runs on the stack of the thread that forked. */
@@ -224,6 +235,19 @@ static void record_block(HmHeapFollower *follower, const HmProcess *process, HmL
     hm_journal_add(follower->journal, &event);
     if (block->ended != HM_STILL_LIVE)
         record_end(follower, process->pid, block->address);
+}
+
+void hm_heap_follower_record(HmHeapFollower *follower, uint64_t stamp, uint32_t tid)
+{
+    follower->busy = true;
+    for (HmLogRecord record = {0}; !follower->gave_up && record.stamp != stamp &&
+                                   hm_pool_reader_next_until(follower->pool, stamp, &record);) {
+        follower->tracing = record.stamp == stamp ? tid : 0;
+        if (record.kind == HM_LOG_THREAD && follower->tracing)
+            record.value = tid;
+        take_record(follower, &record);
+    }
+    follower->busy = false;
 }
 
 /* Makes the recording right about one address. True if a block holds it, or only just did. */
@@ -287,7 +311,9 @@ static void take_mapping(HmHeapFollower *follower, const HmEvent *event)
 
 static void end_process(HmHeapFollower *follower, uint32_t pid)
 {
-    hm_pool_reader_reclaim(follower->pool, pid, follower->journal->began + follower->journal->now);
+    /* A trace's time is when it was read, which does not say whose a chunk is. */
+    if (!follower->traced)
+        hm_pool_reader_reclaim(follower->pool, pid, follower->journal->began + follower->journal->now);
     g_hash_table_remove(follower->processes, GUINT_TO_POINTER(pid));
     follower->latest = NULL;
 }
@@ -355,8 +381,11 @@ static void observe(void *context, HmEvent *event)
     follower->busy = false;
 }
 
-void hm_heap_follower_begin(HmHeapFollower *follower, HmJournal *journal, HmImages *images)
+void hm_heap_follower_begin(HmHeapFollower *follower, HmJournal *journal, HmImages *images, bool traced)
 {
+    if (traced)
+        hm_pool_reader_count_cycles(follower->pool);
+    follower->traced = traced;
     follower->journal = journal;
     follower->images = images;
     follower->origins = hm_origins_new(journal, images);

@@ -197,6 +197,8 @@ static bool take(HmPoolReader *reader, HmLogRecord *record)
     record->kind = head >> HM_LOG_KIND_SHIFT;
     record->value = head & HM_LOG_VALUE_MASK;
     record->pid = first->pid;
+    record->stamp = first->stamp;
+    record->time = time_of(reader, first->stamp);
     size_t count = words_after(record);
     bool sound = left >= 2 && count <= left - 2;
     for (size_t i = 0; sound && i < count; i++)
@@ -218,7 +220,23 @@ bool hm_pool_reader_next(HmPoolReader *reader, uint64_t horizon, HmLogRecord *re
 {
     if (horizon > reader->looked)
         look(reader);
-    while (reader->pending_count && (record->time = time_of(reader, reader->pending->stamp)) <= horizon)
+    while (reader->pending_count && time_of(reader, reader->pending->stamp) <= horizon)
+        if (take(reader, record))
+            return true;
+    return false;
+}
+
+void hm_pool_reader_count_cycles(HmPoolReader *reader)
+{
+    reader->counts_cycles = reader->pool->counts_cycles = true;
+    reader->earlier = reader->latest = read_clocks(true);
+}
+
+bool hm_pool_reader_next_until(HmPoolReader *reader, uint64_t stamp, HmLogRecord *record)
+{
+    if (!reader->pending_count || reader->pending->stamp > stamp)
+        look(reader);
+    while (reader->pending_count && reader->pending->stamp <= stamp)
         if (take(reader, record))
             return true;
     return false;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "capture/library.h"
 #include "runtime/arena.h"
 #include "runtime/wrapped.h"
 
@@ -33,22 +34,10 @@ static const char *const clang_flags[] = {"-Qunused-arguments",
 
 char *hm_runtime_folder(GError **error)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", error);
-    if (!program)
-        return NULL;
-    g_autofree char *home = g_path_get_dirname(program);
-    /* In a build tree; in an installed tree, even one that has been moved; and where it was installed. */
-    const char *folders[] = {"runtime", "../" HM_RUNTIME_FOLDER, HM_INSTALLED_RUNTIME_FOLDER};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *folder = g_canonicalize_filename(folders[i], home);
-        g_autofree char *library = g_build_filename(folder, HM_RUNTIME_NAME, NULL);
-        if (g_file_test(library, G_FILE_TEST_EXISTS))
-            return g_steal_pointer(&folder);
-    }
-    hm_fail(error, HM_ERROR_UNSUPPORTED,
-            "the model's runtime, " HM_RUNTIME_NAME ", is not in %s. It is built only for x86-64",
-            HM_INSTALLED_RUNTIME_FOLDER);
-    return NULL;
+    g_autofree char *library = hm_library_path("runtime", HM_RUNTIME_NAME, error);
+    if (!library)
+        g_prefix_error(error, "the model's runtime, which is built only for x86-64, is missing: ");
+    return library ? g_path_get_dirname(library) : NULL;
 }
 
 static size_t count_driver_words(char *const *command)

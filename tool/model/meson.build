@@ -13,7 +13,3 @@ model_sources = files(
   'source.c',
   'unseen.c',
 )
-model_arguments = [
-  '-DHM_RUNTIME_FOLDER="@0@"'.format(model_folder),
-  '-DHM_INSTALLED_RUNTIME_FOLDER="@0@"'.format(get_option('prefix') / model_folder),
-]

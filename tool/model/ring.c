@@ -160,6 +160,10 @@ static void take_message(HmRingReader *reader, const HmMessage *message, const c
     case HM_MESSAGE_REMAP:
         remap(reader, process, message);
         break;
+    case HM_MESSAGE_HEAP:
+        if (reader->heap)
+            hm_heap_follower_record(reader->heap, message->start, message->tid);
+        break;
     case HM_MESSAGE_LOOK:
         read_pointers(reader, process);
         break;

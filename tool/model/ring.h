@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/tracker.h"
+#include "heap/follower.h"
 #include "runtime/arena.h"
 
 typedef struct {
@@ -9,7 +10,8 @@ typedef struct {
     HmJournal *journal;
     HmImages *images;
     HmTracker *tracker;
-    uint64_t most_bytes; /* of the recording */
+    HmHeapFollower *heap; /* NULL without --heap */
+    uint64_t most_bytes;  /* of the recording */
 
     uint64_t accesses;
     uint64_t still_accesses; /* of late, that changed nothing and repeated their site's last address */

@@ -118,7 +118,7 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
     model->fd = fd;
     model->capture.journal = reader->journal = journal;
     reader->arena = arena;
-    reader->images = hm_images_new(hm_journal_sink(journal));
+    reader->images = model->capture.images = hm_images_new(hm_journal_sink(journal));
     model->binaries = hm_binaries_new(journal, reader->images);
     reader->tracker = hm_tracker_new(journal, model->binaries);
     reader->most_bytes = options->most_bytes ?: USUAL_SIZE_LIMIT;
@@ -128,6 +128,7 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
 
 static void read_ring(Model *model, uint32_t end)
 {
+    model->reader.heap = model->capture.heap;
     hm_journal_advance(model->capture.journal, hm_now());
     if (!model->reader.arena->unheard)
         hm_ring_reader_drain(&model->reader, end);

@@ -97,6 +97,7 @@ typedef enum {
     HM_MESSAGE_REMAP,  /* the mapping at `offset` is now at `start` */
     HM_MESSAGE_LOOK,   /* the moment to read pointers; answered */
     HM_MESSAGE_REMARK, /* `flags` is an HmRemark */
+    HM_MESSAGE_HEAP,   /* the library of --heap has logged something, with the stamp `start` */
 } HmMessageKind;
 
 typedef enum {

@@ -11,6 +11,7 @@ if has_model
     'cpus.c',
     'emit.c',
     'futexes.c',
+    'heap.c',
     'hooks.c',
     'kernel.c',
     'machine.S',

@@ -125,9 +125,11 @@ def build_known_answer(name):
                              compiler="g++" if sources[0].suffix == ".cpp" else "gcc")
 
 
-@pytest.mark.parametrize("name", [name for name in known_answers.names() if name not in PLACED])
+@pytest.mark.parametrize("name", [name for name in known_answers.names()
+                                  if name not in PLACED and not name.startswith(("go_", "rust_"))])
 def test_known_answer(name):
-    report, done = record("--", build_known_answer(name), 2 if name == "separate_phases" else 0.05)
+    report, done = record(*known_answers.flags(name), "--", build_known_answer(name),
+                          2 if name == "separate_phases" else 0.05)
     outcome = known_answers.judge(report, done.stdout)
     assert outcome.wrong == [] and outcome.right
 
