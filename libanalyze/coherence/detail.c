@@ -72,7 +72,10 @@ static void name_spot(HmDetail *detail, uint32_t index, const HmDetailing *detai
             hm_segments_update(detail->sketch->segments, program, process, step->address, name->by,
                                detailing->profile->line_size, detailing->profile->strings);
     }
-    spot->generation = name->by == HM_NAMED_BY_TABLE ? 0 : step->batch->generation;
+    const HmBlock *block = hm_block_at(process->blocks, step->address);
+    if (block && name->block.kind)
+        name->block.handovers = block->handovers;
+    spot->generation = name->by == HM_NAMED_BY_TABLE && !block ? 0 : step->batch->generation;
 }
 
 static uint32_t add_spot(HmDetail *detail, HmSpot spot)

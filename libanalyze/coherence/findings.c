@@ -138,6 +138,15 @@ static void fill_line(HmProfile *profile, HmDetail *detail, const HmProgram *pro
     line->moved = true;
 }
 
+/* Each new owner takes the line once to read it and once to write it, at most. */
+static bool moves_by_reuse(const HmLine *line)
+{
+    uint64_t handovers = 0;
+    for (size_t i = 0; i < line->uses->len; i++)
+        handovers = MAX(handovers, hm_line_use(line, i)->name.block.handovers);
+    return 2 * handovers >= line->transfers_true;
+}
+
 static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers)
 {
     HmLine *line = detail->line;
@@ -150,6 +159,9 @@ static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers
                     : line->transfers_true * PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
                     : line->transfers_false * PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
                                                                     : HM_SHARING_MIXED;
+    if (line->sharing >= HM_SHARING_TRUE && moves_by_reuse(line))
+        hm_line_doubt(line, "The line moves because one thread frees a block and another is given its "
+                            "address. No object is shared.");
     g_ptr_array_add(profile->model->kept, g_memdup2(&detail->counts, sizeof detail->counts));
     line->coherence = profile->model->kept->pdata[profile->model->kept->len - 1];
 }
@@ -214,6 +226,10 @@ static void advise_on_silent_stores(HmLine *line, const HmProfile *profile)
 static void advise(const HmDetail *detail, const HmProfile *profile)
 {
     HmLine *line = detail->line;
+    if (line->doubt) {
+        SAY(line, profile, "%s", line->doubt);
+        return;
+    }
     if (line->sharing == HM_SHARING_UNCONFIRMED) {
         SAY(line, profile,
             "The line moved only %" PRIu64 " time%s, too few to tell contention from a handover.",

@@ -37,7 +37,8 @@ static void free_binary(void *data)
 
 bool hm_is_system_library(const char *path)
 {
-    return (g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib")) &&
+    return (g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib") ||
+            strstr(path, "/libhitmap-heap.")) &&
            strstr(strrchr(path, '/'), ".so");
 }
 

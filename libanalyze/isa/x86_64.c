@@ -339,12 +339,13 @@ static int first_predecessor(const Sweep *sweep, int index)
     return sweep->outlines[above].target > sweep->outlines[index].start ? above : NO_INSTRUCTION;
 }
 
+/* Whether the innermost loop around `last` holds `first` too. */
 static bool are_in_one_loop(const Sweep *sweep, int first, int last)
 {
     for (int i = last; i < sweep->count; i++)
         if (sweep->outlines[i].target != NO_TARGET &&
-            sweep->outlines[i].target <= sweep->outlines[first].start)
-            return true;
+            sweep->outlines[i].target <= sweep->outlines[last].start)
+            return sweep->outlines[i].target <= sweep->outlines[first].start;
     return false;
 }
 

@@ -202,7 +202,9 @@ void hm_heap_add_block(HmHeap *heap, HmIntervals **blocks, const HmBlockEvent *e
     *blocks = *blocks ?: hm_intervals_new(NULL);
     HmBlock *block = g_rc_box_new(HmBlock);
     *block = (HmBlock){event->kind, ++heap->block_count, event->site,   thread, event->address,
-                       event->size, event->born,         HM_STILL_LIVE, 0};
+                       event->size, event->born,         HM_STILL_LIVE, 0,      0};
+    const HmBlock *old = hm_intervals_at(*blocks, block->address);
+    block->handovers = old ? old->handovers + (old->thread != thread) : 0;
     uint64_t end = block->address + block->size;
     bool begins_era = block->born ? replaces_long_lived(*blocks, block) : takes_over_lines(*blocks, block);
     block->era = begins_era ? FIRST_ERA + heap->era_count++ : hm_blocks_era(*blocks, block->address, end);

@@ -18,6 +18,8 @@ typedef struct {
     uint64_t address, size;
     uint64_t born, ended;
     uint32_t era; /* part of its lines' identity */
+    uint32_t
+        handovers; /* in a trace: how often its address had been allocated by another thread than before */
 } HmBlock;
 
 typedef struct HmHeap HmHeap;

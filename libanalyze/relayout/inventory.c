@@ -40,12 +40,24 @@ static void add_symbol(HmInventory *inventory, const HmSymbolEvent *symbol)
         g_hash_table_insert(inventory->symbols, (char *)object.name, g_memdup2(&object, sizeof object));
 }
 
+static void add_typed_block(Taking *taking, const HmEvent *event)
+{
+    HmProgram *program = taking->analysis->program;
+    HmProcess *process = hm_program_process(program, event->pid);
+    HmObject object;
+    /* By its middle, since the elements may follow a header. */
+    if (hm_scope_object_at(program, process, event->block.address + event->block.size / 2, &object))
+        add_object(taking->inventory, object);
+}
+
 static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
 {
     Taking *taking = context;
     const HmRangeEvent *range = &event->range;
     if (event->kind == HM_EVENT_SYMBOL)
         add_symbol(taking->inventory, &event->symbol);
+    else if (event->kind == HM_EVENT_BLOCK)
+        add_typed_block(taking, event);
     else if (event->kind == HM_EVENT_RANGE)
         add_object(taking->inventory,
                    (HmObject){range->name, range->type, range->address, range->element_size, range->count});

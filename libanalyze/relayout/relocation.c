@@ -125,6 +125,13 @@ static uint64_t distance_to_touched(HmRelocation *relocation, const HmProgram *p
          at = hm_intervals_from(objects, at->end))
         if (is_touched(relocation, at->value))
             size = MAX(at->start, address) - address;
+    for (uint64_t distance = 0; process->blocks && distance < size; distance++) {
+        HmObject typed;
+        if (hm_block_at(process->blocks, address + distance) &&
+            hm_scope_object_at(program, process, address + distance, &typed) &&
+            is_touched(relocation, &typed))
+            size = distance;
+    }
     for (uint64_t distance = 0; relocation->has_symbols && distance < size;) {
         HmObject symbol = {.address = address + distance, .element_size = 1};
         if (touched_symbol_at(relocation, process, address + distance, &symbol))

@@ -63,7 +63,9 @@ static uint32_t count_wrappers(const HmCatalog *catalog, HmStack stack, const Hm
         g_autofree char *function = hm_demangle(code->function);
         /* Past a wrapper that is known only by its name, the size is taken to be the first argument. */
         int found = wrapped_argument(&calls[i], MAX(size_argument, 0));
-        bool chooses_size = found == HM_CHOOSES_THE_SIZE && size_argument >= 0;
+        /* A compiler may move the one size that all callers pass into the wrapper itself. */
+        bool chooses_size = found == HM_CHOOSES_THE_SIZE && size_argument >= 0 && *function != 'x' &&
+                            !strstr(code->function, ".constprop.");
         if (found < 0 && !hm_is_library_code(code) && (chooses_size || !hm_is_allocator_name(function)))
             return i;
         size_argument = found;
