@@ -10,6 +10,7 @@ subdir('rules')
 subdir('perf')
 subdir('relayout')
 subdir('stats')
+subdir('unwind')
 subdir('whatif')
 
 libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sources + files(
@@ -19,7 +20,9 @@ libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sourc
   'base/map.c',
   'base/text.c',
   'contention/advice.c',
+  'contention/allocations.c',
   'contention/analyze.c',
+  'contention/callers.c',
   'contention/evidence.c',
   'contention/filter.c',
   'contention/findings.c',
@@ -40,11 +43,16 @@ libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sourc
   'contention/watch.c',
   'isa/isa.c',
   'isa/x86_64.c',
+  'isa/x86_64_wrappers.c',
   'elf/elf_file.c',
+  'elf/go_table.c',
   'elf/image.c',
   'elf/symbols.c',
   'program/catalog.c',
+  'program/claims.c',
+  'program/heap.c',
   'program/images.c',
+  'program/library_code.c',
   'program/names.c',
   'program/placement.c',
   'program/program.c',
@@ -58,7 +66,7 @@ libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sourc
 )
 libanalyze_sources += files(libdw.found() ? 'elf/source_lines.c' : 'elf/source_lines_none.c')
 libanalyze_sources += coherence_sources + relayout_sources + whatif_sources
-libanalyze_sources += diff_sources + stats_sources
+libanalyze_sources += diff_sources + stats_sources + unwind_sources
 libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zstd, zydis]
 
 libanalyze = declare_dependency(

@@ -2,9 +2,10 @@ subdir('runtime')
 subdir('model')
 subdir('capture')
 subdir('compare')
+subdir('heap')
 subdir('render/html')
 
-tool_sources = capture_sources + compare_sources + html_sources + files(
+tool_sources = capture_sources + compare_sources + heap_sources + html_sources + files(
   'commands/check.c',
   'commands/compare.c',
   'commands/diff.c',
@@ -47,7 +48,7 @@ tool_sources += model_sources
 
 # A library, so that unit tests can link to all of the tool but main.
 libtool = declare_dependency(
-  link_with: static_library('tool', tool_sources, c_args: model_arguments, dependencies: [libanalyze, libpfm]),
+  link_with: static_library('tool', tool_sources, dependencies: [libanalyze, libpfm]),
   include_directories: '.',
   dependencies: libanalyze,
 )

@@ -2,9 +2,11 @@ unit_tests = diff_unit_tests + layout_unit_tests + rules_unit_tests + stats_unit
   'base',
   'coherence',
   'contention',
+  'heap',
   'perf',
   'program',
   'recording',
+  'unwind',
   'views',
   'x86_64',
 ]

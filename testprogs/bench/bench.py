@@ -12,6 +12,7 @@ import accuracy
 import c2c_speed
 import case_study
 import error_rates
+import heap_overhead
 import layout_checks
 import model_speed
 import model_study
@@ -24,6 +25,7 @@ Section = Callable[[argparse.Namespace, Path], bool]
 SECTIONS: dict[str, Section] = {
     "accuracy": accuracy.measure,
     "overhead": overhead.measure,
+    "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,
     "pgbench": real_server.measure_overhead,
     "c2c": c2c_speed.measure,
