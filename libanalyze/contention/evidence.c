@@ -22,6 +22,9 @@ enum {
     /* Where bytes are really shared, far more than one handoff in twenty is of the same bytes. */
     HANDOFFS_TO_SHOW_TURNS = 24,
     HANDOFFS_PER_TURN = 20,
+    EXPOSED_WRITES_TO_SHOW_TURNS = 16,
+    ANSWERS_TO_SHOW_SHARING = 4,
+    EXPOSED_WRITES_PER_ANSWER = 4,
     RETURNS_TO_SHOW_SHARING = 4,
     HANDOFFS_PER_MOVED_TASK = 4,
 };
@@ -233,6 +236,35 @@ static void count_same_bytes(HmWatchEvidence *watched, const HmSighting *now)
     watched->same_byte_returns += returned;
 }
 
+static bool is_watched_by_rival(const HmWatchEvidence *watched, const HmSighting *now)
+{
+    for (size_t i = 0; i < HM_RECENT_TRAPS && watched->recent_traps[i].span.size; i++) {
+        if (!is_just_before_elsewhere(&watched->recent_traps[i], now))
+            continue;
+        const HmThreadEvidence *rival = find_thread(watched, watched->recent_traps[i].thread);
+        for (const HmOpenWatch *watch = rival->watches; watch < rival->watches + HM_MAX_WATCHES; watch++)
+            if (watch->flags & HM_READ && watch->traps_left &&
+                hm_spans_overlap((HmSpan){watch->offset, watch->size}, now->span))
+                return true;
+    }
+    return false;
+}
+
+/* That nobody takes a write's bytes means something only if somebody could have been seen to. */
+static void follow_writes(HmWatchEvidence *watched, const HmSighting *now)
+{
+    for (HmSighting *write = watched->unanswered; write < watched->unanswered + HM_FOLLOWED_WORDS; write++) {
+        if (hm_spans_overlap(write->span, now->span) && is_just_before_elsewhere(write, now)) {
+            watched->answered_writes++;
+            *write = (HmSighting){0};
+        }
+    }
+    if (now->writes && is_watched_by_rival(watched, now)) {
+        watched->exposed_writes++;
+        watched->unanswered[now->span.offset / HM_WORD % HM_FOLLOWED_WORDS] = *now;
+    }
+}
+
 static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now)
 {
     if (now.writes) {
@@ -251,6 +283,7 @@ static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, Hm
         }
     }
     count_same_bytes(watched, &now);
+    follow_writes(watched, &now);
     memmove(watched->recent_traps + 1, watched->recent_traps, (HM_RECENT_TRAPS - 1) * sizeof now);
     watched->recent_traps[0] = now;
 }
@@ -371,12 +404,28 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
     return sampled_shared || bounced || line->moved_at_some_time ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
 }
 
-bool hm_line_bytes_go_in_turns(const HmLineEvidence *line)
+static bool writes_are_answered(const HmWatchEvidence *watched)
+{
+    return watched->answered_writes >= ANSWERS_TO_SHOW_SHARING &&
+           watched->answered_writes * EXPOSED_WRITES_PER_ANSWER >= watched->exposed_writes;
+}
+
+static bool same_bytes_seldom_move(const HmLineEvidence *line)
 {
     if (line->watched && line->watched->handoffs >= HANDOFFS_TO_SHOW_TURNS)
         return line->watched->same_byte_handoffs * HANDOFFS_PER_TURN < line->watched->handoffs;
     return line->overlaps >= HANDOFFS_TO_SHOW_TURNS &&
            line->same_byte_overlaps * HANDOFFS_PER_TURN < line->overlaps;
+}
+
+HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line)
+{
+    const HmWatchEvidence *watched = line->watched;
+    if (!watched || writes_are_answered(watched) || !same_bytes_seldom_move(line))
+        return HM_TURNS_NO_SIGN;
+    bool shown = watched->exposed_writes >= EXPOSED_WRITES_TO_SHOW_TURNS &&
+                 watched->answered_writes * HANDOFFS_PER_TURN < watched->exposed_writes;
+    return shown ? HM_TURNS_SHOWN : HM_TURNS_POSSIBLE;
 }
 
 bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line)
@@ -391,6 +440,7 @@ bool hm_line_bytes_only_follow_tasks(const HmLineEvidence *line)
 {
     const HmWatchEvidence *watched = line->watched;
     return watched && watched->handoffs >= HANDOFFS_TO_SHOW_TURNS && !watched->same_byte_returns &&
+           !writes_are_answered(watched) &&
            watched->same_byte_handoffs * HANDOFFS_PER_MOVED_TASK < watched->handoffs;
 }
 

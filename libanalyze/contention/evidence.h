@@ -66,7 +66,8 @@ typedef struct {
 } HmSighting;
 
 enum {
-    HM_RECENT_TRAPS = 8
+    HM_RECENT_TRAPS = 8,
+    HM_FOLLOWED_WORDS = 8,
 };
 
 typedef struct {
@@ -79,6 +80,9 @@ typedef struct {
     uint32_t same_byte_handoffs;                    /* traps on bytes that another CPU had just used */
     uint32_t same_byte_returns; /* those of them on bytes that this thread had used just before that */
     HmSighting recent_traps[HM_RECENT_TRAPS]; /* latest first */
+    uint32_t exposed_writes;  /* made while a thread on another CPU had a watch on those bytes */
+    uint32_t answered_writes; /* those of them whose bytes that CPU then used */
+    HmSighting unanswered[HM_FOLLOWED_WORDS]; /* the latest of each word */
     uint64_t last_write_time;
     bool written;
 } HmWatchEvidence;
@@ -113,6 +117,12 @@ typedef enum {
     HM_BYTE_WRITTEN,
 } HmByteUse;
 
+typedef enum {
+    HM_TURNS_NO_SIGN,
+    HM_TURNS_POSSIBLE, /* no bytes were seen to move, but little was watched that could show it */
+    HM_TURNS_SHOWN,
+} HmTurns;
+
 typedef struct HmEvidence HmEvidence;
 
 HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period);
@@ -134,7 +144,7 @@ bool hm_line_is_cleared(const HmLineEvidence *line);
  * Whether the line keeps moving between CPUs and its bytes do not. Threads that use the same bytes then do so
  * at different times, as when a pool's threads take over each other's tasks.
  */
-bool hm_line_bytes_go_in_turns(const HmLineEvidence *line);
+HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line);
 
 /*
  * For tasks that change threads all the time. Each change takes the task's bytes along, once. Only bytes that

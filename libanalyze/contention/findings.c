@@ -73,15 +73,23 @@ static bool add_unplaced_time(HmLine *line, const HmUsage *usage)
     return any;
 }
 
+static HmSharing verdict_of(const GArray *parties, bool in_turns)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
+    return hm_judge(parties, in_turns, pairs);
+}
+
 /*
- * Time that could not be placed is unknown, not nil. If traps show its code on this line, anything from none
- * to all of it was spent here, and a verdict has to hold at both ends.
+ * A verdict has to hold whichever way the unknowns lie. One is whether threads use the same bytes only in
+ * turns. Another is time that could not be placed: if traps show its code on this line, anything from none to
+ * all of it was spent here.
  */
 static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile,
                        const HmUsage *usage)
 {
-    bool in_turns = hm_line_bytes_go_in_turns(evidence) ||
-                    (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
+    HmTurns turns = hm_line_bytes_go_in_turns(evidence);
+    bool in_turns =
+        turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
     g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
     hm_line_judge(line, parties, in_turns);
     if (line->tasks_move && line->sharing >= HM_SHARING_TRUE && !hm_line_bytes_are_used_at_once(evidence)) {
@@ -92,13 +100,17 @@ static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmPro
         return;
     }
 
+    if (turns == HM_TURNS_POSSIBLE && verdict_of(parties, true) != line->sharing) {
+        hm_line_doubt(line, NULL);
+        return;
+    }
+
     g_autoptr(GArray) uses = g_array_copy(line->uses);
     HmLine dearest = {.uses = uses};
     if (!add_unplaced_time(&dearest, usage))
         return;
     g_autoptr(GArray) dearest_parties = make_parties(&dearest, evidence->watched, profile);
-    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
-    if (hm_judge(dearest_parties, in_turns, pairs) != line->sharing)
+    if (verdict_of(dearest_parties, in_turns) != line->sharing)
         hm_line_doubt(line, NULL);
 }
 

@@ -134,6 +134,32 @@ static void threads_that_swap_slots_still_share_falsely(void)
     only_line(profile, "false");
 }
 
+static void a_reader_that_lags_behind_the_write_still_shares_truly(void)
+{
+    /* Eight other traps lie between a write and the other thread's read of it, in every round. */
+    enum {
+        LAGGING_ROUND = 18
+    };
+    Scene scene = scene_begin();
+    const Actor *actors = CAST({1, 0, {{0, 4, W}}}, {2, 1, {{0, 4, R}}});
+    scene_sample(&scene, actors, 100);
+    for (uint32_t window = 1; window <= 3; window++, scene.time += 10000000) {
+        for (uint32_t tid = 1; tid <= 2; tid++)
+            for (uint32_t slot = 0; slot < HM_MAX_WATCHES; slot++)
+                scene_add(&scene, tid,
+                          (HmEvent){.kind = HM_EVENT_WATCH,
+                                    .watch = {window, slot, SCENE_LINE + slot * HM_WORD, HM_WORD, RW, 16}});
+        for (uint32_t trap = 0; trap < 4 * LAGGING_ROUND; trap++, scene.time += 5000) {
+            uint32_t step = trap % LAGGING_ROUND, cpu = step % 2;
+            uint32_t slot = step == 0 || step == 9 ? 0 : 1 + step / 2 % 3;
+            HmAccess access = {SCENE_LINE + slot * HM_WORD, 4, step == 0 ? W : R, 0, SCENE_CODE};
+            scene_add(&scene, 1 + cpu, (HmEvent){.kind = HM_EVENT_TRAP, .trap = {cpu, window, slot, access}});
+        }
+    }
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    only_line(profile, "true");
+}
+
 static void readers_alone_and_threads_on_one_cpu_do_not_contend(void)
 {
     g_autoptr(HmProfile) readers = play(CAST({1, 0, {{0, 8, R}}}, {2, 1, {{0, 8, R}}}));
@@ -300,6 +326,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_scan_of_owned_slots_is_priced);
     ADD_TEST(line_sized_elements_at_a_bad_base_need_aligning_and_no_padding);
     ADD_TEST(threads_that_swap_slots_still_share_falsely);
+    ADD_TEST(a_reader_that_lags_behind_the_write_still_shares_truly);
     ADD_TEST(readers_alone_and_threads_on_one_cpu_do_not_contend);
     ADD_TEST(threads_in_phases_do_not_contend);
     ADD_TEST(samples_alone_or_with_one_window_give_only_a_suspect);
