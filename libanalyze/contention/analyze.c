@@ -161,6 +161,7 @@ static bool take_start(const HmEvent *event, void *context, GError **error)
                        name);
     analysis->profile->command = hm_keep(analysis->profile->strings, event->start.command);
     analysis->recorded_line_size = event->start.line_size;
+    analysis->profile->least_latency = event->start.least_latency;
     analysis->period = event->start.period;
     analysis->delay = event->start.delay;
     for (size_t i = 0; i < G_N_ELEMENTS(analyzers); i++)

@@ -116,9 +116,9 @@ typedef struct {
     uint64_t sorted_by; /* the count that ranks it before its share does */
     HmMemory *memory;   /* the profile's; NULL without hardware samples */
     const HmSketch *sketch;
-    GArray *members; /* HmLineThread */
+    GArray *members;              /* HmLineThread */
     const HmCoherence *coherence; /* the profile's; NULL unless from the model */
-    GArray *allocations; /* HmAllocation, by address */
+    GArray *allocations;          /* HmAllocation, by address */
     HmCause cause;
     GArray *callers;   /* HmCaller, by share */
     bool tasks_move;   /* a thread here may stand for several tasks, as in Go */
@@ -172,6 +172,7 @@ typedef struct HmProfile {
     GStringChunk *strings;
     const char *source, *command;
     uint32_t line_size;
+    uint32_t least_latency; /* as in HmStartEvent */
     bool complete;
     bool ignored_pointers; /* the tables given to the analysis bind pointers, which it cannot read */
     double seconds;
@@ -212,7 +213,7 @@ typedef struct {
     void *onlooker_context;
     HmMachine machine;                 /* for the model; what is 0 is as recorded */
     const struct HmScenario *scenario; /* a what-if's, or NULL */
-    const GArray *claims; /* HmTypeClaim, or NULL */
+    const GArray *claims;              /* HmTypeClaim, or NULL */
 } HmAnalysisOptions;
 
 bool hm_line_size_is_valid(uint64_t size);

@@ -247,6 +247,13 @@ static bool check_comparable(const HmProfile *before, const char *before_name, c
         return hm_fail(error, HM_ERROR_CONFLICT,
                        "%s has a line size of %u bytes and %s of %u, so their verdicts mean different things",
                        before_name, before->line_size, after_name, after->line_size);
+    /* perf's default threshold is found in files as both 30 and 31. */
+    if (MAX(before->least_latency, after->least_latency) - MIN(before->least_latency, after->least_latency) >
+        1)
+        return hm_fail(error, HM_ERROR_CONFLICT,
+                       "%s samples loads from %u cycles and %s from %u, so their HITMs for each load mean "
+                       "different things",
+                       before_name, before->least_latency, after_name, after->least_latency);
     return true;
 }
 

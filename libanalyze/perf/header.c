@@ -70,7 +70,11 @@ static bool add_event(HmPerfHeader *header, HmCursor in, HmCursor ids, GError **
     format->sample_type = hm_cursor_u64(&in);
     format->read_format = hm_cursor_u64(&in);
     uint64_t flags = hm_cursor_u64(&in);
-    hm_cursor_take(&in, 3, sizeof(uint64_t));
+    hm_cursor_u64(&in);
+    uint16_t latency = hm_cursor_u64(&in);
+    if (format->sample_type & PERF_SAMPLE_DATA_SRC)
+        header->least_latency = MAX(header->least_latency, latency);
+    hm_cursor_u64(&in);
     format->branch_sample_type = hm_cursor_u64(&in);
     format->user_registers = hm_cursor_u64(&in);
     hm_cursor_u64(&in);

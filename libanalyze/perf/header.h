@@ -33,7 +33,8 @@ typedef struct {
     uint32_t listed_cpus;            /* in those nodes; it bounds the work on lists that repeat */
     const char *architecture, *cpu_id, *command; /* empty when unknown */
     uint32_t line_size, cpu_count;               /* 0 when unknown */
-    bool maps_data;                              /* some event reports mappings that hold no code */
+    uint32_t least_latency; /* of a sampled load: the low half-word of config1, on Intel and AMD alike */
+    bool maps_data;         /* some event reports mappings that hold no code */
     bool has_arm_spe;
     bool formats_differ; /* among the events */
     bool is_part;        /* of a directory that perf record --threads wrote */

@@ -188,9 +188,11 @@ static void begin(Replay *replay)
     if (header->line_size == 32 || header->line_size == 64 || header->line_size == 128 ||
         header->line_size == 256)
         line_size = header->line_size;
-    pass_on(replay,
-            &(HmEvent){.kind = HM_EVENT_START,
-                       .start = {.source = "pmu", .command = header->command, .line_size = line_size}});
+    pass_on(replay, &(HmEvent){.kind = HM_EVENT_START,
+                               .start = {.source = "pmu",
+                                         .command = header->command,
+                                         .line_size = line_size,
+                                         .least_latency = header->least_latency}});
     for (size_t i = 0; i < hm_map_size(header->nodes); i++)
         pass_on(replay, &(HmEvent){.kind = HM_EVENT_CPU,
                                    .cpu = {hm_map_key(header->nodes, i).low,

@@ -130,8 +130,9 @@ typedef struct {
     const char *command; /* for people to read, not to run */
     uint32_t machine;    /* ELF's e_machine */
     uint32_t line_size;
-    uint64_t period; /* nanoseconds of a thread's running time between samples */
-    uint64_t delay;  /* nanoseconds before the first sample could be taken */
+    uint64_t period;        /* nanoseconds of a thread's running time between samples */
+    uint64_t delay;         /* nanoseconds before the first sample could be taken */
+    uint32_t least_latency; /* cycles that a load had to take to be sampled; 0 for any */
 } HmStartEvent;
 
 typedef struct {

@@ -41,6 +41,7 @@ class Event:
     precision: int = 3
     size: int = 128
     order: str = "<"
+    least_latency: int = 30
 
     def __post_init__(self) -> None:
         self.present = set(self.fields.split())
@@ -56,7 +57,7 @@ class Event:
             flags |= value << (bit if self.order == "<" else 64 - bit - width)
         sample_type = sum(1 << SAMPLE_BITS.index(name) for name in self.present)
         known = self.pack("2I5Q2I4Q2IQ", self.type, self.size, self.config, 4000, sample_type,
-                          READ_FORMAT * ("read" in self.present), flags, 0, 0, 0, 0,
+                          READ_FORMAT * ("read" in self.present), flags, 0, 0, self.least_latency, 0,
                           BRANCH_TYPE * ("branch_stack" in self.present), REGISTERS * ("regs_user" in self.present),
                           0, 0, REGISTERS * ("regs_intr" in self.present))
         return known.ljust(self.size, b"\0")[:self.size]

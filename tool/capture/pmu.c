@@ -84,6 +84,8 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
     }
     g_autofree HmFeed *feed = g_new(HmFeed, 1);
     HmStartEvent start = {.source = "pmu", .command = command, .line_size = options->line_size};
+    for (uint32_t i = 0; i < plan.events.count; i++)
+        start.least_latency = MAX(start.least_latency, (uint16_t)plan.events.items[i].attributes.config1);
     if (!hm_feed_open(feed, journal, &plan.events, start, error))
         return NULL;
     HmEventSink sink = hm_journal_sink(journal);

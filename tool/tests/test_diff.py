@@ -83,9 +83,9 @@ def test_bad_input_is_named_and_no_recording_is_overwritten():
     assert done.returncode == 0 and "short.data was cut short" in done.stderr
 
 
-def write_perf_data(path, hitms):
+def write_perf_data(path, hitms, least_latency=30):
     """2,000 loads of one word by two threads, so many of them HITMs."""
-    event = Event()
+    event = Event(least_latency=least_latency)
     samples = [event.sample(LOCAL_HITM if i < hitms else L1_LOAD, 0x10000, tid=100 + i % 2, cpu=i % 2, time=1000 + i)
                for i in range(2000)]
     stores = [event.sample(STORE, 0x10000, tid=100 + i % 2, cpu=i % 2, time=3000 + i) for i in range(200)]
@@ -98,6 +98,11 @@ def test_perf_data_files_are_compared_by_their_rates_of_hitms():
     [change] = diff["changes"]
     assert (diff["rate_unit"], change["change"]) == ("hitm_per_load", "fell")
     assert [(change[side]["share"], change[side]["rate"]) for side in ("before", "after")] == [(1, 0.5), (1, 0.05)]
+
+
+def test_perf_data_files_with_different_latency_thresholds_are_refused():
+    done = hitmap("diff", write_perf_data("all", 100), write_perf_data("slow", 1000, least_latency=200))
+    assert_refused(done, "from 30 cycles", "from 200")
 
 
 def test_recordings_from_different_sources_are_refused():
