@@ -54,7 +54,9 @@ void hm_simulation_rewind(HmSimulation *simulation);
 
 static inline HmKnownPlace *hm_known_place(HmKnownPlace *table, uint64_t key, uint32_t memory)
 {
-    return &table[(key + ((uint64_t)memory << 40)) * 0x9e3779b97f4a7c15ULL >> (64 - HM_KNOWN_PLACE_BITS)];
+    /* Neighbours stay neighbours, so that a scan stays within a few of this machine's lines and pages. */
+    uint64_t scatter = ((key >> 8) + ((uint64_t)memory << 40)) * 0x9e3779b97f4a7c15ULL >> 40;
+    return &table[(key + scatter) % (1 << HM_KNOWN_PLACE_BITS)];
 }
 
 static inline bool hm_place_is_known(const HmKnownPlace *known, uint64_t key, uint32_t memory,

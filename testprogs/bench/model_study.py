@@ -87,9 +87,9 @@ pgsql-hackers threads that the case study names, read by the same margin. Where 
 the clients, they are a guess.
 
 {published}
-The two agree in {agreed} of {count} rows.
+The two agree in {agreed} of {count} rows.{headline}
 
-## Where they can part
+## Likely reasons for the differences
 
 - The model counts what is fetched and charges each miss a fixed latency. It has no queue at a hot line, so it misses
   a collapse that comes from waiting, such as a store that must win the line back from a hundred readers.
@@ -99,6 +99,9 @@ The two agree in {agreed} of {count} rows.
 - Work on private memory, such as the xid lookup, makes no coherence traffic. An accident of alignment in PostgreSQL's
   allocator, as with the larger PGPROC, does not happen in the engine.
 """
+MISSED_HEADLINE = """
+The model does **not** reproduce the best-known result, the large read-only gain from padding. Every snapshot reads
+every slot, so it finds nearly as many transfers after padding as before, and many more lines to fetch."""
 
 
 def record(path: Path, machine: str, clients: int, flags: str) -> None:
@@ -171,6 +174,6 @@ def measure_published(_options: argparse.Namespace, folder: Path) -> bool:
     agreed = sum(row[-1] == "yes" for row in rows)
     PAGE.write_text(TEXT.format(common=COMMON, each=COMMITS_EACH, least=LEAST_COMMITS, sockets=SOCKETS, notable=NOTABLE,
                                 pgxact=pgxact_table(folder), published=table(headings, rows), agreed=agreed,
-                                count=len(rows)))
+                                count=len(rows), headline="" if rows[0][-1] == "yes" else MISSED_HEADLINE))
     print(f"  {agreed} of {len(rows)} rows agree; wrote {PAGE}")
     return True

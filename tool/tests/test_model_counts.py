@@ -100,7 +100,8 @@ def test_a_crash_keeps_the_counts_so_far():
     assert figures(lines_on(report, "line")[0])[0] == 2 * ROUNDS - 1
 
 
-@pytest.mark.parametrize("flags", [["--transactions", 600], ["--transactions", 300, "--processes"], ["--seconds", 0.02]])
+@pytest.mark.parametrize("flags", [["--transactions", 600], ["--transactions", 300, "--processes"],
+                                   ["--seconds", 0.02]])
 def test_ten_runs_give_identical_counts_on_one_cpu_on_all_and_under_load(flags, spawn, monkeypatch):
     cpus = os.sched_getaffinity(0)
     runs = []
@@ -149,7 +150,8 @@ def test_a_spinlock_with_its_data_is_true_sharing():
 
 def test_the_text_says_that_it_is_modelled():
     require_model()
-    text = " ".join(hitmap("run", "--sockets", 2, "--", ENGINE_MODEL, "--clients", 8, "--transactions", 400).stdout.split())
+    done = hitmap("run", "--sockets", 2, "--", ENGINE_MODEL, "--clients", 8, "--transactions", 400)
+    text = " ".join(done.stdout.split())
     for phrase in ("Modelled by the model source", "9 cores on 2 sockets", "remote", "estimated", "none was measured",
                    "Scans, which padding", "Stores that change nothing", "Not seen: inline assembly"):
         assert phrase in text
