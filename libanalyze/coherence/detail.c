@@ -34,7 +34,8 @@ HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
                          .clashes = hm_map_new(sizeof(HmClash), NULL)};
     detail->sketch = hm_profile_sketch(profile, hm_map_key(detailing->simulation->by_key, first->slice.line));
     detail->sketch->exchanges = hm_map_new(sizeof(uint64_t), NULL);
-    g_ptr_array_add(profile->lines, detail->line);
+    detail->contested = hm_contested_transfers(&detailing->simulation->lines[first->slice.line]);
+ g_ptr_array_add(profile->lines, detail->line);
     hm_line_locate(detail->line, first->access->actor->process, first->address, profile);
     detail->line->pid = first->access->actor->pid;
     detail->line->address = simulated_address(detailing, first) - first->slice.offset;

@@ -45,7 +45,8 @@ typedef struct {
     HmLine *line; /* has only its place */
     HmSketch *sketch;
     HmCoherence counts; /* but for loads and stores, which the visits have */
-    bool is_moved;      /* by a what-if */
+    uint64_t contested; /* transfers between threads that were both alive */
+ bool is_moved;      /* by a what-if */
     GArray *spots;      /* HmSpot */
     GArray *names;      /* HmName, by spot */
     uint32_t *by_offset;

@@ -67,7 +67,7 @@ static void choose_lines(Model *model, uint64_t least_transfers)
     model->lines = g_new0(Line, model->line_count);
     g_autoptr(GArray) worthy = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < model->line_count; i++)
-        if (simulation->lines[i].transfers >= least_transfers)
+        if (hm_contested_transfers(&simulation->lines[i]) >= least_transfers)
             g_array_append_val(worthy, i);
     g_array_sort_with_data(worthy, compare_by_transfers, simulation->lines);
     for (size_t i = 0; i < MIN(worthy->len, MOST_DETAILS); i++)

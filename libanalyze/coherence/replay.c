@@ -41,7 +41,8 @@ typedef struct {
     uint64_t next_size;
     bool is_in_range;               /* of the time that is asked for */
     uint64_t counts[2 * HM_SILENT]; /* by flags */
-    bool occupied[HM_MOST_CORES], used[HM_MOST_CORES];
+    uint32_t occupants[HM_MOST_CORES];
+ bool used[HM_MOST_CORES];
     Recent recent[RECENT_THREADS];
     Site sites[HM_TRACE_SITES];
     HmTraced batch[BATCH_SIZE];
@@ -52,9 +53,9 @@ static HmCore choose_core(Replay *replay)
 {
     const HmMachine *machine = &replay->replayed->machine;
     uint32_t cores = machine->cores ?: HM_MOST_CORES, core = replay->next_core % cores;
-    for (uint32_t tries = 0; !machine->cores && replay->occupied[core] && tries < cores; tries++)
+    for (uint32_t tries = 0; !machine->cores && replay->occupants[core] && tries < cores; tries++)
         core = (core + 1) % cores;
-    replay->occupied[core] = true;
+    replay->occupants[core]++;
     replay->next_core = core + 1;
     return (HmCore){core, core % machine->sockets};
 }
@@ -104,7 +105,7 @@ static inline uint64_t word_at(const uint8_t *bytes)
 static void hand_over(const Replay *replay, size_t count)
 {
     replay->handler(&(HmBatch){replay->batch, count, replay->analysis->program, replay->generation,
-                               replay->replayed->machine.sockets},
+                               replay->replayed->machine.sockets, replay->occupants},
                     replay->context);
 }
 
@@ -159,7 +160,7 @@ static void set_machine(Replay *replay, HmMachine recorded)
 static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
 {
     Replay *replay = context;
-    const uint32_t *core;
+    uint32_t *core;
     switch (replay->damage ? 0 : event->kind) {
     case HM_EVENT_TRACE:
         replay->is_in_range = event->time >= replay->analysis->delay &&
@@ -178,8 +179,10 @@ static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, v
         thread_of(replay, hm_program_thread(replay->analysis->program, event->pid, event->tid));
         break;
     case HM_EVENT_EXIT:
-        if ((core = hm_map_find(replay->living, (HmKey){0, event->tid})))
-            replay->occupied[*core - 1] = false;
+        if ((core = hm_map_find(replay->living, (HmKey){0, event->tid})) && *core) {
+ replay->occupants[*core - 1]--;
+ *core = 0;
+ }
         break;
     case HM_EVENT_CODE:
     case HM_EVENT_SOURCE_LINE:

@@ -92,8 +92,11 @@ void hm_simulation_run(const HmBatch *batch, void *context)
             HmSimulatedLine *line = &simulation->lines[slice.line];
             if (hm_directory_hit(&line->directory, actor->core.number, writes))
                 continue;
-            HmMiss miss = hm_directory_miss(&line->directory, actor->core, writes, batch->sockets);
+            if (line->directory.latest != actor->core.number)
+ line->is_orphan = !batch->occupants[line->directory.latest];
+ HmMiss miss = hm_directory_miss(&line->directory, actor->core, writes, batch->sockets);
             hm_coherence_count(&simulation->counts, miss);
+ line->inherited += hm_is_transfer(miss) && line->is_orphan && line->inherited < UINT32_MAX;
             if (hm_is_transfer(miss) && ++line->transfers == TRANSFERS_OF_A_BUSY_LINE &&
                 simulation->on_busy_line)
                 simulation->on_busy_line(batch, access, at, simulation->context);

@@ -6,7 +6,8 @@ import pytest
 
 import known_answers
 from build_tree import ENGINE_MODEL, SHARING, SOURCE, findings
-from model_support import compile_for_model, counts, lines_on, model_program, modelled, record, require_model
+from model_support import (compile_for_model, counts, lines_on, model_program, modelled, record, require_model,
+                           transfers)
 from support import hitmap, json_report, known_answer, require_watchpoints
 
 ROUNDS = 50
@@ -93,6 +94,11 @@ def test_stores_that_change_nothing_are_counted_and_advised_on():
 def test_a_line_that_moved_a_few_times_is_only_a_suspect():
     [line] = lines_on(modelled("--", model_program("counted.c"), "own_words", 2), "line")
     assert (line["verdict"], line["transfers_false"]) == ("unconfirmed", 3)
+
+
+def test_threads_that_never_live_together_do_not_contend():
+    report = modelled("--", model_program("counted.c"), "one_after_another", ROUNDS)
+    assert transfers(report, "line") == ROUNDS - 1 and lines_on(report, "line") == []
 
 
 def test_a_crash_keeps_the_counts_so_far():

@@ -17,7 +17,7 @@ typedef struct {
     void (*run)(void);
 } Case;
 
-/* Alone on its line, and written only before any thread starts. */
+/* Alone on its line, and written only while no other thread runs. */
 static struct {
     long number;
     void (*work)(long);

@@ -144,6 +144,17 @@ static void forked(void)
         continue;
 }
 
+static void write_own_word(__attribute__((unused)) long me)
+{
+ line.words[given.number % 8] = given.number;
+}
+
+static void one_after_another(void)
+{
+ for (; given.number > 0; given.number--)
+ in_threads(1, write_own_word);
+}
+
 static void crash(void)
 {
     own_words();
@@ -161,7 +172,7 @@ int main(int argc, char **argv)
                                  CASE(copies),
                                  CASE(scan),
                                  CASE(forked),
-                                 CASE(crash),
+                                 CASE(crash), CASE(one_after_another),
                                  {0}};
     return run_case(cases, argc, argv);
 }
