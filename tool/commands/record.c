@@ -70,7 +70,7 @@ static bool parse_size(const char *text, uint64_t *bytes, GError **error)
     size *= unit ? 1 << 10 * (unit - units + 1) : 1;
     end += unit != NULL;
     bool is_sound = g_strv_contains((const char *[]){"", "B", "b", "iB", NULL}, end) && size >= LEAST_SIZE &&
-                    size < INT64_MAX / 2;
+                    size < (double)(INT64_MAX / 2);
     *bytes = is_sound ? size : 0;
     return is_sound || hm_fail(error, HM_ERROR_INVALID,
                                "--max-size takes a size from 64K up, such as 200M or 2G, not '%s'", text);
