@@ -48,13 +48,33 @@ static HmAllocation *allocation_at(const HmLine *line, size_t index)
     return &g_array_index(line->allocations, HmAllocation, index);
 }
 
+static void renumber(const char **text, const char *plain, const char *numbered, GStringChunk *strings)
+{
+    if (*text && g_str_has_prefix(*text, plain))
+        *text = hm_keep_printf(strings, "%s%s", numbered, *text + strlen(plain));
+}
+
+static void rename_segments(const HmLine *line, const HmAllocation *allocation, GStringChunk *strings)
+{
+    const HmSketch *sketch = hm_line_use(line, 0)->sketch;
+    for (size_t i = 0; sketch && i < sketch->segments->len; i++) {
+        HmSegment *segment = &g_array_index(sketch->segments, HmSegment, i);
+        const char *plain = segment->object;
+        if (line->address + segment->span.offset - allocation->address >= allocation->size ||
+            !g_str_has_prefix(allocation->name, plain) || allocation->name[strlen(plain)] != '#')
+            continue;
+        segment->object = allocation->name;
+        renumber(&segment->element, plain, allocation->name, strings);
+        renumber(&segment->path, plain, allocation->name, strings);
+    }
+}
+
 static void rename_object(HmName *name, const char *numbered, GStringChunk *strings)
 {
     const char *plain = name->object;
     const char **texts[] = {&name->object, &name->path, &name->last_path, &name->element, &name->array};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        if (*texts[i] && g_str_has_prefix(*texts[i], plain))
-            *texts[i] = hm_keep_printf(strings, "%s%s", numbered, *texts[i] + strlen(plain));
+        renumber(texts[i], plain, numbered, strings);
 }
 
 static void number_namesakes(HmLine *line, GStringChunk *strings)
@@ -91,6 +111,8 @@ void hm_line_list_allocations(HmLine *line, const HmProgram *program, GStringChu
         use->allocation = *number;
     }
     number_namesakes(line, strings);
+    for (size_t i = 0; i < line->allocations->len; i++)
+        rename_segments(line, allocation_at(line, i), strings);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);
         if (use->allocation && use->name.after_block)

@@ -54,7 +54,7 @@ static bool is_object(const char *pattern, const HmName *name)
 {
     const char *path = name->path;
     for (size_t end = 1; end <= strlen(path); end++) {
-        if (!strchr(".[+", path[end]))
+        if (!strchr(".[+#", path[end]))
             continue;
         g_autofree char *part = g_strndup(path, end);
         if (fits(pattern, part))

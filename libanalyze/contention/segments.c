@@ -39,7 +39,7 @@ static HmSegment segment_for(const HmName *name, HmSpan span, GStringChunk *stri
 void hm_segments_update(GArray *segments, const HmProgram *program, HmProcess *process, uint64_t address,
                         HmNamedBy by, uint32_t line_size, GStringChunk *strings)
 {
-    if (by <= naming_at(segments, address % line_size))
+    if (by <= HM_NAMED_BY_BLOCK || by <= naming_at(segments, address % line_size))
         return;
     g_array_set_size(segments, 0);
     g_autoptr(GStringChunk) scratch = g_string_chunk_new(1024);
@@ -49,7 +49,7 @@ void hm_segments_update(GArray *segments, const HmProgram *program, HmProcess *p
         uint64_t start = name.element ? name.leaf_address : name.object_address;
         uint64_t size = name.element ? name.leaf_size : name.object_size;
         uint64_t before = line + offset - start;
-        if (name.by == HM_NAMED_BY_MAPPING || before >= size) {
+        if (name.by <= HM_NAMED_BY_BLOCK || before >= size) {
             offset += GAP_STEP - offset % GAP_STEP;
             continue;
         }

@@ -16,7 +16,7 @@ typedef struct {
 
 /*
  * Makes `segments` (HmSegment, by offset) those of the line that holds `address`, unless they already name
- * that byte as well as `by` does. Bytes of which only the mapping is known get no segment.
+ * that byte as well as `by` does. Bytes of which only the mapping or the block is known get no segment.
  */
 void hm_segments_update(GArray *segments, const HmProgram *program, HmProcess *process, uint64_t address,
                         HmNamedBy by, uint32_t line_size, GStringChunk *strings);

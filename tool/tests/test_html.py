@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import ENGINE
+from build_tree import ENGINE, SHARING
 from model_support import model_program, record
 from pages import BASE, Page, percent, slot_tables, write_slots
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
@@ -282,6 +282,34 @@ def test_the_watch_source_says_that_it_observed_and_shows_no_hitm(show):
     everything = sum(page.data["timeline"]["total"])
     for line in page.data["lines"]:
         assert sum(line["timeline"]) / everything == pytest.approx(line["share"], abs=1e-6)
+
+
+def test_allocations_are_drawn_on_their_line_with_their_sites_and_the_cause(show):
+    require_watchpoints()
+    first_findings([SHARING / "heap_neighbours.O2"], "--heap", "--no-extract")
+    page = show("report")
+    line = next(line for line in page.data["lines"] if line["verdict"] == "false")
+    assert page.text(".cause") == "neighbouring allocations"
+    assert [block.text for block in page.all(".block")] == [
+        f"{block['name']}, {block['size']} bytes" for block in line["allocations"]]
+    assert [(row["allocation"], row["begins"], row["allocated at"].split()[0]) for row in page.rows("Allocations")] == [
+        (block["name"], f"line+{block['line_offset']}", block["site"]["function"]) for block in line["allocations"]]
+
+    Path("counter.c").write_text("#include <hitmap/layout.h>\n"
+                                 "typedef struct { long hits; } Counter;\n"
+                                 "HITMAP_LAYOUT(Counter, hits);\n")
+    page = show("report", "--layout", compile_c("counter.o", "-c", "counter.c"), "--heap-type", "new_counter=Counter",
+                "--object", "heap(new_counter)")
+    assert [element.text for element in page.all(".element")] == ["heap(new_counter)#1", "heap(new_counter)#2"]
+
+
+def test_the_callers_of_a_lock_are_listed(show):
+    require_watchpoints()
+    first_findings([SHARING / "mutex_with_data.O2"])
+    page = show("report")
+    calls = next(line for line in page.data["lines"] if line["verdict"] != "unconfirmed")["callers"][:6]
+    assert [(row["code"], row["share"], row["called from"].split()[0]) for row in page.rows("Callers")] == [
+        (call["function"], percent(call["share"]), call["caller"]["function"]) for call in calls] != []
 
 
 def test_run_writes_a_page(driver):
