@@ -26,6 +26,7 @@ libanalyze_sources = dwarf_sources + rules_sources + layout_sources + perf_sourc
   'contention/evidence.c',
   'contention/filter.c',
   'contention/findings.c',
+  'contention/handoffs.c',
   'contention/lines.c',
   'contention/matrix.c',
   'contention/memory.c',

@@ -2,14 +2,11 @@
 
 #include <string.h>
 
+#include "contention/handoffs.h"
+
 enum {
-    /* Traps this close on two CPUs are a handoff. A trap itself takes some 15 µs. */
-    HANDOFF_NANOSECONDS = 200000,
-    /* The end of a phase makes one handoff, and a straggler two. */
-    HANDOFFS_TO_BOUNCE = 3,
     BOUNCES_TO_CONFIRM = 2,
     OVERLAPS_TO_SUSPECT = 3,
-    OVERLAPS_TO_CONFIRM = 8,
     SAMPLES_TO_SUSPECT = 3,
     /* Two windows cover a line's words; the third allows for a thread that was not running. */
     WINDOWS_TO_CLEAR = 3,
@@ -19,14 +16,6 @@ enum {
     EXPOSURE_TO_RULE_OUT = 12,
     EXPOSURE_TO_OVERRULE_TRAPS = 48,
     TRAPS_PER_WATCH_IF_BUSY = 6,
-    /* Where bytes are really shared, far more than one handoff in twenty is of the same bytes. */
-    HANDOFFS_TO_SHOW_TURNS = 24,
-    HANDOFFS_PER_TURN = 20,
-    EXPOSED_WRITES_TO_SHOW_TURNS = 16,
-    ANSWERS_TO_SHOW_SHARING = 4,
-    EXPOSED_WRITES_PER_ANSWER = 4,
-    RETURNS_TO_SHOW_SHARING = 4,
-    HANDOFFS_PER_MOVED_TASK = 4,
 };
 
 typedef struct {
@@ -96,13 +85,6 @@ static HmSighting in_block(HmSighting seen, const HmProcess *process, uint64_t a
     return seen;
 }
 
-/* A thread that gets an address which another has freed shares nothing with that one. */
-static bool is_reuse(const HmSighting *earlier, const HmSighting *now)
-{
-    return now->block && (now->freed || now->block != earlier->block) &&
-           (earlier->block_address == now->block_address || hm_spans_overlap(earlier->span, now->block_span));
-}
-
 /*
  * The clock runs only while its thread does. Two samples one period apart on the same line and CPU therefore
  * mean that the thread kept at it, and another CPU's sample between them was at the same time.
@@ -115,7 +97,7 @@ static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now)
     bool kept_at_it = hm_key_equal(own->line, key) && own->cpu == now.cpu &&
                       now.time - own->time <= evidence->sample_period + evidence->sample_period / 4;
     if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (now.writes || other->writes) &&
-        !is_reuse(other, &now)) {
+        !hm_sighting_is_reuse(other, &now)) {
         line->overlaps++;
         line->same_byte_overlaps += hm_spans_overlap(now.span, other->span);
     }
@@ -166,7 +148,7 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
     }
 }
 
-static HmThreadEvidence *find_thread(const HmWatchEvidence *watched, uint32_t thread)
+HmThreadEvidence *hm_watched_thread(const HmWatchEvidence *watched, uint32_t thread)
 {
     for (size_t i = watched ? watched->threads->len : 0; i-- > 0;) {
         HmThreadEvidence *candidate = watched->threads->pdata[i];
@@ -178,7 +160,7 @@ static HmThreadEvidence *find_thread(const HmWatchEvidence *watched, uint32_t th
 
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread)
 {
-    return find_thread(line->watched, thread);
+    return hm_watched_thread(line->watched, thread);
 }
 
 static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t index,
@@ -198,7 +180,7 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
         watched->window_traps = watched->window_handoffs = 0;
     }
 
-    HmThreadEvidence *thread = find_thread(watched, index);
+    HmThreadEvidence *thread = hm_watched_thread(watched, index);
     bool is_new = !thread;
     if (is_new) {
         thread = g_malloc0(sizeof *thread + evidence->line_size * sizeof thread->bytes[0]);
@@ -214,78 +196,6 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
         .offset = offset, .size = watch->size, .flags = watch->flags, .traps_left = watch->budget};
     for (HmByteEvidence *byte = thread->bytes + offset; byte < thread->bytes + offset + watch->size; byte++)
         ++*(watch->flags & HM_READ ? &byte->watches : &byte->write_watches);
-}
-
-static bool is_just_before_elsewhere(const HmSighting *earlier, const HmSighting *now)
-{
-    return earlier->thread != now->thread && earlier->cpu != now->cpu &&
-           now->time - earlier->time <= HANDOFF_NANOSECONDS && !is_reuse(earlier, now);
-}
-
-static void count_same_bytes(HmWatchEvidence *watched, const HmSighting *now)
-{
-    bool taken = false, returned = false;
-    for (const HmSighting *trap = watched->recent_traps; trap < watched->recent_traps + HM_RECENT_TRAPS;
-         trap++) {
-        if (!hm_spans_overlap(trap->span, now->span))
-            continue;
-        returned |= taken && trap->thread == now->thread && now->time - trap->time <= HANDOFF_NANOSECONDS;
-        taken |= is_just_before_elsewhere(trap, now) && (trap->writes || now->writes);
-    }
-    watched->same_byte_handoffs += taken;
-    watched->same_byte_returns += returned;
-}
-
-static bool is_watched_by_rival(const HmWatchEvidence *watched, const HmSighting *now)
-{
-    for (size_t i = 0; i < HM_RECENT_TRAPS && watched->recent_traps[i].span.size; i++) {
-        if (!is_just_before_elsewhere(&watched->recent_traps[i], now))
-            continue;
-        const HmThreadEvidence *rival = find_thread(watched, watched->recent_traps[i].thread);
-        for (const HmOpenWatch *watch = rival->watches; watch < rival->watches + HM_MAX_WATCHES; watch++)
-            if (watch->flags & HM_READ && watch->traps_left &&
-                hm_spans_overlap((HmSpan){watch->offset, watch->size}, now->span))
-                return true;
-    }
-    return false;
-}
-
-/* That nobody takes a write's bytes means something only if somebody could have been seen to. */
-static void follow_writes(HmWatchEvidence *watched, const HmSighting *now)
-{
-    for (HmSighting *write = watched->unanswered; write < watched->unanswered + HM_FOLLOWED_WORDS; write++) {
-        if (hm_spans_overlap(write->span, now->span) && is_just_before_elsewhere(write, now)) {
-            watched->answered_writes++;
-            *write = (HmSighting){0};
-        }
-    }
-    if (now->writes && is_watched_by_rival(watched, now)) {
-        watched->exposed_writes++;
-        watched->unanswered[now->span.offset / HM_WORD % HM_FOLLOWED_WORDS] = *now;
-    }
-}
-
-static void count_handoff(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now)
-{
-    if (now.writes) {
-        watched->written = true;
-        watched->last_write_time = now.time;
-    }
-    const HmSighting *last = &watched->recent_traps[0];
-    if (watched->window_traps++ == 0) {
-        watched->active_windows++;
-    } else if (last->thread != now.thread) {
-        thread->had_company = find_thread(watched, last->thread)->had_company = true;
-        if (is_just_before_elsewhere(last, &now) && watched->written &&
-            now.time - watched->last_write_time <= HANDOFF_NANOSECONDS) {
-            watched->handoffs++;
-            watched->bounced_windows += ++watched->window_handoffs == HANDOFFS_TO_BOUNCE;
-        }
-    }
-    count_same_bytes(watched, &now);
-    follow_writes(watched, &now);
-    memmove(watched->recent_traps + 1, watched->recent_traps, (HM_RECENT_TRAPS - 1) * sizeof now);
-    watched->recent_traps[0] = now;
 }
 
 static void add_exposure(HmThreadEvidence *thread)
@@ -318,7 +228,7 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmT
                      const HmEvent *event)
 {
     const HmAccess *access = &event->trap.access;
-    HmThreadEvidence *thread = find_thread(line->watched, trapped->index);
+    HmThreadEvidence *thread = hm_watched_thread(line->watched, trapped->index);
     if (!thread || thread->window != event->trap.window || event->trap.slot >= HM_MAX_WATCHES)
         return;
     HmOpenWatch *watch = &thread->watches[event->trap.slot];
@@ -333,8 +243,8 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmT
                        .time = event->time,
                        .span = span,
                        .writes = access->flags & HM_WRITE};
-    count_handoff(line->watched, thread,
-                  in_block(seen, trapped->process, access->address, evidence->line_size));
+    hm_handoffs_add(line->watched, thread,
+                    in_block(seen, trapped->process, access->address, evidence->line_size));
     bool faithful = thread->faithful && watch->flags & HM_READ;
     if (faithful)
         add_exposure(thread);
@@ -394,7 +304,7 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
 
     /* Among many threads a window seldom catches the two that are running, and samples must show the timing.
      */
-    bool crowded = line->thread_count == HM_REMEMBERED_THREADS && line->overlaps >= OVERLAPS_TO_CONFIRM;
+    bool crowded = line->thread_count == HM_REMEMBERED_THREADS && line->overlaps >= HM_OVERLAPS_TO_CONFIRM;
     if (shown_shared && (watched->bounced_windows >= BOUNCES_TO_CONFIRM || crowded))
         return HM_STANDING_CONTENDED;
 
@@ -402,46 +312,6 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
         line->thread_count >= 2 && line->several_cpus && line->written && line->samples >= SAMPLES_TO_SUSPECT;
     bool bounced = watched && watched->bounced_windows;
     return sampled_shared || bounced || line->moved_at_some_time ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
-}
-
-static bool writes_are_answered(const HmWatchEvidence *watched)
-{
-    return watched->answered_writes >= ANSWERS_TO_SHOW_SHARING &&
-           watched->answered_writes * EXPOSED_WRITES_PER_ANSWER >= watched->exposed_writes;
-}
-
-static bool same_bytes_seldom_move(const HmLineEvidence *line)
-{
-    if (line->watched && line->watched->handoffs >= HANDOFFS_TO_SHOW_TURNS)
-        return line->watched->same_byte_handoffs * HANDOFFS_PER_TURN < line->watched->handoffs;
-    return line->overlaps >= HANDOFFS_TO_SHOW_TURNS &&
-           line->same_byte_overlaps * HANDOFFS_PER_TURN < line->overlaps;
-}
-
-HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line)
-{
-    const HmWatchEvidence *watched = line->watched;
-    if (!watched || writes_are_answered(watched) || !same_bytes_seldom_move(line))
-        return HM_TURNS_NO_SIGN;
-    bool shown = watched->exposed_writes >= EXPOSED_WRITES_TO_SHOW_TURNS &&
-                 watched->answered_writes * HANDOFFS_PER_TURN < watched->exposed_writes;
-    return shown ? HM_TURNS_SHOWN : HM_TURNS_POSSIBLE;
-}
-
-bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line)
-{
-    const HmWatchEvidence *watched = line->watched;
-    if (watched && watched->same_byte_returns >= RETURNS_TO_SHOW_SHARING)
-        return watched->same_byte_returns * HANDOFFS_PER_TURN >= watched->handoffs;
-    return line->overlaps >= OVERLAPS_TO_CONFIRM && 2 * line->same_byte_overlaps > line->overlaps;
-}
-
-bool hm_line_bytes_only_follow_tasks(const HmLineEvidence *line)
-{
-    const HmWatchEvidence *watched = line->watched;
-    return watched && watched->handoffs >= HANDOFFS_TO_SHOW_TURNS && !watched->same_byte_returns &&
-           !writes_are_answered(watched) &&
-           watched->same_byte_handoffs * HANDOFFS_PER_MOVED_TASK < watched->handoffs;
 }
 
 bool hm_thread_is_active(const HmThreadEvidence *thread)

@@ -88,7 +88,8 @@ typedef struct {
 } HmWatchEvidence;
 
 enum {
-    HM_REMEMBERED_THREADS = 5
+    HM_REMEMBERED_THREADS = 5,
+    HM_OVERLAPS_TO_CONFIRM = 8,
 };
 
 typedef struct {
@@ -117,12 +118,6 @@ typedef enum {
     HM_BYTE_WRITTEN,
 } HmByteUse;
 
-typedef enum {
-    HM_TURNS_NO_SIGN,
-    HM_TURNS_POSSIBLE, /* no bytes were seen to move, but little was watched that could show it */
-    HM_TURNS_SHOWN,
-} HmTurns;
-
 typedef struct HmEvidence HmEvidence;
 
 HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period);
@@ -140,20 +135,8 @@ HmStanding hm_line_standing(const HmLineEvidence *line);
 /* Whether the watches have shown it to be free of contention. */
 bool hm_line_is_cleared(const HmLineEvidence *line);
 
-/*
- * Whether the line keeps moving between CPUs and its bytes do not. Threads that use the same bytes then do so
- * at different times, as when a pool's threads take over each other's tasks.
- */
-HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line);
-
-/*
- * For tasks that change threads all the time. Each change takes the task's bytes along, once. Only bytes that
- * go there and back are in use at once, and a line where none does, and most moves are for other bytes, has
- * none.
- */
-bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line);
-bool hm_line_bytes_only_follow_tasks(const HmLineEvidence *line);
-
+/* Both give NULL for a thread that was never watched on the line. */
+HmThreadEvidence *hm_watched_thread(const HmWatchEvidence *watched, uint32_t thread);
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
 
 /* What the thread usually does with each byte, as an HmByteUse. */

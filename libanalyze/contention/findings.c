@@ -2,6 +2,7 @@
 
 #include "base/order.h"
 #include "contention/advice.h"
+#include "contention/handoffs.h"
 #include "contention/lines.h"
 
 /* Whether narrower watches went on to place an access that a wide one could not. */

@@ -1,0 +1,30 @@
+/* What the order of a line's traps shows: whether the line goes between CPUs, and whether its bytes do. */
+#pragma once
+
+#include "contention/evidence.h"
+
+typedef enum {
+    HM_TURNS_NO_SIGN,
+    HM_TURNS_POSSIBLE, /* no bytes were seen to move, but little was watched that could show it */
+    HM_TURNS_SHOWN,
+} HmTurns;
+
+/* Takes a trap of `thread`. */
+void hm_handoffs_add(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now);
+
+/* A thread that gets an address which another has freed shares nothing with that one. */
+bool hm_sighting_is_reuse(const HmSighting *earlier, const HmSighting *now);
+
+/*
+ * Whether the line keeps moving between CPUs and its bytes do not. Threads that use the same bytes then do so
+ * at different times, as when a pool's threads take over each other's tasks.
+ */
+HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line);
+
+/*
+ * For tasks that change threads all the time. Each change takes the task's bytes along, once. Only bytes that
+ * go there and back are in use at once, and a line where none does, and most moves are for other bytes, has
+ * none.
+ */
+bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line);
+bool hm_line_bytes_only_follow_tasks(const HmLineEvidence *line);
