@@ -35,7 +35,7 @@ HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
     detail->sketch = hm_profile_sketch(profile, hm_map_key(detailing->simulation->by_key, first->slice.line));
     detail->sketch->exchanges = hm_map_new(sizeof(uint64_t), NULL);
     detail->contested = hm_contested_transfers(&detailing->simulation->lines[first->slice.line]);
- g_ptr_array_add(profile->lines, detail->line);
+    g_ptr_array_add(profile->lines, detail->line);
     hm_line_locate(detail->line, first->access->actor->process, first->address, profile);
     detail->line->pid = first->access->actor->pid;
     detail->line->address = simulated_address(detailing, first) - first->slice.offset;

@@ -46,7 +46,7 @@ typedef struct {
     HmSketch *sketch;
     HmCoherence counts; /* but for loads and stores, which the visits have */
     uint64_t contested; /* transfers between threads that were both alive */
- bool is_moved;      /* by a what-if */
+    bool is_moved;      /* by a what-if */
     GArray *spots;      /* HmSpot */
     GArray *names;      /* HmName, by spot */
     uint32_t *by_offset;

@@ -155,7 +155,7 @@ static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers
     profile->model->counts.transfers_true += detail->counts.transfers_true - proved;
     line->transfers_true = detail->counts.transfers_true;
     line->transfers_false = all - line->transfers_true;
-    line->sharing = detail->contested < least_transfers                           ? HM_SHARING_UNCONFIRMED
+    line->sharing = detail->contested < least_transfers             ? HM_SHARING_UNCONFIRMED
                     : line->transfers_true * PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
                     : line->transfers_false * PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
                                                                     : HM_SHARING_MIXED;
@@ -232,7 +232,9 @@ static void advise(const HmDetail *detail, const HmProfile *profile)
     }
     if (line->sharing == HM_SHARING_UNCONFIRMED) {
         SAY(line, profile,
-            "The line moved only %" PRIu64 " time%s between live threads, too few to tell contention from a handover.", detail->contested, hm_plural(detail->contested));
+            "The line moved only %" PRIu64
+            " time%s between live threads, too few to tell contention from a handover.",
+            detail->contested, hm_plural(detail->contested));
         return;
     }
     if (!detail->is_moved)

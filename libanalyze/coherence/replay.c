@@ -42,7 +42,7 @@ typedef struct {
     bool is_in_range;               /* of the time that is asked for */
     uint64_t counts[2 * HM_SILENT]; /* by flags */
     uint32_t occupants[HM_MOST_CORES];
- bool used[HM_MOST_CORES];
+    bool used[HM_MOST_CORES];
     Recent recent[RECENT_THREADS];
     Site sites[HM_TRACE_SITES];
     HmTraced batch[BATCH_SIZE];
@@ -180,9 +180,9 @@ static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, v
         break;
     case HM_EVENT_EXIT:
         if ((core = hm_map_find(replay->living, (HmKey){0, event->tid})) && *core) {
- replay->occupants[*core - 1]--;
- *core = 0;
- }
+            replay->occupants[*core - 1]--;
+            *core = 0;
+        }
         break;
     case HM_EVENT_CODE:
     case HM_EVENT_SOURCE_LINE:

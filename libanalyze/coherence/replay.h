@@ -35,7 +35,7 @@ typedef struct {
     const HmProgram *program;
     uint32_t generation; /* changes when an address may have come to mean something else; never 0 */
     uint32_t sockets;
- const uint32_t *occupants; /* the live threads on each core */
+    const uint32_t *occupants; /* the live threads on each core */
 } HmBatch;
 
 typedef void HmBatchHandler(const HmBatch *batch, void *context);

@@ -15,7 +15,7 @@ HmBusyLineHandler hm_scans_consider;
 uint8_t hm_scans_array_near(const HmScans *scans, const HmProcess *process, uint64_t address);
 
 /* In the second pass: a read of `address`, which lies on simulated line `line`. */
-void hm_scans_read(HmScans *scans, uint8_t array, const HmActor *actor, uint64_t address, uint32_t line);
+void hm_scans_read(HmScans *scans, uint8_t number, const HmActor *actor, uint64_t address, uint32_t line);
 
 /* Fills the `scans` of the profile's model figures. */
 void hm_scans_finish(HmScans *scans);

@@ -19,7 +19,7 @@ HmSimulation *hm_simulation_new(const HmScenario *scenario, uint32_t line_size)
                                  .relocation = moves ? hm_relocation_new(scenario, line_size) : NULL,
                                  .by_key = hm_map_new(sizeof(HmSimulatedLine), clear_line),
                                  .known_lines = g_new0(HmKnownPlace, 1 << HM_KNOWN_PLACE_BITS),
-                                 .known_moves = g_new0(HmKnownPlace, moves << HM_KNOWN_PLACE_BITS)};
+                                 .known_moves = g_new0(HmKnownPlace, moves ? 1 << HM_KNOWN_PLACE_BITS : 0)};
     return simulation;
 }
 
@@ -93,10 +93,10 @@ void hm_simulation_run(const HmBatch *batch, void *context)
             if (hm_directory_hit(&line->directory, actor->core.number, writes))
                 continue;
             if (line->directory.latest != actor->core.number)
- line->is_orphan = !batch->occupants[line->directory.latest];
- HmMiss miss = hm_directory_miss(&line->directory, actor->core, writes, batch->sockets);
+                line->is_orphan = !batch->occupants[line->directory.latest];
+            HmMiss miss = hm_directory_miss(&line->directory, actor->core, writes, batch->sockets);
             hm_coherence_count(&simulation->counts, miss);
- line->inherited += hm_is_transfer(miss) && line->is_orphan && line->inherited < UINT32_MAX;
+            line->inherited += hm_is_transfer(miss) && line->is_orphan && line->inherited < UINT32_MAX;
             if (hm_is_transfer(miss) && ++line->transfers == TRANSFERS_OF_A_BUSY_LINE &&
                 simulation->on_busy_line)
                 simulation->on_busy_line(batch, access, at, simulation->context);

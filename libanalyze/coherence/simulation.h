@@ -7,13 +7,13 @@
 typedef struct {
     HmDirectoryEntry directory;
     uint64_t transfers;
- uint32_t inherited; /* of those, from threads that had ended; it saturates */
- bool is_orphan; /* the last other core to take it has no thread any more */
+    uint32_t inherited; /* of those, from threads that had ended; it saturates */
+    bool is_orphan;     /* the last other core to take it has no thread any more */
 } HmSimulatedLine;
 
 static inline uint64_t hm_contested_transfers(const HmSimulatedLine *line)
 {
- return line->transfers - line->inherited;
+    return line->transfers - line->inherited;
 }
 
 /* The first part of an access that lies on one line. */

@@ -94,11 +94,12 @@ static void print_member(Printer *printer, const HmMember *member, uint64_t alig
 static const HmMember *next_member(const GArray *members, const HmMember *last)
 {
     const HmMember *next = NULL;
-    for (const HmMember *member = (const void *)members->data;
-         member < (const HmMember *)members->data + members->len; member++)
+    for (size_t i = 0; i < members->len; i++) {
+        const HmMember *member = &g_array_index(members, HmMember, i);
         if (!member->part && (!last || member->position > last->position) &&
             (!next || member->position < next->position))
             next = member;
+    }
     return next;
 }
 

@@ -72,8 +72,8 @@ static GArray *find_cycle(const GArray *threads)
 static bool are_all_stuck(const GArray *threads)
 {
     bool stuck = false;
-    for (const Waiter *thread = (const void *)threads->data;
-         thread < (const Waiter *)threads->data + threads->len; thread++) {
+    for (size_t at = 0; at < threads->len; at++) {
+        const Waiter *thread = &g_array_index(threads, Waiter, at);
         if (!thread->is_stuck || thread->has_timers)
             return false;
         stuck |= thread->wait.kind != HM_WAIT_CHILD;
@@ -93,8 +93,8 @@ static bool could_be_woken(const Waiter *thread, const HmProgram *program)
 static bool has_help_outside(const GArray *threads, const HmProgram *program)
 {
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (const Waiter *thread = (const void *)threads->data;
-         thread < (const Waiter *)threads->data + threads->len; thread++) {
+    for (size_t at = 0; at < threads->len; at++) {
+        const Waiter *thread = &g_array_index(threads, Waiter, at);
         if (could_be_woken(thread, program))
             return true;
         g_array_append_vals(pids, &thread->pid, 1);
@@ -168,8 +168,8 @@ static void kill_all(const GArray *threads)
 static void warn_of_spinning(const GArray *threads, HmRingReader *reader)
 {
     g_autoptr(GString) numbers = g_string_new(NULL);
-    for (const Waiter *thread = (const void *)threads->data;
-         thread < (const Waiter *)threads->data + threads->len; thread++) {
+    for (size_t at = 0; at < threads->len; at++) {
+        const Waiter *thread = &g_array_index(threads, Waiter, at);
         if (thread->has_timers || (thread->wait.ticket && !thread->is_stuck))
             return;
         if (!thread->wait.ticket)

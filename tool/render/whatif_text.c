@@ -105,10 +105,11 @@ static void G_GNUC_PRINTF(4, 5)
 
 static uint64_t lines_in_a_scan(const HmModelFigures *figures, const char *array)
 {
-    for (const HmArrayScans *scans = (const void *)figures->scans->data;
-         scans < (const HmArrayScans *)figures->scans->data + figures->scans->len; scans++)
+    for (size_t i = 0; i < figures->scans->len; i++) {
+        const HmArrayScans *scans = &g_array_index(figures->scans, HmArrayScans, i);
         if (g_str_equal(scans->array, array))
             return (scans->lines + scans->scans / 2) / scans->scans;
+    }
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #define HM_NEXT(name)                                                                                        \
     ({                                                                                                       \
         static __typeof__(name) *_Atomic found;                                                              \
-        if (!found) \
- found = (__typeof__(name) *)dlsym(RTLD_NEXT, #name); \
- (__typeof__(name) *)found; \
+        if (!found)                                                                                          \
+            found = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);                                             \
+        (__typeof__(name) *)found;                                                                           \
     })

@@ -75,6 +75,8 @@ static inline bool hm_is_live(const HmSlot *slot)
     return slot->state >= HM_SLOT_RUNNABLE;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare
 #define HM_EACH_SLOT(slot)                                                                                   \
     for (HmSlot *slot = hm_runtime.arena->slots, *end_ = slot + hm_runtime.arena->slots_used; slot < end_;   \
          slot++)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -91,7 +91,7 @@ static bool finds_something(void *context)
 {
     Attempt *attempt = context;
     attempt->result = call_undisturbed(&attempt->call);
- return attempt->result != 0;
+    return attempt->result != 0;
 }
 
 static void copy_sets(Attempt *attempt, bool restore)

@@ -146,13 +146,13 @@ static void forked(void)
 
 static void write_own_word(__attribute__((unused)) long me)
 {
- line.words[given.number % 8] = given.number;
+    line.words[given.number % 8] = given.number;
 }
 
 static void one_after_another(void)
 {
- for (; given.number > 0; given.number--)
- in_threads(1, write_own_word);
+    for (; given.number > 0; given.number--)
+        in_threads(1, write_own_word);
 }
 
 static void crash(void)
@@ -172,7 +172,8 @@ int main(int argc, char **argv)
                                  CASE(copies),
                                  CASE(scan),
                                  CASE(forked),
-                                 CASE(crash), CASE(one_after_another),
+                                 CASE(crash),
+                                 CASE(one_after_another),
                                  {0}};
     return run_case(cases, argc, argv);
 }

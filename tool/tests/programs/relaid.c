@@ -80,7 +80,7 @@ static _Thread_local volatile int round;
     static void name##_work(__attribute__((unused)) long me)                                                 \
     {                                                                                                        \
         for (round = 0; round < ROUNDS; round++)                                                             \
-            statement;                                                                                       \
+            (void)(statement);                                                                               \
     }                                                                                                        \
     static void name(void)                                                                                   \
     {                                                                                                        \

@@ -72,7 +72,7 @@ static void pass_barriers(long count)
 
 static void lock_in_assembly(void)
 {
-    for (int held = 1; held;)
+    for (int held = 1; held;) // NOLINT(bugprone-infinite-loop): the exchange changes it
         __asm__ volatile("xchg %0, %1" : "+r"(held), "+m"(plain_flag) : : "memory");
 }
 
@@ -178,8 +178,9 @@ static void crowd(void)
 
 static void cross_mutexes(long me)
 {
-    while (me == 2)
-        usleep(1000);
+    if (me == 2)
+        for (;;)
+            usleep(1000);
     pthread_mutex_lock(me ? &first_lock : &second_lock);
     pthread_barrier_wait(&barrier);
     pthread_mutex_lock(me ? &second_lock : &first_lock);
