@@ -8,7 +8,8 @@ import pytest
 
 from build_tree import ENGINE, ENGINE_MODEL
 from model_support import lines_on, model_program, modelled, record, transfers, whatif
-from support import assert_refused, first_findings, hitmap, json_report, require_watchpoints
+from perf_data import LOCAL_HITM, STORE, Event, PerfData
+from support import assert_refused, compile_c, hitmap, json_report
 
 
 def engine(*flags):
@@ -161,13 +162,21 @@ def test_it_says_plainly_when_no_layout_helps():
 
 
 def test_a_sampled_recording_gives_the_pairs_that_would_still_share_a_line():
-    require_watchpoints()
-    first_findings([ENGINE, "--seconds"], "--object", "counters")
+    event, line = Event(), 0x7f0000001000
+    records = [event.mapping(line, 0x1000, "[heap]"), event.fork(100, 101)]
+    for turn in range(40):
+        where = {"address": line + 8 * (turn % 2), "tid": 100 + turn % 2, "cpu": turn % 2, "time": 1000 + turn}
+        records += [event.sample(LOCAL_HITM, **where), event.sample(STORE, **where)]
+    PerfData([event]).write("hitmap.data", records)
+    Path("tables.c").write_text("#include <hitmap/layout.h>\ntypedef struct { long n; } Cell; HITMAP_LAYOUT(Cell, n);")
+    naming = ["--layout", compile_c("tables.o", "-c", "tables.c"), "--bind", f"cells=Cell[2]@{line:#x}"]
+
     for stride, shares in ((32, True), (64, False)):
-        result = whatif("--stride", f"Counters={stride}")
-        fates = {pair["shares_line"] for pair in result["pairs"] if pair["field"].startswith("counters")}
-        assert result["after"] is None and fates == {shares}
-    assert "cannot be replayed" in text_of("--stride", "Counters=64")
+        result = whatif(*naming, "--stride", f"Cell={stride}")
+        assert result["after"] is None and {pair["shares_line"] for pair in result["pairs"]} == {shares}
+    helps = {row["changes"]: row["helps"] for row in whatif(*naming, "--suggest")["suggestions"]}
+    assert (helps["--stride Cell=32"], helps["--stride Cell=64"]) == (False, True)
+    assert "cannot be replayed" in text_of(*naming, "--stride", "Cell=64")
     assert_refused(hitmap("whatif", "--skip-silent-stores"), "model source")
     assert_refused(hitmap("report", "--sockets", 2), "only the model")
 
