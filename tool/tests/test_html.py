@@ -303,9 +303,9 @@ def test_allocations_are_drawn_on_their_line_with_their_sites_and_the_cause(show
     assert [element.text for element in page.all(".element")] == ["heap(new_counter)#1", "heap(new_counter)#2"]
 
 
-def test_the_callers_of_a_lock_are_listed(show):
+def test_the_callers_of_a_lines_code_are_listed(show):
     require_watchpoints()
-    first_findings([SHARING / "mutex_with_data.O2"])
+    first_findings([SHARING / "one_counter.O2"])
     page = show("report")
     calls = next(line for line in page.data["lines"] if line["verdict"] != "unconfirmed")["callers"][:6]
     assert [(row["code"], row["share"], row["called from"].split()[0]) for row in page.rows("Callers")] == [
