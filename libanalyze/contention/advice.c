@@ -114,8 +114,7 @@ static void advise_on_true_sharing(const Advice *advice, const HmFieldPair *pair
     else
         SAY(advice,
             "The threads really share several fields here, chiefly %s, and use them together. Moving them "
-            "apart "
-            "means more lines to fetch, and may gain or lose: measure it. %s",
+            "apart means more lines to fetch, and may gain or lose: measure it. %s",
             pair->first->name.path, remedy);
 }
 

@@ -73,7 +73,7 @@ static void add_binary(HmCatalog *catalog, const HmBinaryEvent *event)
         return;
     HmBinary *binary = g_new(HmBinary, 1);
     *binary = (HmBinary){
-        event->id, hm_catalog_keep(catalog, event->path),    event->start, event->end, hm_symbols_new(),
+        event->id, hm_catalog_keep(catalog, event->path),     event->start, event->end, hm_symbols_new(),
         NULL,      hm_catalog_keep(catalog, event->build_id), event->flags};
     g_hash_table_insert(catalog->binaries, GUINT_TO_POINTER(event->id), binary);
 }

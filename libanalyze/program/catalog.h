@@ -12,7 +12,7 @@ typedef struct {
     HmSymbols *objects;
     HmLayout *tables;     /* NULL when it has none */
     const char *build_id; /* empty when it has none */
-    uint32_t flags;   /* HM_BINARY_MOVES_TASKS */
+    uint32_t flags;       /* HM_BINARY_MOVES_TASKS */
 } HmBinary;
 
 typedef struct {

@@ -162,7 +162,7 @@ static void a_symbol_names_only_its_own_bytes_and_only_while_loaded(void)
         BIAS = 0x700000
     };
     g_autoptr(HmProgram) program = start();
-    apply(program, (HmEvent){.kind = HM_EVENT_BINARY, .binary = {1, "/lib/a.so", "", 0, 0x3000}});
+    apply(program, (HmEvent){.kind = HM_EVENT_BINARY, .binary = {1, "/lib/a.so", "", 0, 0x3000, 0}});
     apply(program, (HmEvent){.kind = HM_EVENT_SYMBOL, .symbol = {1, "_ZN4shop4tillE", 0x2000, 16}});
     map(program, PARENT,
         (HmMappingEvent){BIAS, 0x3000, 0, 2, 9, HM_MAPPING_EXECUTABLE, "/lib/a.so", 1, BIAS});

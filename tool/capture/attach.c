@@ -42,9 +42,7 @@ static const char *explain(int cause)
         return "it is another user's, or has changed its privileges. Run hitmap as that user or as root";
     case EMFILE:
         return "out of file descriptors. Attaching takes several for each thread and CPU: raise ulimit -Hn, "
-               "or "
-               "launch "
-               "the program under hitmap";
+               "or launch the program under hitmap";
     default:
         return g_strerror(cause);
     }

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t delay; /* no sample is to be taken until then */
     GHashTable *notes;
     HmExtraction *extraction; /* borrowed; NULL unless DWARF is to make tables */
-    HmEventSink observer; /* if set, gets each event first. It may change it, and add others before it. */
+    HmEventSink observer;     /* if set, gets each event first. It may change it, and add others before it. */
 } HmJournal;
 
 HmJournal *hm_journal_new(int fd, const char *name);

@@ -18,8 +18,7 @@ char *hm_refusal_explain(const HmRefusal *refusal)
     if (refusal->seccomp_filter && (refusal->cause == EPERM || refusal->cause == ENOSYS))
         return g_strdup_printf(
             "a seccomp filter refuses perf_event_open (%s), as containers do by default. Allow that call in "
-            "the "
-            "container's seccomp profile, or start it with --cap-add PERFMON.%s",
+            "the container's seccomp profile, or start it with --cap-add PERFMON.%s",
             cause, too_paranoid ? " The host also needs: sysctl kernel.perf_event_paranoid=2" : "");
     if (refusal->paranoid == HM_PARANOID_ABSENT)
         return g_strdup_printf(

@@ -64,11 +64,12 @@ int hm_command_diff(char **arguments)
     const GOptionEntry own[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &everything, "Show every field in text, as JSON always does", NULL},
         {0}};
-    HmVerb verb = {"BEFORE AFTER",
-                   "Says which contention is gone, which is new and where it moved, between two recordings\n"
-                   "or perf.data files.",
-                   {result.entries, own, layout.entries, input.entries, input.machine.entries, input.types.entries},
-                   false};
+    HmVerb verb = {
+        "BEFORE AFTER",
+        "Says which contention is gone, which is new and where it moved, between two recordings\n"
+        "or perf.data files.",
+        {result.entries, own, layout.entries, input.entries, input.machine.entries, input.types.entries},
+        false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) paths = hm_parse_flags(&verb, arguments, &error);

@@ -136,7 +136,8 @@ bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GErr
             return false;
         g_array_append_val(flags->placements, placement);
     }
-    return hm_claim_flags_check(&flags->types, error) && hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
+    return hm_claim_flags_check(&flags->types, error) &&
+           hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
 }
 
 void hm_input_flags_clear(HmInputFlags *flags)

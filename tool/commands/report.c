@@ -142,12 +142,12 @@ int hm_command_report(char **arguments)
     hm_layout_flags_init(&layout);
     hm_input_flags_init(&input);
     hm_report_flags_init(&flags);
-    HmVerb verb = {
-        "[FILE]",
-        "Says which fields fight over which cache lines in a recording (default: hitmap.data)\n"
-        "or a perf.data. - is standard input.",
-        {flags.entries, flags.narrowing.entries, layout.entries, input.entries, input.machine.entries, input.types.entries},
-        false};
+    HmVerb verb = {"[FILE]",
+                   "Says which fields fight over which cache lines in a recording (default: hitmap.data)\n"
+                   "or a perf.data. - is standard input.",
+                   {flags.entries, flags.narrowing.entries, layout.entries, input.entries,
+                    input.machine.entries, input.types.entries},
+                   false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = hm_parse_flags(&verb, arguments, &error);

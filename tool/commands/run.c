@@ -62,7 +62,8 @@ int hm_command_run(char **arguments)
     /* By descriptor, since the command or another hitmap may have replaced the file by now. */
     g_autoptr(HmReader) recording = hm_reader_open_fd(data->fd, data->name, &error);
     if (!recording ||
-        !hm_report(&report, recording, &(HmAnalysisOptions){.no_extract = layout.no_extract, .claims = types.claims}, &error))
+        !hm_report(&report, recording,
+                   &(HmAnalysisOptions){.no_extract = layout.no_extract, .claims = types.claims}, &error))
         return hm_exit_with(HM_EXIT_RECORDING_FAILED, error);
     return status;
 }

@@ -1,9 +1,9 @@
 /* The JSON report. docs/report.md lists its keys, which are kept from release to release. */
 #include <string.h>
 
-#include "render/charts_json.h"
 #include "contention/allocations.h"
 #include "render/allocations.h"
+#include "render/charts_json.h"
 #include "render/coherence.h"
 #include "render/memory_json.h"
 #include "render/render.h"

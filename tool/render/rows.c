@@ -7,7 +7,7 @@
 
 const char *hm_access_name(uint32_t flags)
 {
-    if (flags & HM_ATOMIC)
+    if (flags & HM_ATOMIC && flags & HM_WRITE)
         return "atomic";
     return !(flags & HM_WRITE) ? "read" : flags & HM_READ ? "update" : "write";
 }

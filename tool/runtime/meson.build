@@ -34,5 +34,5 @@ if has_model
     install: true,
     install_dir: model_folder,
   )
-  configure_file(input: 'hitmap-model.specs', output: 'hitmap-model.specs', copy: true, install_dir: model_folder)
+  import('fs').copyfile('hitmap-model.specs', install: true, install_dir: model_folder)
 endif

@@ -3,7 +3,8 @@
  *
  *     root/      files that take the place of those under /sys, and of any in /proc that it has
  *     samples    records, which are put in the first ring with the ids of real events
- *     opened     gets a line for each PMU event that is opened: pid, CPU, group, descriptor, attributes in hex
+ *     opened     gets a line for each PMU event that is opened: pid, CPU, group, descriptor, attributes in
+ * hex
  *
  * FAKE_PMU_PRECISION is the highest that it grants, and FAKE_PMU_ERRNO makes it refuse everything.
  */
@@ -54,7 +55,8 @@ int open64(const char *path, int flags, ...) // NOLINT(readability-inconsistent-
     va_end(arguments);
     char fake[PATH_MAX];
     in_folder(fake, "root", path);
-    bool replaced = strncmp(path, "/sys/", 5) == 0 || (strncmp(path, "/proc/", 6) == 0 && access(fake, F_OK) == 0);
+    bool replaced =
+        strncmp(path, "/sys/", 5) == 0 || (strncmp(path, "/proc/", 6) == 0 && access(fake, F_OK) == 0);
     return openat(AT_FDCWD, replaced ? fake : path, flags, mode);
 }
 
@@ -78,7 +80,8 @@ static void log_event(const struct perf_event_attr *attributes, int pid, int cpu
 /* A trial on hitmap itself needs no kernel. An event on a program becomes one that never fires. */
 static int open_pmu_event(const struct perf_event_attr *attributes, int pid, int cpu, int group, long flags)
 {
-    errno = attributes->precise_ip > setting("FAKE_PMU_PRECISION", 3) ? EOPNOTSUPP : setting("FAKE_PMU_ERRNO", 0);
+    errno =
+        attributes->precise_ip > setting("FAKE_PMU_PRECISION", 3) ? EOPNOTSUPP : setting("FAKE_PMU_ERRNO", 0);
     if (errno)
         return -1;
     struct perf_event_attr idle = *attributes;
@@ -86,7 +89,8 @@ static int open_pmu_event(const struct perf_event_attr *attributes, int pid, int
     idle.config = PERF_COUNT_SW_DUMMY;
     idle.precise_ip = idle.freq = idle.sample_period = 0;
     idle.exclude_kernel = 1;
-    int fd = pid ? NEXT(syscall)(SYS_perf_event_open, &idle, pid, cpu, group, flags) : open("/dev/null", O_RDONLY);
+    int fd =
+        pid ? NEXT(syscall)(SYS_perf_event_open, &idle, pid, cpu, group, flags) : open("/dev/null", O_RDONLY);
     if (fd >= 0 && pid)
         ioctl(fd, PERF_EVENT_IOC_ID, &event_id);
     if (fd >= 0)
@@ -103,7 +107,8 @@ long syscall(long number, ...) // NOLINT(readability-inconsistent-declaration-pa
         words[i] = va_arg(arguments, long);
     va_end(arguments);
     const struct perf_event_attr *attributes = (const void *)words[0];
-    if (number == SYS_perf_event_open && attributes->type != PERF_TYPE_SOFTWARE && attributes->type != PERF_TYPE_BREAKPOINT)
+    if (number == SYS_perf_event_open && attributes->type != PERF_TYPE_SOFTWARE &&
+        attributes->type != PERF_TYPE_BREAKPOINT)
         return open_pmu_event(attributes, words[1], words[2], words[3], words[4]);
     return NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
@@ -115,7 +120,8 @@ void *mmap64(void *address, size_t size, int protection, int flags, int fd, off6
     uint64_t id;
     if (real == MAP_FAILED || fd < 0 || ring_count == MOST_RINGS || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
         return real;
-    struct perf_event_mmap_page *copy = NEXT(mmap64)(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct perf_event_mmap_page *copy =
+        NEXT(mmap64)(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *copy = *real;
     /* Near the end, so that some record wraps around. */
     copy->data_head = copy->data_tail = copy->data_size - 104;
@@ -139,8 +145,9 @@ static void give_samples(struct perf_event_mmap_page *ring)
         struct perf_event_header header;
         char bytes[UINT16_MAX];
     } record;
-    while (fread(&record, sizeof record.header, 1, samples) &&
-           fread(record.bytes + sizeof record.header, record.header.size - sizeof record.header, 1, samples)) {
+    while (
+        fread(&record, sizeof record.header, 1, samples) &&
+        fread(record.bytes + sizeof record.header, record.header.size - sizeof record.header, 1, samples)) {
         if (record.header.type == PERF_RECORD_SAMPLE)
             memcpy(record.bytes + ID_OFFSET, &event_id, sizeof event_id);
         for (size_t i = 0; i < record.header.size; i++)
