@@ -108,7 +108,7 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
 
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_START,
                                        .start = {"model", command, HM_THIS_MACHINE, options->line_size, 0,
-                                                 options->delay}});
+                                                 options->delay, 0}});
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_MACHINE,
                                        .machine = {options->machine.cores, options->machine.sockets ?: 1}});
     if (journal->extraction)

@@ -11,8 +11,8 @@ from support import (PROGRAMS, assert_refused, build_scenario, compile_c, fields
                      json_report, known_answer, patiently, require_watchpoints)
 
 SIZES = {"malloc": 200, "calloc": 208, "realloc": 216, "reallocarray": 224, "memalign": 232, "aligned_alloc": 256,
-         "posix_memalign": 264, "valloc": 272, "string_copy": 280, "mmap_threshold": 8 << 20, "new": 288, "new_array": 296,
-         "nothrow_new": 304, "aligned_new": 1280, "vector": 312, "make_unique": 320, "wrappers": 328,
+         "posix_memalign": 264, "valloc": 272, "string_copy": 280, "mmap_threshold": 8 << 20, "new": 288,
+         "new_array": 296, "nothrow_new": 304, "aligned_new": 1280, "vector": 312, "make_unique": 320, "wrappers": 328,
          "named_wrapper": 336, "failed_realloc": 344}
 
 

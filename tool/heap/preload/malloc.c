@@ -35,7 +35,7 @@ HM_EXPORT void *realloc(void *old, size_t size)
 {
     if (!old && !hm_next()->realloc)
         return hm_next()->malloc(size);
-    if (hm_is_early(old)) {
+    if (old && hm_is_early(old)) {
         size_t readable = hm_early_memory + HM_EARLY_BYTES - (char *)old;
         void *block = hm_next()->malloc(size);
         return block ? memmove(block, old, size < readable ? size : readable) : NULL;
