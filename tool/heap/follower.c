@@ -13,7 +13,8 @@
 
 enum {
     /* A process that has run so long without a word from the library does not have it. */
-    EVENTS_TO_MISS_LIBRARY = 100
+    EVENTS_TO_MISS_LIBRARY = 100,
+    BATCH = 16,
 };
 
 typedef struct {
@@ -203,10 +204,17 @@ static void catch_up(HmHeapFollower *follower)
     HmPoolState state = hm_pool_reader_state(follower->pool);
     if (state != HM_POOL_OPEN && !follower->gave_up)
         give_up(follower, state);
-    for (HmLogRecord record; !follower->gave_up && !follower->traced &&
-                             hm_pool_reader_next(follower->pool, journal->began + journal->now, &record);) {
-        record.time -= MIN(record.time, journal->began);
-        take_record(follower, &record);
+    /* In batches, so that the ledger's cache misses overlap. */
+    HmLogRecord batch[BATCH];
+    for (size_t count = BATCH; count == BATCH && !follower->gave_up && !follower->traced;) {
+        for (count = 0; count < BATCH &&
+                        hm_pool_reader_next(follower->pool, journal->began + journal->now, &batch[count]);
+             count++)
+            hm_block_ledger_expect(process_of(follower, batch[count].pid)->ledger, batch[count].value);
+        for (HmLogRecord *record = batch; record < batch + count; record++) {
+            record->time -= MIN(record->time, journal->began);
+            take_record(follower, record);
+        }
     }
 }
 

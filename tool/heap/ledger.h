@@ -33,6 +33,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmBlockLedger, hm_block_ledger_unref)
 /* Results last until the next call. NULL when the ledger is full, or the size is 0 or absurd. */
 HmLedgerBlock *hm_block_ledger_add(HmBlockLedger *ledger, const HmLedgerBlock *block);
 
+/* A hint that a block will soon begin or end at `address`. */
+void hm_block_ledger_expect(const HmBlockLedger *ledger, uint64_t address);
+
 /* The live block that begins at `address`, or NULL. */
 HmLedgerBlock *hm_block_ledger_starting(HmBlockLedger *ledger, uint64_t address);
 

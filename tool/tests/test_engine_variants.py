@@ -7,13 +7,15 @@ import pytest
 
 from build_tree import ENGINE, findings, profile
 from experiments import MILD_CROWD, lookup_accesses
-from support import patiently, require_watchpoints
+from support import PATIENCE, patiently, require_watchpoints
 
 
 def report_naming(flags, pattern):
     """The report and the engine's output, once a finding has such a field."""
     def attempt(seconds):
         report, output = profile(["--source", "watch", "--", ENGINE, *flags.split(), "--seconds", seconds], Path.cwd())
+        if seconds == PATIENCE[-1] and report["totals"]["cpus"] < 2:
+            pytest.skip("other work kept the engine's threads on one CPU")
         fields = [access["field"] for line in findings(report) for access in line["accesses"]]
         return (report, output) if any(re.fullmatch(pattern, field) for field in fields) else None
     require_watchpoints()

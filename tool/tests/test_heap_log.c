@@ -31,7 +31,7 @@ static void test_ledger_agrees_with_a_plain_list(void)
         uint64_t address, size, born;
     } live[SLOTS] = {0};
     unsigned hits = 0;
-    for (uint64_t time = 1; time < 50000; time++) {
+    for (uint64_t time = 1; time < 300000; time++) {
         size_t slot = g_rand_int_range(random, 0, SLOTS);
         if (live[slot].size)
             hm_block_ledger_starting(ledger, live[slot].address)->ended = time;

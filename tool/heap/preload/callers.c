@@ -97,12 +97,23 @@ static bool is_unchanged(const HmCallStack *stack, const HmCallSite *site)
     return true;
 }
 
+static size_t recent_index(uintptr_t mixed)
+{
+    return mixed * HM_GOLDEN_RATIO >> (64 - HM_RECENT_STACK_BITS);
+}
+
+/* A wrapper's callers all reach the allocator from one place, so the next return address picks the entry too.
+ */
 const HmCallStack *hm_callers_of(const HmCallSite *site, HmRecentStacks *recent)
 {
-    HmCallStack *stack =
-        &recent->stacks[(site->return_address + site->sp) * HM_GOLDEN_RATIO >> (64 - HM_RECENT_STACK_BITS)];
-    if (!is_unchanged(stack, site))
+    uintptr_t place = site->return_address + site->sp;
+    HmRecentFrame *frame = &recent->frames[recent_index(place)];
+    uintptr_t caller = frame->sp == site->sp ? ((const uintptr_t *)site->sp - 1)[frame->caller_slot] : 0;
+    HmCallStack *stack = &recent->stacks[recent_index(place + caller)];
+    if (!is_unchanged(stack, site)) {
         unwind(*site, stack);
+        *frame = (HmRecentFrame){site->sp, stack->slots[stack->depth > 1]};
+    }
     return stack;
 }
 

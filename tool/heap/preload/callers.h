@@ -29,6 +29,12 @@ enum {
 
 /* One thread's. Starts as zeros. */
 typedef struct {
+    uintptr_t sp;
+    uint32_t caller_slot; /* where the second return address lies */
+} HmRecentFrame;
+
+typedef struct {
+    HmRecentFrame frames[1 << HM_RECENT_STACK_BITS];
     HmCallStack stacks[1 << HM_RECENT_STACK_BITS];
 } HmRecentStacks;
 
