@@ -252,8 +252,11 @@ void hm_model_findings(HmProfile *profile, const GPtrArray *details, const HmPro
         fill_line(profile, detail, program, most_threads);
         judge(profile, detail, least_transfers);
         advise(detail, profile);
-        if (detail->line->sharing != HM_SHARING_UNCONFIRMED)
-            sum_silent_stores(silent, detail->line, profile->strings);
+        if (detail->line->sharing == HM_SHARING_UNCONFIRMED)
+            continue;
+        /* Elsewhere they cost nothing, and one over a stack's random leftovers would not repeat. */
+        profile->model->counts.silent_stores += detail->counts.silent_stores;
+        sum_silent_stores(silent, detail->line, profile->strings);
     }
     list_silent_stores(silent, profile->model->silent);
 }

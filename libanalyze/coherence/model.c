@@ -150,7 +150,6 @@ static void sum_up(HmProfile *profile, const HmSimulation *simulation, const HmR
     figures->counts = simulation->counts;
     profile->totals.loads = figures->counts.loads = replayed->loads + skipped;
     profile->totals.stores = figures->counts.stores = replayed->stores - skipped;
-    figures->counts.silent_stores = replayed->silent_stores - skipped;
     profile->totals.hitm = hm_coherence_misses(&figures->counts, HM_MISS_MODIFIED);
     profile->totals.threads = replayed->threads;
     profile->totals.cpus = replayed->cores;

@@ -107,7 +107,8 @@ void hm_print_model_totals(HmPage *page, int indent, const HmProfile *profile)
 {
     const HmCoherence *counts = &profile->model->counts;
     hm_page_paragraph(
-        page, indent, HM_PLAIN, "%s load%s and %s store%s by %u thread%s; %s of the stores changed nothing.",
+        page, indent, HM_PLAIN,
+        "%s load%s and %s store%s by %u thread%s; %s of the stores to contended lines changed nothing.",
         COMMAS(counts->loads), hm_plural(counts->loads), COMMAS(counts->stores), hm_plural(counts->stores),
         profile->totals.threads, hm_plural(profile->totals.threads), COMMAS(counts->silent_stores));
     print_counts(page, indent, counts, profile);
