@@ -74,6 +74,23 @@ static bool add_unplaced_time(HmLine *line, const HmUsage *usage)
     return any;
 }
 
+/* Whether threads that no window caught spend a tenth of the line's time on bytes that a party writes. */
+static bool outsiders_use_written_bytes(const HmLine *line, const GArray *parties)
+{
+    double share = 0;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        bool is_party = false, written = false;
+        for (size_t j = 0; j < parties->len; j++) {
+            const HmParty *party = &g_array_index(parties, HmParty, j);
+            is_party |= party->thread == use->thread;
+            written |= hm_party_use(party, use->span) == HM_BYTE_WRITTEN;
+        }
+        share += !is_party && written ? use->share : 0;
+    }
+    return share > 0.1 * line->share;
+}
+
 static HmSharing verdict_of(const GArray *parties, bool in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
@@ -101,7 +118,9 @@ static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmPro
         return;
     }
 
-    if (turns == HM_TURNS_POSSIBLE && verdict_of(parties, true) != line->sharing) {
+    bool may_be_true = line->sharing == HM_SHARING_FALSE && !in_turns && !line->tasks_move &&
+                       line->threads < HM_REMEMBERED_THREADS && outsiders_use_written_bytes(line, parties);
+    if (may_be_true || (turns == HM_TURNS_POSSIBLE && verdict_of(parties, true) != line->sharing)) {
         hm_line_doubt(line, NULL);
         return;
     }
