@@ -74,7 +74,7 @@ static bool add_unplaced_time(HmLine *line, const HmUsage *usage)
     return any;
 }
 
-/* Whether threads that no window caught spend a tenth of the line's time on bytes that a party writes. */
+/* Whether threads that no window caught spend a tenth of the line's time reading what a party writes. */
 static bool outsiders_use_written_bytes(const HmLine *line, const GArray *parties)
 {
     double share = 0;
@@ -86,9 +86,24 @@ static bool outsiders_use_written_bytes(const HmLine *line, const GArray *partie
             is_party |= party->thread == use->thread;
             written |= hm_party_use(party, use->span) == HM_BYTE_WRITTEN;
         }
-        share += !is_party && written ? use->share : 0;
+        share += !is_party && written && !(use->flags & HM_WRITE) ? use->share : 0;
     }
     return share > 0.1 * line->share;
+}
+
+/* A thread that takes over another's task writes what that one wrote. One that only reads it does not. */
+static bool some_party_only_reads_written_bytes(const GArray *parties)
+{
+    for (uint32_t at = 0; at < HM_MAX_LINE_SIZE; at++) {
+        bool read = false, written = false;
+        for (size_t i = 0; i < parties->len; i++) {
+            read |= g_array_index(parties, HmParty, i).uses[at] == HM_BYTE_READ;
+            written |= g_array_index(parties, HmParty, i).uses[at] == HM_BYTE_WRITTEN;
+        }
+        if (read && written)
+            return true;
+    }
+    return false;
 }
 
 static HmSharing verdict_of(const GArray *parties, bool in_turns)
@@ -105,10 +120,13 @@ static HmSharing verdict_of(const GArray *parties, bool in_turns)
 static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile,
                        const HmUsage *usage)
 {
+    g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
     HmTurns turns = hm_line_bytes_go_in_turns(evidence);
+    if (turns == HM_TURNS_SHOWN && line->threads < HM_REMEMBERED_THREADS && !line->tasks_move &&
+        some_party_only_reads_written_bytes(parties))
+        turns = HM_TURNS_POSSIBLE;
     bool in_turns =
         turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
-    g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
     hm_line_judge(line, parties, in_turns);
     if (line->tasks_move && line->sharing >= HM_SHARING_TRUE && !hm_line_bytes_are_used_at_once(evidence)) {
         hm_line_doubt(
@@ -118,7 +136,7 @@ static void judge_line(HmLine *line, const HmLineEvidence *evidence, const HmPro
         return;
     }
 
-    bool may_be_true = line->sharing == HM_SHARING_FALSE && !in_turns && !line->tasks_move &&
+    bool may_be_true = line->sharing == HM_SHARING_FALSE && !line->tasks_move &&
                        line->threads < HM_REMEMBERED_THREADS && outsiders_use_written_bytes(line, parties);
     if (may_be_true || (turns == HM_TURNS_POSSIBLE && verdict_of(parties, true) != line->sharing)) {
         hm_line_doubt(line, NULL);

@@ -296,6 +296,15 @@ static void a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt(void
     only_line(profile, "unconfirmed");
 }
 
+static void a_scanner_that_seldom_meets_the_writers_does_not_take_turns_with_them(void)
+{
+    Scene scene = scene_begin();
+    scene_play(&scene, NEIGHBOURS);
+    scene_play(&scene, CAST({3, 0, {{0, 8, R}, {8, 8, R}}}, {1, 0, {{0, 8, RW}}}));
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    only_line(profile, "unconfirmed");
+}
+
 static void a_reader_is_paired_by_the_field_that_is_written(void)
 {
     g_autoptr(HmProfile) profile = play(CAST({1, 0, {{0, 8, W}}}, {2, 1, {{8, 8, R}, {0, 8, R}}}));
@@ -347,6 +356,7 @@ int main(int argc, char **argv)
     ADD_TEST(unplaced_samples_are_spread_over_what_a_probe_saw);
     ADD_TEST(a_verdict_that_unplaced_time_could_turn_is_withheld);
     ADD_TEST(a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt);
+    ADD_TEST(a_scanner_that_seldom_meets_the_writers_does_not_take_turns_with_them);
     ADD_TEST(a_reader_is_paired_by_the_field_that_is_written);
     ADD_TEST(a_cheap_finding_says_so_with_the_cpus_observed);
     ADD_TEST(a_smaller_line_size_parts_the_fields);
