@@ -1,4 +1,4 @@
-coherence_sources = files(
+libanalyze_sources += files(
   'bytes.c',
   'detail.c',
   'directory.c',
@@ -13,3 +13,4 @@ coherence_sources = files(
   'simulation.c',
   'tenures.c',
 )
+unit_tests += ['coherence']

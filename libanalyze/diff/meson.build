@@ -1,2 +1,2 @@
-diff_sources = files('basis.c', 'diff.c', 'matching.c', 'unnamed.c')
-diff_unit_tests = ['diff']
+libanalyze_sources += files('basis.c', 'diff.c', 'matching.c', 'unnamed.c')
+unit_tests += ['diff']

@@ -1,4 +1,4 @@
-layout_sources = files(
+libanalyze_sources += files(
   'address.c',
   'archive.c',
   'describe.c',
@@ -17,4 +17,4 @@ layout_sources = files(
   'statics.c',
   'subset.c',
 )
-layout_unit_tests = ['layout_input', 'layout_objects', 'layout_regions']
+unit_tests += ['layout_input', 'layout_objects', 'layout_regions']

@@ -1,4 +1,4 @@
-perf_sources = files(
+libanalyze_sources += files(
   'contents.c',
   'data_source.c',
   'events.c',
@@ -11,3 +11,4 @@ perf_sources = files(
   'search.c',
   'survey.c',
 )
+unit_tests += ['perf']

@@ -1,4 +1,4 @@
-relayout_sources = files(
+libanalyze_sources += files(
   'arrangement.c',
   'declaration.c',
   'inventory.c',

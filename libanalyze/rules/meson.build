@@ -1,4 +1,4 @@
-rules_sources = files(
+libanalyze_sources += files(
   'assumptions.c',
   'baseline.c',
   'baseline_compare.c',
@@ -22,4 +22,4 @@ rules_sources = files(
   'wording.c',
   'writers.c',
 )
-rules_unit_tests = ['rules']
+unit_tests += ['rules']

@@ -1,2 +1,2 @@
-stats_sources = files('paired.c', 'proportion.c', 'series.c', 'student.c')
-stats_unit_tests = ['stats']
+libanalyze_sources += files('paired.c', 'proportion.c', 'series.c', 'student.c')
+unit_tests += ['stats']

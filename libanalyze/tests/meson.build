@@ -1,16 +1,3 @@
-unit_tests = diff_unit_tests + layout_unit_tests + rules_unit_tests + stats_unit_tests + [
-  'base',
-  'coherence',
-  'contention',
-  'heap',
-  'perf',
-  'program',
-  'recording',
-  'unwind',
-  'views',
-  'x86_64',
-]
-
 scene = static_library('scene', 'scene.c', dependencies: libanalyze, build_by_default: false)
 
 foreach name : unit_tests

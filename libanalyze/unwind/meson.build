@@ -1,2 +1,3 @@
 frame_rule_source = files('frame_rule.c')
-unwind_sources = frame_rule_source + files('unwinder.c')
+libanalyze_sources += frame_rule_source + files('unwinder.c')
+unit_tests += ['unwind']

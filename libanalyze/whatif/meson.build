@@ -1,4 +1,4 @@
-whatif_sources = files(
+libanalyze_sources += files(
   'candidates.c',
   'elements.c',
   'suggest.c',

@@ -9,6 +9,7 @@ capture_sources = files(
   'extraction.c',
   'feed.c',
   'journal.c',
+  'library.c',
   'pacing.c',
   'perf.c',
   'pfm.c',

@@ -21,8 +21,6 @@ heap_library = shared_library(
 )
 
 heap_sources = files(
-  '../capture/library.c',
-  '../render/allocations.c',
   'follower.c',
   'ledger.c',
   'obstacles.c',

@@ -1,11 +1,4 @@
 model_sources = files(
-  '../commands/cc.c',
-  '../commands/machine.c',
-  '../commands/whatif.c',
-  '../render/coherence_json.c',
-  '../render/coherence_text.c',
-  '../render/whatif_json.c',
-  '../render/whatif_text.c',
   'compiler.c',
   'deadlock.c',
   'programs.c',

@@ -1,0 +1,7 @@
+libanalyze_sources += files(
+  'elf_file.c',
+  'go_table.c',
+  'image.c',
+  'symbols.c',
+)
+libanalyze_sources += files(libdw.found() ? 'source_lines.c' : 'source_lines_none.c')

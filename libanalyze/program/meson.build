@@ -1,0 +1,13 @@
+libanalyze_sources += files(
+  'catalog.c',
+  'claims.c',
+  'heap.c',
+  'images.c',
+  'library_code.c',
+  'names.c',
+  'placement.c',
+  'program.c',
+  'regions.c',
+  'scope.c',
+)
+unit_tests += ['heap', 'program']

@@ -1,0 +1,18 @@
+commands_sources = files(
+  'cc.c',
+  'check.c',
+  'compare.c',
+  'diff.c',
+  'doctor.c',
+  'extract.c',
+  'filter.c',
+  'flags.c',
+  'layout.c',
+  'machine.c',
+  'record.c',
+  'report.c',
+  'result.c',
+  'run.c',
+  'subject.c',
+  'whatif.c',
+)
