@@ -69,6 +69,7 @@ static const Field event_fields[][MAX_FIELDS + 1] = {
                                   F(allocation_site.stack)},
     [HM_EVENT_BLOCK] = {F(block.kind), F(block.address), F(block.size), F(block.born), F(block.site)},
     [HM_EVENT_CPU] = {F(cpu.number), F(cpu.node)},
+    [HM_EVENT_COST] = {F(cost.running), F(cost.cost), F(cost.budget)},
 };
 
 static const Field *fields_of(uint32_t kind)

@@ -36,6 +36,7 @@ typedef enum {
     HM_EVENT_TRACE_LIMIT = 26,
     HM_EVENT_ALLOCATION_SITE = 30,
     HM_EVENT_BLOCK = 31,
+    HM_EVENT_COST = 32,
 } HmEventKind;
 
 enum {
@@ -196,6 +197,13 @@ typedef struct {
     HmAccess access;
 } HmTrapEvent;
 
+/* What recording has cost the program so far: an estimate, in nanoseconds of CPU time. */
+typedef struct {
+    uint64_t running; /* that the program ran meanwhile, in the kernel too */
+    uint64_t cost;
+    uint32_t budget; /* in millionths of `running` */
+} HmCostEvent;
+
 #define HM_NO_CPU UINT32_MAX
 
 /* What the hardware sampled. It may be neither load nor store, and then has only its CPU. */
@@ -240,6 +248,7 @@ typedef struct {
         HmWatchEvent watch;
         HmTrapEvent trap;
         HmMemorySampleEvent memory;
+        HmCostEvent cost;
         struct {
             uint32_t number, node;
         } cpu;
