@@ -24,10 +24,10 @@ Section = Callable[[argparse.Namespace, Path], bool]
 
 SECTIONS: dict[str, Section] = {
     "accuracy": accuracy.measure,
-    "overhead": overhead.measure,
+    "overhead": overhead.measure_cpu_bound,
     "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,
-    "pgbench": real_server.measure_overhead,
+    "pgbench": overhead.measure_postgres,
     "c2c": c2c_speed.measure,
     "check": layout_checks.measure,
     "page": page_speed.measure,

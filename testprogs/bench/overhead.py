@@ -1,33 +1,108 @@
-"""What recording costs a CPU-bound program."""
+"""What half a minute of recording costs, beside `perf record -e cpu-clock` at its own default rate."""
 
 import argparse
-import functools
+import json
 import os
+import random
+import re
+import shutil
+import statistics
 import subprocess
+import time
 from pathlib import Path
+from typing import Callable, NamedTuple
 
+import postgres
 from build_tree import HITMAP, WORKLOAD, Words, words
-from paired import median_slowdown
 
-PAIRS = 15
-MILLIONS_OF_STEPS = 500
-MOST_OVERHEAD = 0.05
+ROUNDS = 7
+SECONDS = 30
+MOST_IF_CPU_BOUND = 0.02
+MOST_FOR_PGBENCH = 0.05
+PERF = ("perf", "record", "--quiet", "--no-buildid", "-e", "cpu-clock")
+TRIAL_MILLIONS = 200
 
 
-def seconds(prefix: Words, threads: int, folder: Path) -> float:
-    done = subprocess.run(words(*prefix, WORKLOAD, threads, MILLIONS_OF_STEPS), cwd=folder, capture_output=True,
-                          text=True)
+class Run(NamedTuple):
+    time: float  # for a fixed amount of work
+    interrupted: float | None = None  # a part of that
+    estimate: float | None = None  # the report's
+
+
+def compare(label: str, rounds: int, run: Callable[[str], Run]) -> float:
+    """Each round runs every tool, and none, in random order. Returns hitmap's median cost."""
+    tools = ["hitmap", "perf"] if shutil.which("perf") else ["hitmap"]
+    results = [{tool: run(tool) for tool in random.sample(["none", *tools], len(tools) + 1)} for _ in range(rounds)]
+    print(f"  {label}, {rounds} rounds of {SECONDS} s")
+    medians = {}
+    for tool in tools:
+        costs = sorted(each[tool].time / each["none"].time - 1 for each in results)
+        medians[tool] = statistics.median(costs)
+        row = f"    {tool:7} {medians[tool]:+6.1%}   rounds from {costs[0]:+.1%} to {costs[-1]:+.1%}"
+        if results[0][tool].interrupted is not None:
+            added = statistics.median((each[tool].interrupted or 0) - (each["none"].interrupted or 0)
+                                      for each in results)
+            row += f"   in interruptions {added:+.2%}"
+        if tool == "hitmap":
+            row += f"   its own estimate {statistics.median(each[tool].estimate or 0 for each in results):.1%}"
+        print(row, flush=True)
+    if "perf" not in tools:
+        print("    perf    skipped: it is not installed")
+    return medians["hitmap"]
+
+
+def estimate_in(report: str) -> float:
+    return float(json.loads(report)["overhead"]["estimate"])
+
+
+def output_of(command: Words, folder: Path) -> str:
+    done = subprocess.run(words(*command), cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         raise RuntimeError(done.stderr)
-    return float(done.stdout.split("=")[1])
+    return done.stdout
 
 
-def measure(options: argparse.Namespace, folder: Path) -> bool:
+def run_workload(tool: str, threads: int, millions: int, folder: Path) -> Run:
+    prefixes: dict[str, Words] = {"none": [], "hitmap": [HITMAP, "record", "--source", "watch", "--"],
+                                  "perf": [*PERF, "--"]}
+    output = output_of([*prefixes[tool], WORKLOAD, threads, millions], folder)
+    seconds, interrupted = map(float, re.findall(r"= (\S+)", output))
+    estimate = estimate_in(output_of([HITMAP, "report", "--format", "json"], folder)) if tool == "hitmap" else None
+    return Run(seconds, interrupted / seconds, estimate)
+
+
+def measure_cpu_bound(options: argparse.Namespace, folder: Path) -> bool:
     """a CPU-bound program's own wall time, recorded over not recorded"""
     cpus = len(os.sched_getaffinity(0))
     met = True
     for label, threads in (("one thread", 1), (f"a thread on each of the {cpus} CPUs", cpus)):
-        met &= MOST_OVERHEAD >= median_slowdown(label, options.runs or PAIRS,
-                                                functools.partial(seconds, [], threads, folder),
-                                                functools.partial(seconds, [HITMAP, "record", "--"], threads, folder))
+        if options.only in label:
+            millions = round(TRIAL_MILLIONS * SECONDS / run_workload("none", threads, TRIAL_MILLIONS, folder).time)
+            met &= MOST_IF_CPU_BOUND >= compare(label, options.runs or ROUNDS,
+                                                lambda tool: run_workload(tool, threads, millions, folder))
     return met
+
+
+def run_pgbench(tool: str, server: postgres.Server) -> Run:
+    """Both tools attach once the clients have connected, and pay for their start within the run."""
+    load = server.load(postgres.SELECT_ONLY, SECONDS)
+    time.sleep(0.2)
+    if tool == "hitmap":
+        server.record(SECONDS)
+    elif tool == "perf":
+        children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+        server.run(*PERF, "-p", ",".join([str(server.pid), *children]), "--", "sleep", SECONDS)
+    seconds = 1 / postgres.transactions_per_second(load)
+    if tool != "hitmap":
+        return Run(seconds)
+    return Run(seconds, estimate=estimate_in(server.run("./hitmap", "report", "--format", "json")))
+
+
+def measure_postgres(options: argparse.Namespace, _: Path) -> bool:
+    """PostgreSQL's time for each transaction, attached over not attached"""
+    if not postgres.is_installed():
+        print("  skipped: PostgreSQL 15 or its headers are not installed")
+        return True
+    with postgres.server() as server:
+        return MOST_FOR_PGBENCH >= compare("pgbench -S, 2 clients", options.runs or ROUNDS,
+                                           lambda tool: run_pgbench(tool, server))

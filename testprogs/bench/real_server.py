@@ -1,19 +1,14 @@
-"""What hitmap finds in Debian's PostgreSQL 15, and what that costs the server."""
+"""What hitmap finds in Debian's PostgreSQL 15."""
 
 import argparse
-import functools
 from pathlib import Path
 
 import postgres
-from build_tree import Report, Words, findings
-from paired import median_slowdown
+from build_tree import Report, findings
 
 RUNS = 3
 SECONDS = 10
 SMALL_SHARE = 0.003
-PAIRS = 9
-PAIR_SECONDS = 4
-LOADS = (("pgbench -S, 2 clients", postgres.SELECT_ONLY), ("server-side loop, 2 clients", postgres.SERVER_LOOP))
 
 
 def verdict_on(report: Report, prefix: str) -> str | None:
@@ -45,23 +40,3 @@ def measure_findings(options: argparse.Namespace, _: Path) -> bool:
                 print(f"  {'on' if threshold > 0 else 'off':23} {lock or '-':14} {control or '-':14} "
                       f"{len(findings(report)):8} {f'{judged}/{len(large)}':>23} {least:12.2%}", flush=True)
     return met
-
-
-def seconds_per_transaction(server: postgres.Server, script: Words, recorded: bool) -> float:
-    load = server.load(script, PAIR_SECONDS)
-    if recorded:
-        server.record(PAIR_SECONDS)
-    return 1 / postgres.transactions_per_second(load)
-
-
-def measure_overhead(options: argparse.Namespace, _: Path) -> bool:
-    """PostgreSQL's time for each transaction, attached over not attached"""
-    if not postgres.is_installed():
-        print("  skipped: PostgreSQL 15 or its headers are not installed")
-        return True
-    with postgres.server() as server:
-        for label, script in LOADS:
-            median_slowdown(label, options.runs or PAIRS,
-                            functools.partial(seconds_per_transaction, server, script, False),
-                            functools.partial(seconds_per_transaction, server, script, True))
-    return True
