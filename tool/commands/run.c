@@ -23,7 +23,7 @@ static bool check_sort(const HmReportFlags *report, HmRecordFlags *record, GErro
     record->options.source = record->options.source ?: &hm_capture_pmu;
     return record->options.source == &hm_capture_pmu ||
            hm_fail(error, HM_ERROR_INVALID, "--sort %s is for the pmu source, not for %s", report->sort_name,
-                   record->source);
+                   record->options.source->name);
 }
 
 int hm_command_run(char **arguments)
