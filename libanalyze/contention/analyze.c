@@ -45,6 +45,20 @@ static bool is_in_range(Pass *pass, const HmEvent *event)
     return pass->admits_window;
 }
 
+static HmOverhead overhead_of(const HmCostEvent *cost)
+{
+    if (!cost->running || !cost->basis)
+        return (HmOverhead){0};
+    double in_threads = (double)cost->intrusion / cost->running,
+           in_recorder = (double)cost->own / cost->basis;
+    return (HmOverhead){.known = true,
+                        .without_heap = cost->flags & HM_COST_WITHOUT_HEAP,
+                        .total = in_threads + in_recorder,
+                        .in_threads = in_threads,
+                        .in_recorder = in_recorder,
+                        .budget = cost->budget / HM_COST_MILLIONTHS};
+}
+
 static bool take_event(const HmEvent *event, void *context, GError **error)
 {
     Pass *pass = context;
@@ -66,6 +80,9 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
         break;
     case HM_EVENT_NOTE:
         hm_profile_note(profile, "%s", event->text);
+        break;
+    case HM_EVENT_COST:
+        profile->overhead = overhead_of(&event->cost);
         break;
     case HM_EVENT_LOST:
         profile->totals.lost += is_in_range(pass, event) ? event->lost : 0;

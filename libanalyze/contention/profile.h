@@ -152,6 +152,13 @@ typedef struct {
     uint64_t loads, stores, hitm;
 } HmTotals;
 
+/* What the whole recording cost the program, as parts of its CPU time. An estimate. */
+typedef struct {
+    bool known, without_heap;
+    double total, in_threads, in_recorder;
+    double budget;
+} HmOverhead;
+
 typedef enum {
     HM_SORT_TOTAL, /* by share */
     HM_SORT_LOCAL,
@@ -177,6 +184,7 @@ typedef struct HmProfile {
     bool ignored_pointers; /* the tables given to the analysis bind pointers, which it cannot read */
     double seconds;
     HmTotals totals;
+    HmOverhead overhead;
     GPtrArray *lines;        /* HmLine, by share */
     GArray *fields;          /* HmFieldTotal, by share */
     GArray *types;           /* HmTypeTotal, by share */

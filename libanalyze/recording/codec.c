@@ -69,7 +69,8 @@ static const Field event_fields[][MAX_FIELDS + 1] = {
                                   F(allocation_site.stack)},
     [HM_EVENT_BLOCK] = {F(block.kind), F(block.address), F(block.size), F(block.born), F(block.site)},
     [HM_EVENT_CPU] = {F(cpu.number), F(cpu.node)},
-    [HM_EVENT_COST] = {F(cost.running), F(cost.cost), F(cost.budget)},
+    [HM_EVENT_COST] = {F(cost.running), F(cost.basis), F(cost.intrusion), F(cost.own), F(cost.budget),
+                       F(cost.flags)},
 };
 
 static const Field *fields_of(uint32_t kind)

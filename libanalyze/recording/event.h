@@ -197,11 +197,20 @@ typedef struct {
     HmAccess access;
 } HmTrapEvent;
 
-/* What recording has cost the program so far: an estimate, in nanoseconds of CPU time. */
+#define HM_COST_MILLIONTHS 1e6
+
+enum {
+    HM_COST_WITHOUT_HEAP = 1 << 0 /* allocations were followed, which cost more */
+};
+
+/* What recording has cost so far, in nanoseconds of CPU time. */
 typedef struct {
-    uint64_t running; /* that the program ran meanwhile, in the kernel too */
-    uint64_t cost;
-    uint32_t budget; /* in millionths of `running` */
+    uint64_t running;   /* the program's, in the kernel too; estimated */
+    uint64_t basis;     /* the same, but counting one CPU while the program used less */
+    uint64_t intrusion; /* added to the program's threads; estimated */
+    uint64_t own;       /* the recorder's; measured */
+    uint32_t budget;    /* in millionths of the basis */
+    uint32_t flags;     /* HM_COST_WITHOUT_HEAP */
 } HmCostEvent;
 
 #define HM_NO_CPU UINT32_MAX

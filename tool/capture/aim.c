@@ -208,20 +208,22 @@ static bool revisit(Aiming aiming)
     return line >= 0 && aim_at_line(&aiming, line);
 }
 
-bool hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim)
+HmUrgency hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim)
 {
     uint32_t count = hm_runners_since(runners, now - MIN(now, RECENTLY));
     if (count < 2)
-        return false;
+        return HM_AIM_NONE;
     Aiming aiming = {suspects, runners, count, CLAMP(runners->cpus, 2, count), now, aim, false};
     *aim = (HmAim){0};
     double line_priority, instruction_priority;
     ssize_t line = best_line(&aiming, &line_priority);
     bool is_pressing = line >= 0 && hm_suspect_line_standing(suspects, line) >= HM_STANDING_SUSPECT;
     if (!is_pressing && now >= suspects->next_revisit && revisit(aiming))
-        return true;
+        return HM_AIM_ROUTINE;
     best_instruction(&aiming, &instruction_priority);
     if (instruction_priority > line_priority)
-        return aim_at_instructions(&aiming);
-    return line >= 0 && aim_at_line(&aiming, line);
+        return aim_at_instructions(&aiming) ? HM_AIM_ROUTINE : HM_AIM_NONE;
+    if (line < 0 || !aim_at_line(&aiming, line))
+        return HM_AIM_NONE;
+    return is_pressing ? HM_AIM_PRESSING : HM_AIM_ROUTINE;
 }

@@ -1,123 +1,155 @@
 #include "capture/pacing.h"
 
-#include "capture/perf.h"
-
-/* What these cost in a KVM guest, in nanoseconds. They cost less on bare metal. */
-#define TRAP_COST 14000.0
-#define CLOCK_SWITCH_COST 10000.0
-#define WATCH_SWITCH_COST 3000.0
-
-/* Parts of the program's CPU time. */
-#define WINDOW_BUDGET 0.015
-#define SWITCH_BUDGET 0.025
-#define FAST_CLOCK_COST 0.05
-#define LEAST_DUTY 0.15
-/* Lets a short program have its windows. Savings stop at a few times that, so that windows stay spread out.
- */
-#define FIRST_ALLOWANCE (15.0 * HM_MILLISECOND)
-#define MOST_ALLOWANCE (60.0 * HM_MILLISECOND)
-#define SHORTEST_BURST (40 * HM_MILLISECOND)
-#define STEADY_GAUGE_PAUSE (150 * HM_MILLISECOND)
-
-/* The kernel's own accesses can stall a thread for a whole window, so windows are open a fifth of the time at
- * most. */
 enum {
+    FAST_CLOCK_FACTOR = 8,
+    /* With so many a line of 0.3% has fifteen. More sharpen the shares but seldom change a verdict. */
+    AMPLE_SAMPLES = 5000,
+    /* The kernel's own accesses can stall a thread for a whole window, so windows are open a fifth of the
+     * time at most. */
     PAUSE_PER_WINDOW = 4,
-    /* Turning a clock interrupts a CPU for each thread's copy of it, so many threads need longer bursts. */
-    BURST_PER_TURN = 50,
+    /* Turning a clock takes a call for each thread's copy of it, so many threads need longer cycles. */
+    CYCLE_PER_TURN = 500,
+    /* Opening, arming and closing an event each interrupt the thread's CPU, at about half a sample's cost. */
+    CALLS_PER_EVENT = 3,
 };
 
-HmPacing hm_pacing_start(void)
+#define SHORTEST_PERIOD (HM_MILLISECOND / 10)
+#define CLOCK_PART 0.55 /* of the pace, at most */
+#define LEAST_APPETITE 0.4
+#define LEAST_DUTY 0.01
+#define DUTY_NOT_WORTH_A_PAUSE 0.85
+#define FIRST_TURN (40 * HM_MILLISECOND)
+#define FAST_BURST (15 * HM_MILLISECOND)
+#define STEADY_BURST (100 * HM_MILLISECOND)
+#define GAUGE_PAUSE (400 * HM_MILLISECOND)
+#define FIRST_HANDLING 10000.0
+/* More than this is no cost of sampling, but of meeting a binary or a burst of forks. */
+#define MOST_HANDLING 60000.0
+#define HANDLING_MEMORY 500.0 /* samples */
+/* Savings stop at a few times the first allowance, so that windows stay spread out. */
+#define FIRST_ALLOWANCE (15.0 * HM_MILLISECOND)
+#define MOST_ALLOWANCE (60.0 * HM_MILLISECOND)
+
+HmPacing hm_pacing_start(HmBudget budget, HmPrices prices, uint64_t period, uint32_t cpus)
 {
-    return (HmPacing){.allowance = FIRST_ALLOWANCE,
-                      .duty = 1,
+    return (HmPacing){.budget = budget,
+                      .prices = prices,
+                      .habits.user_part = 1,
+                      .cpus = cpus,
+                      .handling = FIRST_HANDLING,
+                      .periods = {period, MIN(period, MAX(period / FAST_CLOCK_FACTOR, SHORTEST_PERIOD))},
+                      .duties = {1, 1},
                       .clock = HM_CLOCK_STEADY,
-                      .burst = SHORTEST_BURST,
-                      .next_turn = SHORTEST_BURST};
+                      .next_turn = budget.now + FIRST_TURN,
+                      .allowance = FIRST_ALLOWANCE * MIN(budget.scale, 1)};
 }
 
-static void credit(HmPacing *pacing, double nanoseconds)
+/* The part of the program's time that a running clock adds to its context switches. */
+static double switch_cost(const HmPacing *pacing)
 {
-    pacing->allowance = MIN(pacing->allowance + nanoseconds * WINDOW_BUDGET, MOST_ALLOWANCE);
+    return pacing->habits.switch_rate * pacing->prices.clock_switch;
 }
 
-void hm_pacing_credit_sample(HmPacing *pacing, uint64_t weight)
+/* How much of what could be afforded is still wanted. */
+static double appetite(const HmPacing *pacing)
 {
-    credit(pacing, weight);
+    return CLAMP(AMPLE_SAMPLES * pacing->budget.scale / (pacing->samples + 1), LEAST_APPETITE, 1);
 }
 
-bool hm_pacing_allows_window(HmPacing *pacing, uint64_t now)
+uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock)
 {
-    /* Samples see only user time, so a program that is mostly in the kernel or idle earns by the wall clock.
-     */
-    credit(pacing, (now - pacing->last_credit) / 2.0);
-    pacing->last_credit = now;
+    double period = pacing->periods[clock], weight = period / pacing->duties[clock];
+    double following = weight * pacing->habits.switch_rate * pacing->prices.idle_switch;
+    pacing->samples++;
+    pacing->budget.running += weight / pacing->habits.user_part;
+    pacing->budget.intrusion +=
+        (pacing->prices.sample + period * switch_cost(pacing) + following) / pacing->habits.user_part;
+    return weight;
+}
+
+void hm_pacing_add_trap(HmPacing *pacing)
+{
+    pacing->budget.intrusion += pacing->prices.trap;
+    pacing->allowance -= pacing->prices.trap;
+}
+
+void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples)
+{
+    if (samples)
+        pacing->handling += (MIN((double)work / samples, MOST_HANDLING) - pacing->handling) *
+                            MIN(samples / HANDLING_MEMORY, 1);
+}
+
+void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own)
+{
+    double growth = hm_budget_advance(&pacing->budget, now, own, switch_cost(pacing));
+    double pace = hm_budget_pace(&pacing->budget);
+    pacing->allowance += growth * MAX(pace - pacing->clock_cost, pace * (1 - CLOCK_PART));
+    pacing->allowance = MIN(pacing->allowance, MOST_ALLOWANCE * pacing->budget.scale);
+}
+
+/* The part of the program's time that it costs while it runs. */
+static double running_cost(const HmPacing *pacing, HmClock clock)
+{
+    return switch_cost(pacing) +
+           (pacing->prices.sample + pacing->handling * pacing->habits.user_part) / pacing->periods[clock];
+}
+
+/* No clock is to give more samples than the steady one would. */
+static double affordable_duty(const HmPacing *pacing, HmClock clock)
+{
+    double wanted = appetite(pacing) * pacing->periods[clock] / pacing->periods[HM_CLOCK_STEADY];
+    return MIN(wanted, CLOCK_PART * hm_budget_pace(&pacing->budget) / running_cost(pacing, clock));
+}
+
+/* Bursts of the steady clock cover more of the time, so the fast one has to give clearly more samples. */
+static void plan_cycle(HmPacing *pacing, bool has_fast_clock)
+{
+    double steady = affordable_duty(pacing, HM_CLOCK_STEADY), fast = affordable_duty(pacing, HM_CLOCK_FAST);
+    bool goes_fast = has_fast_clock && fast / pacing->periods[HM_CLOCK_FAST] * DUTY_NOT_WORTH_A_PAUSE >
+                                           steady / pacing->periods[HM_CLOCK_STEADY];
+    double duty = goes_fast ? fast : steady;
+    pacing->next_clock = goes_fast ? HM_CLOCK_FAST : HM_CLOCK_STEADY;
+    pacing->next_duty = duty >= DUTY_NOT_WORTH_A_PAUSE ? 1 : MAX(duty, LEAST_DUTY);
+    pacing->clock_cost = pacing->next_duty * running_cost(pacing, pacing->next_clock);
+}
+
+void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work)
+{
+    if (pacing->clock != HM_CLOCK_NONE) {
+        plan_cycle(pacing, has_fast_clock);
+        double duty = pacing->next_duty;
+        uint64_t usual = pacing->next_clock == HM_CLOCK_FAST ? FAST_BURST
+                         : duty < 1                          ? STEADY_BURST * MIN(4 * duty, 1)
+                                                             : CLAMP(now, FIRST_TURN, GAUGE_PAUSE);
+        pacing->burst = MAX(usual, duty < 1 ? CYCLE_PER_TURN * turn_work * duty : 0);
+        if (duty < 1) {
+            /* The pauses vary, so that bursts do not keep in step with a program that works in cycles. */
+            pacing->clock = HM_CLOCK_NONE;
+            pacing->next_turn = now + pacing->burst * (1 / duty - 1) * g_random_double_range(0.5, 1.5);
+            return;
+        }
+    }
+    pacing->clock = has_fast_clock ? pacing->next_clock : HM_CLOCK_STEADY;
+    pacing->duties[pacing->clock] = pacing->next_duty;
+    pacing->next_turn = now + pacing->burst;
+}
+
+bool hm_pacing_allows_window(const HmPacing *pacing, uint64_t now)
+{
     return pacing->allowance > 0 && now >= pacing->next_window;
 }
 
-void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, uint64_t length, uint64_t work, uint32_t threads)
+void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmAim *aim, bool is_pressing,
+                             uint64_t work)
 {
-    double busy_threads = MIN(threads, g_get_num_processors());
-    pacing->allowance -= work + MIN(pacing->switch_rate * WATCH_SWITCH_COST, 1) * length * busy_threads;
-    pacing->next_window = now + PAUSE_PER_WINDOW * length;
-}
-
-void hm_pacing_charge_trap(HmPacing *pacing)
-{
-    pacing->allowance -= TRAP_COST;
-}
-
-double hm_pacing_duty(double switch_rate)
-{
-    double cost = switch_rate * CLOCK_SWITCH_COST;
-    return cost <= SWITCH_BUDGET ? 1 : MAX(SWITCH_BUDGET / (cost + FAST_CLOCK_COST), LEAST_DUTY);
-}
-
-/* Reads the threads chosen last time, and chooses those that are running now. */
-static void gauge_switch_rate(HmPacing *pacing, const HmRunners *runners)
-{
-    uint64_t running = 0, switches = 0;
-    for (uint32_t i = 0; i < HM_PACED_THREADS; i++) {
-        typeof(pacing->gauges[0]) *gauge = &pacing->gauges[i];
-        HmSchedule now;
-        if (gauge->tid && hm_proc_schedule(gauge->pid, gauge->tid, &now) &&
-            now.running >= gauge->schedule.running) {
-            running += now.running - gauge->schedule.running;
-            switches += now.switches - gauge->schedule.switches;
-        }
-        gauge->pid = runners->items[i].pid;
-        gauge->tid = runners->items[i].tid;
-        if (i >= runners->count || !hm_proc_schedule(gauge->pid, gauge->tid, &gauge->schedule))
-            gauge->tid = 0;
-    }
-    if (running >= 2 * HM_MILLISECOND)
-        pacing->switch_rate = (double)switches / running;
-}
-
-void hm_pacing_turn(HmPacing *pacing, HmSampler *sampler, const HmRunners *runners, uint64_t now)
-{
-    if (now < pacing->next_turn)
-        return;
-    if (pacing->clock == HM_CLOCK_NONE) {
-        pacing->clock = HM_CLOCK_FAST;
-    } else {
-        gauge_switch_rate(pacing, runners);
-        pacing->duty = hm_pacing_duty(pacing->switch_rate);
-        pacing->clock = pacing->duty == 1 ? HM_CLOCK_STEADY : HM_CLOCK_NONE;
-    }
-    uint64_t before = hm_own_cpu_time();
-    HmClock clock = pacing->clock == HM_CLOCK_FAST && !hm_sampler_has_event(sampler, HM_CLOCK_FAST)
-                        ? HM_CLOCK_STEADY
-                        : pacing->clock;
-    hm_sampler_run(sampler, clock == HM_CLOCK_NONE ? 0 : 1U << clock);
-
-    if (pacing->clock == HM_CLOCK_STEADY) {
-        pacing->next_turn = now + STEADY_GAUGE_PAUSE;
-    } else if (pacing->clock == HM_CLOCK_FAST) {
-        pacing->next_turn = now + pacing->burst;
-    } else {
-        pacing->burst = MAX(SHORTEST_BURST, BURST_PER_TURN * (hm_own_cpu_time() - before));
-        /* The pauses vary, so that bursts do not keep in step with a program that works in cycles. */
-        pacing->next_turn = now + pacing->burst * (1 / pacing->duty - 1) * g_random_double_range(0.5, 1.5);
-    }
+    double intrusion = 0;
+    for (uint32_t i = 0; i < aim->count; i++)
+        intrusion += (1 + aim->threads[i].count) * CALLS_PER_EVENT * pacing->prices.sample / 2 +
+                     MIN(pacing->habits.switch_rate * pacing->prices.watch_switch, 1) * aim->length;
+    /* Only a thread that is on a CPU pays. */
+    intrusion *= MIN((double)pacing->cpus / MAX(aim->count, 1), 1);
+    pacing->budget.intrusion += intrusion;
+    pacing->allowance -= (intrusion + work) / (is_pressing ? 1 : appetite(pacing) * appetite(pacing));
+    pacing->next_window = now + PAUSE_PER_WINDOW * aim->length;
 }

@@ -1,54 +1,64 @@
 /*
- * Keeps the cost to the program low. Windows draw on an allowance that grows with the program's CPU time. And
- * as every context switch must stop and start the clock, a program that switches often is sampled in bursts.
+ * Spends the budget. The clock runs in bursts when it cannot afford to run all the time, and less as samples
+ * pile up. Windows draw on an allowance of what the clock leaves. Times are since the recording began.
  */
 #pragma once
 
-#include "capture/procfs.h"
-#include "capture/runners.h"
-#include "capture/sampler.h"
-
-enum {
-    HM_PACED_THREADS = 3,
-    HM_FAST_CLOCK_FACTOR = 4,
-};
+#include "capture/budget.h"
+#include "capture/habits.h"
+#include "capture/prices.h"
+#include "capture/window.h"
 
 /* The first two are the sampler's events. */
 typedef enum {
     HM_CLOCK_STEADY,
-    HM_CLOCK_FAST, /* for bursts; an inherited event's period cannot be changed, so it is a second event */
+    /*
+     * Gets more samples for each context switch that it burdens. An inherited event's period cannot be
+     * changed, so it is a second event.
+     */
+    HM_CLOCK_FAST,
     HM_CLOCK_NONE,
 } HmClock;
 
 typedef struct {
-    double allowance;     /* nanoseconds of the program's time that windows may still take */
-    uint64_t next_window; /* none may open before */
-    uint64_t last_credit;
+    HmBudget budget;
+    HmPrices prices;
+    HmHabits habits;
+    uint32_t cpus;
+    uint64_t samples;
+    double handling; /* the recorder's usual time for a sample */
 
-    double switch_rate; /* for each nanosecond that a thread runs */
-    double duty;        /* the part of the time that the clock runs */
-    HmClock clock;
-    uint64_t burst;     /* nanoseconds */
-    uint64_t next_turn; /* when the clock is next stopped or started */
-    struct {
-        uint32_t pid, tid;
-        HmSchedule schedule;
-    } gauges[HM_PACED_THREADS];
+    uint64_t periods[HM_CLOCK_NONE];
+    double duties[HM_CLOCK_NONE]; /* the part of the time that each ran for, when it was last started */
+    HmClock clock, next_clock;
+    double next_duty;
+    double clock_cost; /* a part of the program's time */
+    uint64_t burst, next_turn;
+
+    double allowance;
+    uint64_t next_window; /* none may open before */
 } HmPacing;
 
-HmPacing hm_pacing_start(void);
+HmPacing hm_pacing_start(HmBudget budget, HmPrices prices, uint64_t period, uint32_t cpus);
 
-void hm_pacing_credit_sample(HmPacing *pacing, uint64_t weight);
-bool hm_pacing_allows_window(HmPacing *pacing, uint64_t now);
+/* Charges for a sample, and returns the time that it stands for. */
+uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock);
+void hm_pacing_add_trap(HmPacing *pacing);
 
-/* `length` is how long it was open, and `work` the recorder's own CPU time in opening and closing it. */
-void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, uint64_t length, uint64_t work,
-                             uint32_t threads);
-void hm_pacing_charge_trap(HmPacing *pacing);
+/* The recorder took `work` to handle so many samples. */
+void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples);
 
-/* Starts or ends a burst, if that is due. */
-void hm_pacing_turn(HmPacing *pacing, HmSampler *sampler, const HmRunners *runners, uint64_t now);
+/* `own` is the recorder's CPU time so far. */
+void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own);
 
-/* The part of the time that a clock may run, in a program that switches so often. At 1 it is the steady
- * clock. */
-double hm_pacing_duty(double switch_rate);
+/*
+ * For when `next_turn` has come: chooses `clock`, and the turn after. `turn_work` is what starting or
+ * stopping a clock took last time.
+ */
+void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work);
+
+bool hm_pacing_allows_window(const HmPacing *pacing, uint64_t now);
+
+/* For a window that has just closed. `work` is the recorder's CPU time in aiming, opening and closing it. */
+void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmAim *aim, bool is_pressing,
+                             uint64_t work);

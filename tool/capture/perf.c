@@ -20,7 +20,7 @@ uint64_t hm_now(void)
 
 uint64_t hm_own_cpu_time(void)
 {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 struct perf_event_attr hm_perf_attributes(uint32_t type, uint64_t config, uint64_t register_mask)

@@ -22,7 +22,7 @@
 /* Nanoseconds, by the clock that stamps the records. */
 uint64_t hm_now(void);
 
-/* The nanoseconds that this thread has run. */
+/* The nanoseconds that this process has run. */
 uint64_t hm_own_cpu_time(void);
 
 /* A disabled event. All such events end their records alike, so they can share a ring. */

@@ -154,8 +154,11 @@ static bool follow(Recorder *recorder, GError **error)
                     recorder->source->counts_accesses ? "accesses" : "samples", !recorder->child.pid);
             next_flush = hm_now() + FLUSH_PAUSE;
         }
-        if (recorder->heap && may_block)
+        if (recorder->heap && may_block) {
+            uint64_t before = hm_own_cpu_time();
             hm_heap_follower_step(recorder->heap);
+            recorder->capture->heap_work += hm_own_cpu_time() - before;
+        }
         next_step = recorder->source->step(recorder->capture);
     }
 }

@@ -17,6 +17,7 @@ typedef struct {
     bool no_extract;               /* DWARF makes no tables */
     uint32_t line_size;
     uint32_t rate;       /* samples for each second that a thread runs; 0 for the source's own */
+    double budget;       /* the part of the program's CPU time that watch may cost; 0 for the usual */
     uint32_t latency;    /* the fewest cycles that a sampled load takes; 0 for the source's own */
     const char *event;   /* libpfm4's name of an event that samples loads, or NULL */
     HmMachine machine;   /* for the model */
@@ -41,6 +42,7 @@ typedef struct {
     uint64_t samples;
     HmImages *images;     /* the source's own */
     HmHeapFollower *heap; /* the recorder's; NULL without --heap */
+    uint64_t heap_work;   /* the CPU time that it has taken */
 } HmCapture;
 
 struct HmCaptureSource {

@@ -14,6 +14,8 @@
 #include "unwind/unwinder.h"
 
 #define STEP (20 * HM_MILLISECOND)
+#define RESTING_STEP (100 * HM_MILLISECOND)
+#define STATEMENT_PAUSE HM_SECOND
 #define OBJECTS_PAUSE HM_SECOND
 #define PAUSE_AFTER_FAILURE (250 * HM_MILLISECOND)
 
@@ -26,54 +28,56 @@ typedef struct {
     HmJournal *journal;
     const HmIsa *isa;
     uint32_t line_size;
-    uint64_t period; /* of the steady clock */
     HmSites *sites;
     HmUnwinder *unwinder;
     HmSuspects *suspects;
     HmProbes *probes;
     GHashTable *next_objects; /* pid to the uint64_t time at which its objects are next suspected */
     HmRunners runners;
-    HmPacing pacing;
     uint64_t atomic_samples;
+
+    HmPacing pacing;
+    HmGauges gauges;
+    uint64_t turn_work;
+    uint64_t own_uncounted; /* of the recorder's CPU time: that before the start */
+    uint64_t next_statement;
 
     HmWindow window;
     uint32_t window_count;
-    bool window_is_open;
+    bool window_is_open, window_is_pressing;
     uint64_t window_opened, window_work;
 } Watch;
-
-static uint64_t period_of(const Watch *watch, HmClock clock)
-{
-    return clock == HM_CLOCK_FAST ? watch->period / HM_FAST_CLOCK_FACTOR : watch->period;
-}
 
 static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, const char *command,
                         GError **error)
 {
+    uint32_t rate = options->rate ?: DEFAULT_RATE, cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    uint64_t period = HM_SECOND / rate;
+    HmBudget budget = hm_budget_start(options->budget, (double)rate / DEFAULT_RATE, journal->delay);
     g_autofree Watch *watch = g_new(Watch, 1);
     *watch = (Watch){
         .journal = journal,
         .isa = hm_isa_find(HM_THIS_MACHINE),
         .line_size = options->line_size,
-        .period = HM_SECOND / (options->rate ?: DEFAULT_RATE),
-        .runners.cpus = sysconf(_SC_NPROCESSORS_ONLN),
-        .pacing = hm_pacing_start(),
+        .runners.cpus = cpus,
+        .pacing = hm_pacing_start(budget, hm_prices_measure(), period, cpus),
+        .next_statement = journal->delay + STATEMENT_PAUSE,
     };
-    watch->pacing.next_turn += journal->delay;
+    watch->own_uncounted = hm_own_cpu_time();
     HmSampledEvents clocks = {.count = HM_CLOCK_NONE, .items[HM_CLOCK_FAST].in_reserve = true};
     for (HmClock clock = 0; clock < HM_CLOCK_NONE; clock++) {
         clocks.items[clock].attributes =
             hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
-        clocks.items[clock].attributes.sample_period = period_of(watch, clock);
+        clocks.items[clock].attributes.sample_period = watch->pacing.periods[clock];
         clocks.items[clock].attributes.sample_type |= PERF_SAMPLE_STACK_USER;
         clocks.items[clock].attributes.sample_stack_user = HM_UNWOUND_BYTES;
     }
     HmStartEvent start = {
-        .source = "watch", .command = command, .line_size = options->line_size, .period = watch->period};
+        .source = "watch", .command = command, .line_size = options->line_size, .period = period};
     if (!hm_feed_open(&watch->feed, journal, &clocks, start, error))
         return NULL;
     watch->sites = hm_sites_new(journal, watch->feed.images, watch->isa);
-    watch->suspects = hm_suspects_new(journal->program, options->line_size, watch->period);
+    watch->suspects = hm_suspects_new(journal->program, options->line_size, period);
     watch->probes = hm_probes_new();
     watch->unwinder = hm_unwinder_new(watch->feed.images);
     watch->next_objects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -147,7 +151,7 @@ static void take_sample(Watch *watch, const HmRecord *record)
     HmEvent event = {.kind = HM_EVENT_SAMPLE,
                      .pid = record->pid,
                      .tid = record->tid,
-                     .sample = {.cpu = record->cpu, .weight = period_of(watch, clock) / watch->pacing.duty}};
+                     .sample = {.cpu = record->cpu, .weight = hm_pacing_add_sample(&watch->pacing, clock)}};
     uint64_t instructions[HM_MAX_ACCESSES];
     if (!hm_sites_explain_sample(watch->sites, record, &event.sample, instructions))
         hm_tracker_missed(watch->feed.tracker, record->pid);
@@ -155,7 +159,7 @@ static void take_sample(Watch *watch, const HmRecord *record)
     hm_journal_add(journal, &event);
     watch->feed.capture.samples++;
     hm_runners_saw(&watch->runners, record->pid, record->tid, journal->now);
-    hm_pacing_credit_sample(&watch->pacing, event.sample.weight);
+    hm_gauges_add_sample(&watch->gauges, record->tid, event.sample.weight);
 
     const HmAccesses *accesses = &event.sample.accesses;
     suspect_unplaced(watch, &event, accesses, instructions);
@@ -180,7 +184,7 @@ static HmAccess from_start_of_line(HmAccess access, uint64_t line)
 
 static void take_trap(Watch *watch, const HmRecord *record, const HmWatchEvent *fired)
 {
-    hm_pacing_charge_trap(&watch->pacing);
+    hm_pacing_add_trap(&watch->pacing);
     HmEvent event = {.kind = watch->window.aim.is_probe ? HM_EVENT_PROBE : HM_EVENT_TRAP,
                      .pid = record->pid,
                      .tid = record->tid,
@@ -219,11 +223,16 @@ static void note_window_failure(Watch *watch, int cause)
     watch->pacing.next_window = watch->journal->now + PAUSE_AFTER_FAILURE;
 }
 
-static void open_window(Watch *watch, const HmAim *aim)
+static void open_window(Watch *watch)
 {
     uint64_t before = hm_own_cpu_time();
+    HmAim aim = {0};
+    HmUrgency urgency = hm_aim(watch->suspects, &watch->runners, watch->journal->now, &aim);
+    if (urgency == HM_AIM_NONE)
+        return;
+    watch->window_is_pressing = urgency == HM_AIM_PRESSING;
     watch->window_is_open =
-        hm_window_open(&watch->window, aim, ++watch->window_count, watch->isa->register_mask);
+        hm_window_open(&watch->window, &aim, ++watch->window_count, watch->isa->register_mask);
     watch->window_opened = hm_now();
     watch->window_work = hm_own_cpu_time() - before;
     if (!watch->window_is_open && watch->window.failure)
@@ -255,15 +264,53 @@ static void stand_down(HmCapture *capture)
     uint64_t before = hm_own_cpu_time();
     hm_window_close(&watch->window, watch->feed.records);
     watch->window_is_open = false;
-    hm_pacing_charge_window(&watch->pacing, hm_now() - watch->journal->began, watch->window.aim.length,
-                            watch->window_work + hm_own_cpu_time() - before, watch->window.aim.count);
+    hm_pacing_charge_window(&watch->pacing, hm_now() - watch->journal->began, &watch->window.aim,
+                            watch->window_is_pressing, watch->window_work + hm_own_cpu_time() - before);
     record_watches(watch);
+}
+
+/* The budget does not cover --heap, whose cost no pacing could lower. */
+static uint64_t own_time(const Watch *watch)
+{
+    return hm_own_cpu_time() - watch->own_uncounted - watch->feed.capture.heap_work;
+}
+
+static void take_records(Watch *watch)
+{
+    uint64_t before = own_time(watch), samples = watch->feed.capture.samples;
+    hm_feed_step(&watch->feed, take_record);
+    hm_suspects_prune(watch->suspects, watch->journal->now);
+    uint64_t after = own_time(watch);
+    hm_pacing_add_handling(&watch->pacing, after - before, watch->feed.capture.samples - samples);
+    hm_pacing_advance(&watch->pacing, watch->journal->now, after);
+}
+
+static void state_cost(Watch *watch)
+{
+    HmEvent event = {.kind = HM_EVENT_COST, .cost = hm_budget_statement(&watch->pacing.budget)};
+    event.cost.flags = watch->feed.capture.heap ? HM_COST_WITHOUT_HEAP : 0;
+    hm_journal_add(watch->journal, &event);
+    watch->next_statement = watch->journal->now + STATEMENT_PAUSE;
+}
+
+static void turn_clock(Watch *watch)
+{
+    HmPacing *pacing = &watch->pacing;
+    HmClock was = pacing->clock;
+    if (was != HM_CLOCK_NONE)
+        hm_gauges_read(&watch->gauges, &watch->runners, &pacing->habits);
+    hm_pacing_turn(pacing, watch->journal->now, hm_sampler_has_event(watch->feed.sampler, HM_CLOCK_FAST),
+                   watch->turn_work);
+    uint64_t before = hm_own_cpu_time();
+    hm_sampler_run(watch->feed.sampler, pacing->clock == HM_CLOCK_NONE ? 0 : 1U << pacing->clock);
+    if (pacing->clock != was)
+        watch->turn_work = hm_own_cpu_time() - before;
 }
 
 static uint64_t step(HmCapture *capture)
 {
     Watch *watch = (Watch *)capture;
-    HmJournal *journal = watch->journal;
+    const HmPacing *pacing = &watch->pacing;
     uint64_t window_end = watch->window_opened + watch->window.aim.length;
     if (watch->window_is_open && hm_now() < window_end) {
         /* Handling records can take long, and nothing may delay the closing. */
@@ -271,21 +318,22 @@ static uint64_t step(HmCapture *capture)
         return window_end;
     }
     stand_down(capture);
+    take_records(watch);
+    uint64_t now = watch->journal->now;
+    if (now >= pacing->next_turn)
+        turn_clock(watch);
+    if (now >= watch->next_statement)
+        state_cost(watch);
 
-    hm_feed_step(&watch->feed, take_record);
-    hm_suspects_prune(watch->suspects, journal->now);
-
-    hm_pacing_turn(&watch->pacing, watch->feed.sampler, &watch->runners, journal->now);
-
-    HmAim aim = {0};
-    if (hm_pacing_allows_window(&watch->pacing, journal->now) &&
-        hm_aim(watch->suspects, &watch->runners, journal->now, &aim))
-        open_window(watch, &aim);
+    if (hm_pacing_allows_window(pacing, now))
+        open_window(watch);
     if (watch->window_is_open)
-        return watch->window_opened + aim.length;
-    uint64_t next = MIN(journal->now + STEP, watch->pacing.next_turn);
-    return journal->began +
-           (watch->pacing.next_window > journal->now ? MIN(next, watch->pacing.next_window) : next);
+        return watch->window_opened + watch->window.aim.length;
+    /* Each waking takes a CPU from a program that keeps them all busy. */
+    bool rests = pacing->clock == HM_CLOCK_NONE && !capture->heap;
+    uint64_t next = MIN(now + (rests ? RESTING_STEP : STEP), pacing->next_turn);
+    bool wants_window = pacing->next_window > now && hm_pacing_allows_window(pacing, pacing->next_window);
+    return watch->journal->began + (wants_window ? MIN(next, pacing->next_window) : next);
 }
 
 static bool is_intruding(const HmCapture *capture)
@@ -295,8 +343,13 @@ static bool is_intruding(const HmCapture *capture)
 
 static void finish(HmCapture *capture)
 {
+    Watch *watch = (Watch *)capture;
     stand_down(capture);
-    hm_feed_finish((HmFeed *)capture, take_record);
+    /* What follows is done after the program has been let go. */
+    uint64_t own = own_time(watch);
+    hm_feed_finish(&watch->feed, take_record);
+    hm_pacing_advance(&watch->pacing, watch->journal->now, own);
+    state_cost(watch);
 }
 
 static void release(HmCapture *capture)

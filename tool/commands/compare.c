@@ -47,17 +47,6 @@ static void clear_flags(Flags *flags)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, clear_flags)
 
 /* The unit may follow the number. */
-static bool parse_amount(const char *flag, const char *text, const char *unit, double least, double most,
-                         double *amount, GError **error)
-{
-    char *end;
-    *amount = g_ascii_strtod(text, &end);
-    if (end != text && (!*end || g_str_equal(end, unit)) && *amount >= least && *amount <= most)
-        return true;
-    return hm_fail(error, HM_ERROR_INVALID, "%s takes a number from %g to %.0f, not '%s'", flag, least, most,
-                   text);
-}
-
 static bool parse_fail_on(Flags *flags, GError **error)
 {
     g_auto(GStrv) names = g_strsplit(flags->fail_on, ",", -1);
@@ -116,8 +105,8 @@ static bool check_flags(Flags *flags, char **commands, GError **error)
     bool valid =
         hm_parse_count("--runs", flags->runs ?: "20", 2, MOST_RUNS, &experiment->pairs, error) &&
         hm_parse_count("--warmup", flags->warmup ?: "1", 0, MOST_RUNS, &experiment->warmups, error) &&
-        parse_amount("--margin", flags->margin ?: "2", "%", 0, 100, &percent, error) &&
-        parse_amount("--timeout", flags->timeout ?: "600", "s", 0.001, 1e6, &experiment->timeout, error);
+        hm_parse_amount("--margin", flags->margin ?: "2", "%", 0, 100, &percent, error) &&
+        hm_parse_amount("--timeout", flags->timeout ?: "600", "s", 0.001, 1e6, &experiment->timeout, error);
     experiment->margin = percent / 100;
     return valid &&
            (!flags->seed || hm_parse_count("--seed", flags->seed, 0, UINT32_MAX, &experiment->seed, error)) &&

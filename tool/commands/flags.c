@@ -37,6 +37,17 @@ bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t
     return true;
 }
 
+bool hm_parse_amount(const char *flag, const char *text, const char *unit, double least, double most,
+                     double *amount, GError **error)
+{
+    char *end;
+    *amount = g_ascii_strtod(text, &end);
+    if (end != text && (!*end || g_str_equal(end, unit)) && *amount >= least && *amount <= most)
+        return true;
+    return hm_fail(error, HM_ERROR_INVALID, "%s takes a number from %g to %.0f, not '%s'", flag, least, most,
+                   text);
+}
+
 void hm_layout_flags_init(HmLayoutFlags *flags)
 {
     *flags = (HmLayoutFlags){

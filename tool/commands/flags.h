@@ -16,6 +16,10 @@ char **hm_parse_flags(const HmVerb *verb, char **arguments, GError **error);
 bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint32_t *count,
                     GError **error);
 
+/* The number may be followed by its `unit`. */
+bool hm_parse_amount(const char *flag, const char *text, const char *unit, double least, double most,
+                     double *amount, GError **error);
+
 typedef struct {
     char **layout_files;
     char *line_size_text;

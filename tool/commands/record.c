@@ -20,6 +20,9 @@ enum {
     LONGEST_SECONDS = 1000000000,
 };
 
+#define LEAST_OVERHEAD 0.2 /* percent */
+#define MOST_OVERHEAD 50
+
 void hm_record_flags_init(HmRecordFlags *flags)
 {
     *flags = (HmRecordFlags){
@@ -36,7 +39,10 @@ void hm_record_flags_init(HmRecordFlags *flags)
             {"heap", 0, 0, G_OPTION_ARG_NONE, &flags->heap,
              "Name heap objects, stacks and thread-local blocks, through a preloaded library", NULL},
             {"rate", 0, 0, G_OPTION_ARG_FILENAME, &flags->rate,
-             "Samples a second for each running thread (default: 701 for watch, 4000 for pmu)", "N"},
+             "The most samples a second for each running thread (default: 701 for watch, 4000 for pmu)", "N"},
+            {"overhead", 0, 0, G_OPTION_ARG_FILENAME, &flags->overhead,
+             "watch: cost the program at most so much CPU time (default: 2, or up to 5 if it switches often)",
+             "PERCENT"},
             {"latency", 0, 0, G_OPTION_ARG_FILENAME, &flags->latency,
              "pmu: sample only loads that take so long (default: 30 on Intel)", "CYCLES"},
             {"event", 0, 0, G_OPTION_ARG_FILENAME, &flags->event,
@@ -54,6 +60,7 @@ void hm_record_flags_clear(HmRecordFlags *flags)
     g_free(flags->delay);
     g_free(flags->duration);
     g_free(flags->rate);
+    g_free(flags->overhead);
     g_free(flags->latency);
     g_free(flags->event);
     g_free(flags->size);
@@ -107,6 +114,21 @@ static bool choose_source(const HmRecordFlags *flags, HmRecordOptions *options, 
            hm_parse_count("--latency", flags->latency, 1, UINT16_MAX, &options->latency, error);
 }
 
+static bool choose_budget(const HmRecordFlags *flags, HmRecordOptions *options, GError **error)
+{
+    if (!flags->overhead)
+        return true;
+    if (options->source && options->source != &hm_capture_watch)
+        return hm_fail(error, HM_ERROR_INVALID, "--overhead is for the watch source, not for %s",
+                       options->source->name);
+    options->source = &hm_capture_watch;
+    double percent;
+    if (!hm_parse_amount("--overhead", flags->overhead, "%", LEAST_OVERHEAD, MOST_OVERHEAD, &percent, error))
+        return false;
+    options->budget = percent / 100;
+    return true;
+}
+
 static bool parse_duration(const char *text, double *seconds, GError **error)
 {
     char *end;
@@ -157,6 +179,7 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
         if (!parse_pids(*list, flags->pids, error))
             return false;
     return choose_source(flags, options, error) && choose_model(flags, options, error) &&
+           choose_budget(flags, options, error) &&
            (!flags->delay || hm_parse_time("--delay", flags->delay, &options->delay, error)) &&
            (!flags->duration || parse_duration(flags->duration, &options->seconds, error)) &&
            (!flags->rate ||

@@ -6,9 +6,9 @@
 
 typedef struct {
     char **pid_lists;
-    char *source, *delay, *duration, *rate, *latency, *event, *size;
+    char *source, *delay, *duration, *rate, *overhead, *latency, *event, *size;
     gboolean heap;
-    GOptionEntry entries[10];
+    GOptionEntry entries[11];
     HmMachineFlags machine;
     /* Set by hm_record_flags_check. */
     GArray *pids;

@@ -159,6 +159,17 @@ static json_object *describe_totals(const HmProfile *profile)
     );
 }
 
+static json_object *describe_overhead(const HmOverhead *overhead)
+{
+    return !overhead->known ? NULL : HM_JSON_OBJECT(
+        {"estimate", hm_json_fraction(overhead->total)},
+        {"in_program", hm_json_fraction(overhead->in_threads)},
+        {"in_recorder", hm_json_fraction(overhead->in_recorder)},
+        {"budget", hm_json_fraction(overhead->budget)},
+        {"without_heap", json_object_new_boolean(overhead->without_heap)},
+    );
+}
+
 static json_object *describe_all_but_lines(const HmProfile *profile)
 {
     return HM_JSON_OBJECT(
@@ -173,6 +184,7 @@ static json_object *describe_all_but_lines(const HmProfile *profile)
         {"count_unit", hm_json_text(profile->traits->count_unit)},
         {"filter", hm_filter_to_json(profile)},
         {"totals", describe_totals(profile)},
+        {"overhead", describe_overhead(&profile->overhead)},
         {"notes", hm_json_texts(profile->notes)},
         {"model", hm_model_to_json(profile->model)},
         {"fields", hm_json_list(profile->fields, describe_field)},

@@ -298,6 +298,22 @@ static void print_field_totals(Report *report)
     mention_rest(report, INDENT, profile->fields->len - listed, "field");
 }
 
+static void print_overhead(HmPage *page, const HmOverhead *overhead)
+{
+    if (!overhead->known)
+        return;
+    hm_page_paragraph(page, INDENT, HM_PLAIN,
+                      "Recording cost an estimated %s of CPU time (%s in the program, %s in hitmap)%s.",
+                      hm_percent(overhead->total).text, hm_percent(overhead->in_threads).text,
+                      hm_percent(overhead->in_recorder).text,
+                      overhead->without_heap ? ", apart from --heap" : "");
+    if (overhead->total > overhead->budget)
+        hm_page_paragraph(page, INDENT, HM_PLAIN,
+                          "That is over the budget of %s. The first seconds cost the most, and each context "
+                          "switch costs something whatever the budget.",
+                          hm_percent(overhead->budget).text);
+}
+
 static void print_clock_evidence(Report *report)
 {
     const HmTotals *totals = &report->profile->totals;
@@ -316,6 +332,7 @@ static void print_clock_evidence(Report *report)
         hm_page_paragraph(page, INDENT, HM_PLAIN,
                           "Of those, %u had a writer and several threads, but never on two CPUs at once.",
                           totals->lines_in_turns);
+    print_overhead(page, &report->profile->overhead);
     if (report->profile->lines->len)
         hm_page_paragraph(
             page, INDENT, HM_PLAIN,

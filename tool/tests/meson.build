@@ -1,5 +1,6 @@
 tool_unit_tests = [
   'heap_log',
+  'pacing',
   'page',
   'refusal',
   'window',

@@ -48,13 +48,19 @@ function fieldTable(report) {
   return html("div.beside", totals("Fields", report.fields), totals("Types", report.types));
 }
 
+function overheadLine({estimate, budget, without_heap: withoutHeap}) {
+  const aside = withoutHeap ? ", apart from --heap" : "";
+  return html("p", `Recording cost an estimated ${percent(estimate)} of CPU time${aside}. `,
+    `The budget was ${percent(budget)}.`);
+}
+
 function evidenceCard(report) {
-  const {totals} = report;
+  const {totals, overhead} = report;
   return html("div.card",
     html("p", evidenceBadge(report.evidence), " ", EVIDENCE[report.evidence],
       report.share_of === "cpu_time" &&
         " A share is all the time spent on those accesses, and a fix saves only part of it."),
-    facts([
+    overhead && overheadLine(overhead), facts([
       ...countFacts([
         ["bytes in a line", report.line_size],
         ["threads", totals.threads],

@@ -1,0 +1,29 @@
+/* What sampling costs depends on how the program runs. A few of its busy threads are gauged to learn that. */
+#pragma once
+
+#include "capture/procfs.h"
+#include "capture/runners.h"
+
+typedef struct {
+    double switch_rate; /* for each nanosecond that a thread runs */
+    double user_part;   /* of the running time; the clock interrupts the kernel too, but reports nothing */
+} HmHabits;
+
+enum {
+    HM_GAUGED_THREADS = 3
+};
+
+/* Starts as zeros. */
+typedef struct {
+    struct {
+        uint32_t pid, tid;
+        HmSchedule schedule;
+        uint64_t sampled; /* the weight of its samples since then */
+    } threads[HM_GAUGED_THREADS];
+    double running, sampled; /* fading sums, since one burst says little of the user part */
+} HmGauges;
+
+void hm_gauges_add_sample(HmGauges *gauges, uint32_t tid, uint64_t weight);
+
+/* Updates `habits` from the threads chosen last time, and chooses those that are running now. */
+void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmHabits *habits);
