@@ -2,6 +2,7 @@ libanalyze_sources += files(
   'address.c',
   'archive.c',
   'describe.c',
+  'given.c',
   'json.c',
   'layout.c',
   'marker.c',

@@ -14,6 +14,7 @@ libanalyze_sources += files(
   'pairs.c',
   'parse.c',
   'picture.c',
+  'run.c',
   'scan.c',
   'sizes.c',
   'starter.c',

@@ -6,9 +6,8 @@
 #include "commands/subject.h"
 #include "render/messages.h"
 #include "render/page.h"
-#include "rules/baseline.h"
+#include "rules/run.h"
 #include "rules/starter.h"
-#include "rules/text_file.h"
 
 typedef struct {
     HmSubjectFlags subject;
@@ -63,20 +62,6 @@ static bool check_usage(const Flags *flags, char **files, GError **error)
            hm_refuse_overwriting(flags->subject.result.path, (char *[]){flags->baseline, NULL}, error);
 }
 
-static HmBaseline *read_baseline(const Flags *flags, GError **error)
-{
-    bool exists = g_file_test(flags->baseline, G_FILE_TEST_EXISTS);
-    if (!exists && !flags->accept) {
-        hm_fail(error, HM_ERROR_NOT_FOUND, "there is no baseline %s; --accept writes it", flags->baseline);
-        return NULL;
-    }
-    HmBaseline *baseline = exists ? hm_baseline_read(flags->baseline, flags->accept, error)
-                                  : hm_baseline_new(HM_CHECK_LINE_SIZE);
-    if (baseline)
-        baseline->line_size = flags->subject.layout.line_size ?: baseline->line_size;
-    return baseline;
-}
-
 /* The new baseline keeps the old one's choice of types, unless the flags make another. */
 static bool save_baseline(const Flags *flags, const HmSubject *subject, const HmBaseline *old, GError **error)
 {
@@ -100,33 +85,18 @@ static bool save_baseline(const Flags *flags, const HmSubject *subject, const Hm
 static HmCheck *judge(const Flags *flags, const HmSubject *subject, GError **error)
 {
     g_autoptr(HmBaseline) baseline = NULL;
-    if (flags->baseline &&
-        !(hm_subject_require_tables(subject, error) && (baseline = read_baseline(flags, error))))
+    HmCheckOptions options = {flags->rules, flags->baseline, flags->subject.layout.line_size, flags->accept};
+    g_autoptr(HmCheck) check = hm_check_run(subject, &options, &baseline, error);
+    if (check && flags->accept && !check->mistakes->len && !save_baseline(flags, subject, baseline, error))
         return NULL;
-    uint32_t usual = baseline && !flags->rules ? baseline->line_size : HM_CHECK_LINE_SIZE;
-    g_autoptr(HmCheck) check = hm_check_new(flags->subject.layout.line_size ?: usual);
-    for (char **path = flags->rules; path && *path; path++) {
-        g_auto(GStrv) lines = hm_text_file_lines(*path, error);
-        if (!lines)
-            return NULL;
-        hm_check_rules(check, subject, *path, lines);
-    }
-    if (baseline && !check->mistakes->len) {
-        hm_check_baseline(check, subject, baseline, flags->accept);
-        if (flags->accept && !save_baseline(flags, subject, baseline, error))
-            return NULL;
-    }
     return g_steal_pointer(&check);
 }
 
 static void tell_mistakes(const HmCheck *check)
 {
     for (guint i = 0; i < check->mistakes->len; i++) {
-        const HmMistake *mistake = &g_array_index(check->mistakes, HmMistake, i);
-        if (mistake->line)
-            hm_say("%s:%u: %s", mistake->file, mistake->line, mistake->text);
-        else
-            hm_say("%s: %s", mistake->file, mistake->text);
+        g_autofree char *mistake = hm_check_mistake_text(check, i);
+        hm_say("%s", mistake);
     }
 }
 
