@@ -4,8 +4,22 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0.0',
-  default_options: ['c_std=gnu11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: [
+    'c_std=gnu11',
+    'cpp_std=c++17',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    'pkgconfig.relocatable=true',
+  ],
 )
+
+public_headers = declare_dependency(include_directories: 'libanalyze/include')
+meson.override_dependency('hitmap-layout', public_headers)
+
+# Another project takes only the layout header, so it needs none of the libraries and builds nothing.
+if meson.is_subproject()
+  subdir_done()
+endif
 
 cc = meson.get_compiler('c')
 add_project_arguments(
@@ -19,13 +33,26 @@ json_c = dependency('json-c', include_type: 'system')
 libelf = dependency('libelf')
 libdw = dependency('libdw', required: get_option('libdw'))
 threads = dependency('threads')
+zlib = dependency('zlib')
 zstd = dependency('libzstd')
 libm = cc.find_library('m')
 # Debian ships no .pc file for these two.
 libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 zydis = cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
 
+version_flag = '-DHM_VERSION="@0@"'.format(meson.project_version())
+doc_folder = get_option('datadir') / 'doc/hitmap'
+
 subdir('libanalyze')
 subdir('tool')
-subdir('testprogs')
-subdir('tool/tests')
+
+install_data('LICENSE', 'README.md', install_dir: doc_folder)
+install_subdir('docs', exclude_directories: 'man', install_dir: doc_folder)
+
+if get_option('tests')
+  subdir('libanalyze/tests')
+  subdir('testprogs')
+  subdir('tool/tests')
+  # Before meson 1.7, the default target has every test program too.
+  alias_target('programs', [hitmap, heap_library, libhitmap, model_runtime, snapshot_engine, snapshot_engine_model])
+endif

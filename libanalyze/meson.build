@@ -1,6 +1,7 @@
-public_headers = declare_dependency(include_directories: 'include')
+install_headers('include/hitmap/analyze.h', 'include/hitmap/layout.h', subdir: 'hitmap')
 
-install_headers('include/hitmap/layout.h', subdir: 'hitmap')
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(name: 'hitmap-layout', description: 'Layout tables for hitmap: a header, and nothing to link')
 
 # Each folder adds its sources, and the names of its tests in tests/.
 libanalyze_sources = []
@@ -22,7 +23,7 @@ subdir('stats')
 subdir('unwind')
 subdir('whatif')
 
-libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zstd, zydis]
+libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zlib, zstd, zydis]
 
 libanalyze = declare_dependency(
   link_with: static_library('analyze', libanalyze_sources, dependencies: libanalyze_dependencies),
@@ -30,4 +31,4 @@ libanalyze = declare_dependency(
   dependencies: libanalyze_dependencies,
 )
 
-subdir('tests')
+subdir('api')

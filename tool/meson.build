@@ -1,3 +1,14 @@
+# Of the libraries that go into a profiled program. The tool looks for them from where it lies itself.
+library_folder = get_option('libdir') / 'hitmap'
+bin_to_prefix = '.'
+foreach part : get_option('bindir').split('/')
+  bin_to_prefix += part in ['', '.'] ? '' : '/..'
+endforeach
+library_folders = configuration_data()
+library_folders.set_quoted('HM_LIBRARY_FOLDER', bin_to_prefix / library_folder)
+library_folders.set_quoted('HM_INSTALLED_LIBRARY_FOLDER', get_option('prefix') / library_folder)
+configure_file(output: 'library_folders.h', configuration: library_folders)
+
 subdir('runtime')
 subdir('model')
 subdir('capture')
@@ -20,7 +31,7 @@ libtool = declare_dependency(
 hitmap = executable(
   'hitmap',
   'main.c',
-  c_args: '-DHM_VERSION="@0@"'.format(meson.project_version()),
+  c_args: version_flag,
   dependencies: libtool,
   install: true,
 )

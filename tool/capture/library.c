@@ -1,7 +1,7 @@
 #include "capture/library.h"
 
 #include "base/error.h"
-#include "heap/library_folders.h"
+#include "library_folders.h"
 
 char *hm_library_path(const char *build_folder, const char *name, GError **error)
 {
@@ -10,7 +10,7 @@ char *hm_library_path(const char *build_folder, const char *name, GError **error
         return NULL;
     g_autofree char *home = g_path_get_dirname(program);
     /* In a build tree; in an installed tree, even one that has been moved; and where it was installed. */
-    const char *folders[] = {build_folder, "../" HM_LIBRARY_FOLDER, HM_INSTALLED_LIBRARY_FOLDER};
+    const char *folders[] = {build_folder, HM_LIBRARY_FOLDER, HM_INSTALLED_LIBRARY_FOLDER};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *folder = g_canonicalize_filename(folders[i], home);
         g_autofree char *path = g_build_filename(folder, name, NULL);

@@ -1,5 +1,3 @@
-library_folder = get_option('libdir') / 'hitmap'
-
 heap_library = shared_library(
   'hitmap-heap',
   frame_rule_source,
@@ -27,8 +25,3 @@ heap_sources = files(
   'origins.c',
   'pool_reader.c',
 )
-
-library_folders = configuration_data()
-library_folders.set_quoted('HM_LIBRARY_FOLDER', library_folder)
-library_folders.set_quoted('HM_INSTALLED_LIBRARY_FOLDER', get_option('prefix') / library_folder)
-configure_file(output: 'library_folders.h', configuration: library_folders)

@@ -137,6 +137,13 @@ char **hm_compiler_command(char *const *command, GError **error)
         return NULL;
     if (!job.has_input)
         return g_strdupv((char **)command);
+    if (!job.stops_early && strchr(folder, ':')) {
+        hm_fail(
+            error, HM_ERROR_UNSUPPORTED,
+            "a program cannot find the model's runtime in %s, because of the colon: move hitmap elsewhere",
+            folder);
+        return NULL;
+    }
 
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     size_t driver = count_driver_words(command);

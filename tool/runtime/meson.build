@@ -1,9 +1,8 @@
 # The runtime switches stacks and thread pointers, which it knows how to do on x86-64 only.
 has_model = host_machine.cpu_family() == 'x86_64'
-model_folder = get_option('libdir') / 'hitmap'
 model_runtime = []
 if has_model
-  model_runtime = shared_library(
+  model_runtime += shared_library(
     'hitmap-model',
     'atomics.c',
     'baton.c',
@@ -32,7 +31,7 @@ if has_model
     gnu_symbol_visibility: 'hidden',
     override_options: ['optimization=2', 'b_lto=false', 'b_coverage=false'],
     install: true,
-    install_dir: model_folder,
+    install_dir: library_folder,
   )
-  import('fs').copyfile('hitmap-model.specs', install: true, install_dir: model_folder)
+  model_runtime += import('fs').copyfile('hitmap-model.specs', install: true, install_dir: library_folder)
 endif
