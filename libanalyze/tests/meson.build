@@ -11,4 +11,13 @@ foreach name : unit_tests
   test(name, program, protocol: 'tap', suite: 'unit')
 endforeach
 
+test_api = executable(
+  'test_api',
+  'test_api.c',
+  link_with: [libhitmap, scene],
+  dependencies: libanalyze,
+  build_by_default: false,
+)
+test('api', test_api, protocol: 'tap', suite: 'unit')
+
 subdir('layout')

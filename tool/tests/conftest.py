@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "testprogs" / "bench"))
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("installation", "support")
 
 
 @pytest.fixture(autouse=True)
