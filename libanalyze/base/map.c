@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 enum {
     FIRST_CAPACITY = 8,
     SLOTS_PER_ENTRY = 4, /* so that a search seldom goes past its first */
@@ -19,9 +21,8 @@ struct HmMap {
 static inline uint32_t *slot_for(const HmMap *map, HmKey key)
 {
     uint64_t hash = (key.high * 0xff51afd7ed558ccdULL) ^ key.low;
-    hash = (hash ^ (hash >> 29)) * 0x9e3779b97f4a7c15ULL;
     size_t mask = SLOTS_PER_ENTRY * map->capacity - 1;
-    size_t at = (hash >> 32) & mask;
+    size_t at = hm_hash_bits(hash ^ (hash >> 29), 32) & mask;
     while (map->slots[at] && !hm_key_equal(map->keys[map->slots[at] - 1], key))
         at = (at + 1) & mask;
     return &map->slots[at];
