@@ -1,56 +1,141 @@
+/*
+ * A treap whose nodes are shared between copies. A change copies the shared nodes on its path, and alters the
+ * others in place.
+ */
 #include "base/intervals.h"
 
 #include <string.h>
 
-#include "base/order.h"
+#include "base/hash.h"
 
 enum {
     RECENT = 16,
     RECENT_SHIFT = 21
 };
 
+typedef struct Node Node;
+struct Node {
+    HmInterval interval;
+    Node *lower, *higher;
+    uint32_t priority; /* no child has a greater one */
+    uint32_t owners;
+};
+
 struct HmIntervals {
-    GTree *by_end; /* HmInterval, as both key and value */
+    Node *root;
+    size_t count;
     GDestroyNotify clear;
     /* What lookups last found, by a few bits of the address. Every sample makes several. */
     const HmInterval *recent[RECENT];
 };
 
-static int compare_ends(const void *a, const void *b)
+/* Salted, so that no recording can be made to unbalance the tree. */
+static uint32_t priority_of(uint64_t start)
 {
-    return HM_ASCENDING(((const HmInterval *)a)->end, ((const HmInterval *)b)->end);
+    static gsize salt;
+    if (g_once_init_enter(&salt))
+        g_once_init_leave(&salt, g_random_int() | 1);
+    uint64_t hash = (start + salt) * HM_GOLDEN_RATIO;
+    hash = (hash ^ hash >> 32) * HM_GOLDEN_RATIO;
+    return hm_hash_bits(hash ^ hash >> 32, 32);
 }
 
-static void insert(HmIntervals *intervals, uint64_t start, uint64_t end, void *value)
+static Node *new_node(uint64_t start, uint64_t end, void *value)
 {
-    HmInterval *interval = g_new(HmInterval, 1);
-    *interval = (HmInterval){start, end, g_rc_box_acquire(value)};
-    g_tree_insert(intervals->by_end, interval, interval);
+    Node *node = g_new(Node, 1);
+    *node = (Node){{start, end, g_rc_box_acquire(value)}, NULL, NULL, priority_of(start), 1};
+    return node;
 }
 
-static gboolean release(G_GNUC_UNUSED void *key, void *value, void *context)
+static Node *share(Node *node)
 {
-    HmInterval *interval = value;
-    const HmIntervals *intervals = context;
-    g_rc_box_release_full(interval->value, intervals->clear);
-    g_free(interval);
-    return FALSE;
+    if (node)
+        node->owners++;
+    return node;
+}
+
+static void release(Node *node, GDestroyNotify clear)
+{
+    if (!node || --node->owners)
+        return;
+    release(node->lower, clear);
+    release(node->higher, clear);
+    g_rc_box_release_full(node->interval.value, clear);
+    g_free(node);
+}
+
+/* Trades a share of a node for one that may be changed. */
+static Node *own(Node *node)
+{
+    if (node->owners == 1)
+        return node;
+    node->owners--;
+    Node *copy = g_new(Node, 1);
+    *copy = (Node){node->interval, share(node->lower), share(node->higher), node->priority, 1};
+    copy->interval.value = g_rc_box_acquire(node->interval.value);
+    return copy;
+}
+
+/* Into the intervals that start before `address`, and the others. */
+static void split(Node *node, uint64_t address, Node **lower, Node **higher)
+{
+    while (node) {
+        node = own(node);
+        if (node->interval.start < address) {
+            *lower = node;
+            lower = &node->higher;
+            node = node->higher;
+        } else {
+            *higher = node;
+            higher = &node->lower;
+            node = node->lower;
+        }
+    }
+    *lower = *higher = NULL;
+}
+
+static Node *join(Node *lower, Node *higher)
+{
+    Node *root, **link = &root;
+    while (lower && higher) {
+        if (lower->priority > higher->priority) {
+            *link = own(lower);
+            link = &(*link)->higher;
+            lower = *link;
+        } else {
+            *link = own(higher);
+            link = &(*link)->lower;
+            higher = *link;
+        }
+    }
+    *link = lower ?: higher;
+    return root;
+}
+
+static size_t count_nodes(const Node *node)
+{
+    return node ? 1 + count_nodes(node->lower) + count_nodes(node->higher) : 0;
+}
+
+static HmInterval *last_of(Node *node)
+{
+    while (node && node->higher)
+        node = node->higher;
+    return node ? &node->interval : NULL;
 }
 
 HmIntervals *hm_intervals_new(GDestroyNotify clear)
 {
     HmIntervals *intervals = g_new(HmIntervals, 1);
-    *intervals = (HmIntervals){g_tree_new(compare_ends), clear, {0}};
+    *intervals = (HmIntervals){.clear = clear};
     return intervals;
 }
 
 HmIntervals *hm_intervals_copy(const HmIntervals *intervals)
 {
     HmIntervals *copy = hm_intervals_new(intervals->clear);
-    for (GTreeNode *node = g_tree_node_first(intervals->by_end); node; node = g_tree_node_next(node)) {
-        const HmInterval *interval = g_tree_node_value(node);
-        insert(copy, interval->start, interval->end, interval->value);
-    }
+    copy->root = share(intervals->root);
+    copy->count = intervals->count;
     return copy;
 }
 
@@ -58,65 +143,73 @@ void hm_intervals_free(HmIntervals *intervals)
 {
     if (!intervals)
         return;
-    g_tree_foreach(intervals->by_end, release, intervals);
-    g_tree_unref(intervals->by_end);
+    release(intervals->root, intervals->clear);
     g_free(intervals);
-}
-
-static HmInterval *first_ending_after(const HmIntervals *intervals, uint64_t address)
-{
-    GTreeNode *node = g_tree_upper_bound(intervals->by_end, &(HmInterval){.end = address});
-    return node ? g_tree_node_value(node) : NULL;
 }
 
 void hm_intervals_set(HmIntervals *intervals, uint64_t start, uint64_t end, void *value)
 {
-    if (start >= end)
+    /* Without this, copies would stop sharing the nodes along a gap that is cleared again. */
+    const HmInterval *first = value ? NULL : hm_intervals_from(intervals, start);
+    if (start >= end || (!value && (!first || first->start >= end)))
         return;
     memset(intervals->recent, 0, sizeof intervals->recent);
-    /* The caller's only reference may be one that the cutting drops. */
-    if (value)
-        g_rc_box_acquire(value);
+    Node *before, *within, *after;
+    split(intervals->root, start, &before, &after);
+    split(after, end, &within, &after);
 
-    HmInterval *old;
-    while ((old = first_ending_after(intervals, start)) && old->start < end) {
-        if (old->start < start)
-            insert(intervals, old->start, start, old->value);
-        if (old->end > end) {
-            old->start = end;
-        } else {
-            g_tree_remove(intervals->by_end, old);
-            release(NULL, old, intervals);
-        }
+    /* Splitting has left the last of `before` unshared. */
+    HmInterval *previous = last_of(before);
+    const HmInterval *last = last_of(within) ?: previous;
+    if (last && last->end > end) {
+        after = join(new_node(end, last->end, last->value), after);
+        intervals->count++;
     }
-
+    if (previous)
+        previous->end = MIN(previous->end, start);
     if (value) {
-        insert(intervals, start, end, value);
-        g_rc_box_release(value);
+        before = join(before, new_node(start, end, value));
+        intervals->count++;
     }
+    intervals->root = join(before, after);
+    intervals->count -= count_nodes(within);
+    release(within, intervals->clear);
 }
 
 size_t hm_intervals_count(const HmIntervals *intervals)
 {
-    return g_tree_nnodes(intervals->by_end);
+    return intervals->count;
 }
 
 void *hm_intervals_at(const HmIntervals *intervals, uint64_t address)
 {
     const HmInterval **recent = &((HmIntervals *)intervals)->recent[(address >> RECENT_SHIFT) % RECENT];
     if (!*recent || address < (*recent)->start || address >= (*recent)->end)
-        *recent = first_ending_after(intervals, address);
+        *recent = hm_intervals_from(intervals, address);
     return *recent && (*recent)->start <= address ? (*recent)->value : NULL;
 }
 
 const HmInterval *hm_intervals_from(const HmIntervals *intervals, uint64_t address)
 {
-    return first_ending_after(intervals, address);
+    const HmInterval *found = NULL;
+    for (const Node *node = intervals->root; node;) {
+        if (node->interval.end <= address) {
+            node = node->higher;
+        } else {
+            found = &node->interval;
+            node = found->start <= address ? NULL : node->lower;
+        }
+    }
+    return found;
 }
 
 const HmInterval *hm_intervals_before(const HmIntervals *intervals, uint64_t address)
 {
-    GTreeNode *after = g_tree_upper_bound(intervals->by_end, &(HmInterval){.end = address});
-    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(intervals->by_end);
-    return node ? g_tree_node_value(node) : NULL;
+    const HmInterval *found = NULL;
+    for (const Node *node = intervals->root; node;) {
+        if (node->interval.end <= address)
+            found = &node->interval;
+        node = node->interval.end <= address ? node->higher : node->lower;
+    }
+    return found;
 }

@@ -13,11 +13,14 @@ typedef struct HmIntervals HmIntervals;
 
 /* `clear`, if given, releases what a value owns when its last reference goes. */
 HmIntervals *hm_intervals_new(GDestroyNotify clear);
-HmIntervals *hm_intervals_copy(const HmIntervals *intervals);
 void hm_intervals_free(HmIntervals *intervals);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmIntervals, hm_intervals_free)
 
-/* Takes a reference of its own to `value`. NULL leaves a gap. */
+/* Takes constant time and memory, however many intervals there are. */
+HmIntervals *hm_intervals_copy(const HmIntervals *intervals);
+
+/* Takes a reference of its own to `value`. NULL leaves a gap. Intervals that were looked up become invalid.
+ */
 void hm_intervals_set(HmIntervals *intervals, uint64_t start, uint64_t end, void *value);
 
 size_t hm_intervals_count(const HmIntervals *intervals);

@@ -13,6 +13,7 @@ struct HmMap {
     size_t value_size;
     GDestroyNotify clear;
     size_t size, capacity;
+    size_t swept; /* the size after hm_map_keep */
     HmKey *keys;
     char *values;
     uint32_t *slots; /* an entry's index plus one, or 0 when free */
@@ -106,6 +107,12 @@ void hm_map_keep(HmMap *map, HmMapFilter *keep, void *context)
             map->clear(value);
         }
     }
-    map->size = kept;
+    map->size = map->swept = kept;
     rebuild(map, map->capacity);
+}
+
+void hm_map_sweep(HmMap *map, HmMapFilter *keep, void *context)
+{
+    if (hm_is_due_a_sweep(map->size, map->swept))
+        hm_map_keep(map, keep, context);
 }

@@ -34,3 +34,12 @@ void *hm_map_value(const HmMap *map, size_t index);
 
 typedef bool HmMapFilter(HmKey key, void *value, void *context);
 void hm_map_keep(HmMap *map, HmMapFilter *keep, void *context);
+
+/* Whether a collection has grown enough, since a sweep left `swept` entries, to pay for another. */
+static inline bool hm_is_due_a_sweep(size_t size, size_t swept)
+{
+    return size >= 2 * swept + 2048;
+}
+
+/* hm_map_keep, when that is due. It is cheap enough to call at every insertion. */
+void hm_map_sweep(HmMap *map, HmMapFilter *keep, void *context);

@@ -219,6 +219,19 @@ void hm_blocks_end(HmIntervals *blocks, uint64_t address, uint64_t time)
         block->ended = MIN(block->ended, time);
 }
 
+void hm_blocks_forget_ended(HmIntervals *blocks, size_t *swept)
+{
+    if (!blocks || !hm_is_due_a_sweep(hm_intervals_count(blocks), *swept))
+        return;
+    const HmInterval *piece;
+    for (uint64_t at = 0; (piece = hm_intervals_from(blocks, at));) {
+        at = piece->end;
+        if (((const HmBlock *)piece->value)->ended != HM_STILL_LIVE)
+            hm_intervals_set(blocks, piece->start, at, NULL);
+    }
+    *swept = hm_intervals_count(blocks);
+}
+
 const HmBlock *hm_block_at(const HmIntervals *blocks, uint64_t address)
 {
     const HmBlock *block = blocks ? hm_intervals_at(blocks, address) : NULL;

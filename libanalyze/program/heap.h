@@ -43,6 +43,9 @@ void hm_heap_add_site(HmHeap *heap, const HmAllocationSiteEvent *event);
 void hm_heap_add_block(HmHeap *heap, HmIntervals **blocks, const HmBlockEvent *event, uint32_t thread);
 void hm_blocks_end(HmIntervals *blocks, uint64_t address, uint64_t time);
 
+/* Once there are many, drops those that have ended. `swept` is how many that left the last time. */
+void hm_blocks_forget_ended(HmIntervals *blocks, size_t *swept);
+
 /* The live block that holds `address`, or NULL. */
 const HmBlock *hm_block_at(const HmIntervals *blocks, uint64_t address);
 

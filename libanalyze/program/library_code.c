@@ -23,7 +23,7 @@ bool hm_is_library_code(const HmCode *code)
     g_autofree char *function = hm_demangle(code->function);
     return hm_is_in_system_library(code) ||
            matches(&form,
-                   "^(<(\\w+ as )?)?(std|__gnu_cxx|core|alloc|hashbrown)::|^__(rust|rdl|rg)_|"
+                   "^(<(\\w+ as )?)?(std|__gnu_cxx|core|alloc|hashbrown)::|^__(rust|rdl|rg|aarch64)_|"
                    "^(runtime|sync|internal)[./"
                    "]|^_*(pthread|gthread|lll|libc|mtx)_|^_*mem(cpy|move|set|cmp)(_|$)",
                    function);

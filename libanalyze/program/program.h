@@ -6,66 +6,11 @@
 
 #include "base/intervals.h"
 #include "base/map.h"
-#include "program/catalog.h"
+
 #include "program/heap.h"
-#include "program/placement.h"
+#include "program/process.h"
 #include "program/regions.h"
 #include "recording/sink.h"
-
-typedef struct {
-    uint64_t start, offset; /* as it was mapped; later mappings may have cut into it */
-    uint32_t flags;         /* HM_MAPPING_WRITABLE and so on */
-    uint32_t memory;        /* of a shared mapping; 0 for a private one */
-    const char *path;
-    const HmBinary *binary; /* for executable code */
-    uint64_t bias;
-} HmMapping;
-
-typedef struct {
-    const HmBinary *binary;
-    uint64_t bias;
-    uint64_t code_address; /* the binary is loaded while its code is still mapped here */
-} HmLoad;
-
-typedef struct HmProcess HmProcess;
-
-typedef struct {
-    uint32_t index; /* unlike a tid, never reused */
-    uint32_t pid, tid;
-    const char *name;
-    HmProcess *process; /* only while the thread is alive */
-} HmThread;
-
-typedef struct {
-    HmObject object;
-    uint64_t size;
-} HmPointee;
-
-typedef struct {
-    const HmPlacement *placement;
-    uint64_t address;
-} HmPlaced;
-
-struct HmProcess {
-    uint32_t pid;
-    uint32_t memory;       /* its private memory; a fork or an exec makes a new one */
-    HmIntervals *mappings; /* HmMapping */
-    GArray *loads;         /* HmLoad, in order of loading */
-    GArray *pointees;      /* HmPointee: where its bound pointers lead */
-    GArray *placed;        /* HmPlaced */
-    HmIntervals *blocks;   /* HmBlock; NULL until it has one. A child's are recorded anew. */
-    size_t inherited_mappings;
-    GPtrArray *threads; /* HmThread, those alive */
-    /* Caches of program/scope.c; NULL when they are out of date. */
-    const HmLayout *layout;
-    HmIntervals *objects;
-};
-
-/* A byte's identity. It is the same in every process that shares the byte, and in no other. */
-typedef struct {
-    uint32_t memory;
-    uint64_t offset;
-} HmPlace;
 
 typedef struct HmProgram HmProgram;
 
@@ -75,13 +20,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmProgram, hm_program_free)
 
 bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error);
 
+/*
+ * For a recorder, which may run for ever and names nothing. From now on it keeps no names of threads or
+ * regions, and lets go of threads, blocks and shared memory that have ended.
+ */
+void hm_program_keep_only_the_present(HmProgram *program);
+bool hm_program_keeps_only_the_present(const HmProgram *program);
+
+/* Forgets what was at addresses that turn out to be unmapped. No event says so, as the kernel reports none.
+ */
+void hm_program_unmap(HmProgram *program, HmProcess *process, uint64_t start, uint64_t end);
+
 /* Borrows the HmPlacements, which may be NULL. Call it before the first event. */
 void hm_program_place(HmProgram *program, const GArray *placements);
 
 /* After the last event: fails for one whose type or mapping was never met, or that fits several mappings. */
 bool hm_program_check_placements(const HmProgram *program, GError **error);
 
-/* How many mappings the live processes have copied from their parents. */
+/* How many mapped binaries and bound objects the live processes have copied from their parents. */
 size_t hm_program_inherited_mappings(const HmProgram *program);
 
 /* While this stays the same, so does the name of every address. */
@@ -98,7 +54,7 @@ const HmThread *hm_program_thread(HmProgram *program, uint32_t pid, uint32_t tid
 HmProcess *hm_program_live_process(const HmProgram *program, uint32_t pid);
 const HmThread *hm_program_live_thread(const HmProgram *program, uint32_t tid);
 
-/* All that there have been, in order of creation. */
+/* All that there have been, in order of creation. One that has been let go of has the tid 0. */
 uint32_t hm_program_thread_count(const HmProgram *program);
 const HmThread *hm_program_thread_by_index(const HmProgram *program, uint32_t index);
 
@@ -108,22 +64,9 @@ GList *hm_program_processes(const HmProgram *program);
 /* NULL when the memory has none. */
 const HmIntervals *hm_program_regions(const HmProgram *program, uint32_t memory);
 
-static inline bool hm_is_kernel_address(uint64_t address)
-{
-    return address >> 63;
-}
-
-/* "[heap]", "[stack]", "[anon]", "[shared]" for anonymous shared memory, or a file's base name. Allocated. */
-char *hm_mapping_name(const HmMapping *mapping);
-
-/* The address that its offsets count from. In a shared object or a file they mean the same in every process.
+/* The numbers of the shared memories that have regions, as pointers in no order. The caller frees the list.
  */
-uint64_t hm_mapping_origin(const HmMapping *mapping);
-
-HmPlace hm_process_place(const HmProcess *process, uint64_t address);
-
-/* Up to `most` of the addresses at which the process has mapped `place`. Returns how many. */
-size_t hm_process_addresses_of(const HmProcess *process, HmPlace place, uint64_t *addresses, size_t most);
+GList *hm_program_shared_with_regions(const HmProgram *program);
 
 /* The identity of the line that holds `address`. A new region, or a new era of blocks, makes a new line. */
 HmKey hm_program_line(const HmProgram *program, const HmProcess *process, uint64_t address,

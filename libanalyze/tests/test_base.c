@@ -53,6 +53,45 @@ static void intervals_agree_with_an_array_of_bytes(void)
     }
 }
 
+static void copies_of_intervals_change_independently(void)
+{
+    enum {
+        SPACE = 200,
+        COPIES = 4
+    };
+    int expected[COPIES][SPACE] = {0};
+    HmIntervals *copies[COPIES];
+    for (int i = 0; i < COPIES; i++)
+        copies[i] = hm_intervals_new(NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (int step = 1; step <= 2000; step++) {
+        int changed = g_rand_int_range(random, 0, COPIES), start = g_rand_int_range(random, 0, SPACE - 20),
+            end = start + g_rand_int_range(random, 0, 20);
+        if (step % 16 == 0) {
+            hm_intervals_free(copies[changed]);
+            copies[changed] = hm_intervals_copy(copies[(changed + 1) % COPIES]);
+            memcpy(expected[changed], expected[(changed + 1) % COPIES], sizeof expected[0]);
+        }
+        int *value = g_rc_box_dup(sizeof step, &step);
+        hm_intervals_set(copies[changed], start, end, step % 5 ? value : NULL);
+        g_rc_box_release(value);
+        for (int at = start; at < end; at++)
+            expected[changed][at] = step % 5 ? step : 0;
+
+        for (int i = 0; i < COPIES; i++) {
+            size_t pieces = 0;
+            for (int at = 0; at < SPACE; at++) {
+                const int *found = hm_intervals_at(copies[i], at);
+                g_assert_cmpint(found ? *found : 0, ==, expected[i][at]);
+                pieces += found && (!at || expected[i][at - 1] != *found);
+            }
+            g_assert_cmpuint(hm_intervals_count(copies[i]), ==, pieces);
+        }
+    }
+    for (int i = 0; i < COPIES; i++)
+        hm_intervals_free(copies[i]);
+}
+
 static void intervals_give_their_neighbours(void)
 {
     g_autoptr(HmIntervals) intervals = hm_intervals_new(NULL);
@@ -73,6 +112,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(map_keeps_values_in_order_through_growth_and_removal);
     ADD_TEST(intervals_agree_with_an_array_of_bytes);
+    ADD_TEST(copies_of_intervals_change_independently);
     ADD_TEST(intervals_give_their_neighbours);
     return g_test_run();
 }

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "program/names.h"
 #include "tests/facts.h"
 
@@ -181,6 +183,79 @@ static void a_reused_tid_is_another_thread(void)
     g_assert_cmpuint(hm_program_thread(program, PARENT, 99)->index, !=, first);
 }
 
+static void a_view_that_is_mapped_over_is_lost_to_that_process_alone(void)
+{
+    g_autoptr(HmProgram) program = start();
+    fork_child(program);
+    map(program, CHILD, (HmMappingEvent){.start = SHARED, .size = 0x1000});
+    HmPlace first = hm_line_place(line(program, PARENT, SHARED)), later = {first.memory, 0x1000};
+    uint64_t address;
+    g_assert_cmpuint(hm_process_addresses_of(hm_program_process(program, PARENT), first, &address, 1), ==, 1);
+    g_assert_cmpuint(hm_process_addresses_of(hm_program_process(program, CHILD), first, &address, 1), ==, 0);
+    g_assert_cmpuint(hm_process_addresses_of(hm_program_process(program, CHILD), later, &address, 1), ==, 1);
+    hm_program_unmap(program, hm_program_process(program, CHILD), SHARED, SHARED + SIZE);
+    g_assert_null(hm_process_views(hm_program_process(program, CHILD), first.memory));
+}
+
+/* 0 under a sanitizer, which has its own allocator. */
+static size_t allocated(void)
+{
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
+
+static void forks_do_not_copy_their_parents_mappings(void)
+{
+    g_autoptr(HmProgram) program = start();
+    size_t empty = allocated();
+    for (uint64_t i = 0; i < 50000; i++)
+        map(program, PARENT, (HmMappingEvent){.start = (i + 256) << 12, .size = 0x1000});
+    size_t alone = allocated();
+    if (alone == empty) {
+        g_test_skip("this allocator does not count");
+        return;
+    }
+    for (uint32_t pid = 100; pid < 600; pid++) {
+        apply(program, (HmEvent){.kind = HM_EVENT_TASK, .pid = pid, .tid = pid, .task = {PARENT, PARENT}});
+        map(program, pid, (HmMappingEvent){.start = (uint64_t)pid << 18, .size = 0x1000});
+    }
+    g_assert_cmpuint(allocated() - alone, <, alone - empty);
+}
+
+static void churn(HmProgram *program, uint32_t first, uint32_t end)
+{
+    for (uint32_t id = first; id < end; id++) {
+        g_autofree char *name = g_strdup_printf("/dev/shm/round-%u", id);
+        uint64_t address = (uint64_t)id << 16;
+        apply(program, (HmEvent){.kind = HM_EVENT_TASK, .pid = id, .tid = id, .task = {PARENT, PARENT}});
+        apply(program, (HmEvent){.kind = HM_EVENT_TASK_NAME, .pid = id, .tid = id, .text = name});
+        map(program, id, (HmMappingEvent){address, SIZE, 0, 1, id, HM_MAPPING_SHARED, name, 0, 0});
+        declare(program, id, name, address, 1);
+        apply(program, (HmEvent){.kind = HM_EVENT_EXIT, .pid = id, .tid = id});
+        apply(program,
+              (HmEvent){.kind = HM_EVENT_BLOCK, .pid = PARENT, .block = {HM_BLOCK_HEAP, address, 8, 1, 0}});
+        apply(program, (HmEvent){.kind = HM_EVENT_RANGE_END,
+                                 .pid = PARENT,
+                                 .range = {.kind = HM_RANGE_BLOCK, .address = address}});
+    }
+}
+
+static void a_recorders_program_does_not_grow_with_what_has_ended(void)
+{
+    g_autoptr(HmProgram) program = start();
+    hm_program_keep_only_the_present(program);
+    HmKey lasting = line(program, PARENT, SHARED);
+    size_t empty = allocated();
+    churn(program, 100, 5000);
+    size_t early = allocated();
+    churn(program, 5000, 60000);
+    g_assert_cmpuint(allocated(), <=, early + (early > empty ? 1 << 20 : 0));
+    g_assert_cmpuint(hm_program_thread_by_index(program, 0)->tid, ==, PARENT);
+    g_assert_cmpuint(hm_program_thread_by_index(program, 1)->tid, ==, 0);
+    map(program, STRANGER,
+        (HmMappingEvent){0x90000, SIZE, 0, 1, 7, HM_MAPPING_SHARED, "/dev/zero (deleted)", 0, 0});
+    g_assert_true(hm_key_equal(lasting, line(program, STRANGER, 0x90000)));
+}
+
 static void names_are_demangled(void)
 {
     static const char *const names[][2] = {
@@ -209,6 +284,9 @@ int main(int argc, char **argv)
     ADD_TEST(a_region_outlives_its_mappings_growth_but_not_its_replacement);
     ADD_TEST(a_symbol_names_only_its_own_bytes_and_only_while_loaded);
     ADD_TEST(a_reused_tid_is_another_thread);
+    ADD_TEST(a_view_that_is_mapped_over_is_lost_to_that_process_alone);
+    ADD_TEST(forks_do_not_copy_their_parents_mappings);
+    ADD_TEST(a_recorders_program_does_not_grow_with_what_has_ended);
     ADD_TEST(names_are_demangled);
     return g_test_run();
 }

@@ -1,0 +1,82 @@
+#include "program/placer.h"
+
+#include "base/error.h"
+
+typedef struct {
+    bool found;
+    uint64_t rivals[2]; /* two addresses that fit it in one process */
+} PlacementState;
+
+struct HmPlacer {
+    const GArray *placements;
+    PlacementState states[];
+};
+
+HmPlacer *hm_placer_new(const GArray *placements)
+{
+    HmPlacer *placer = g_malloc0(sizeof *placer + placements->len * sizeof placer->states[0]);
+    placer->placements = placements;
+    return placer;
+}
+
+void hm_placer_free(HmPlacer *placer)
+{
+    g_free(placer);
+}
+
+static void place(HmProcess *process, const HmPlacement *placement, uint64_t address, PlacementState *state)
+{
+    state->found = true;
+    HmPlace here = hm_process_place(process, address);
+    for (size_t i = 0; i < process->placed->len; i++) {
+        const HmPlaced *known = &g_array_index(process->placed, HmPlaced, i);
+        if (known->placement != placement)
+            continue;
+        if (known->address == address)
+            return;
+        /* A file may be mapped twice. Two mappings that merely have one name are different memory. */
+        const HmMapping *old = hm_intervals_at(process->mappings, known->address);
+        if (hm_process_place(process, known->address).memory != here.memory || !old ||
+            (!old->memory && *old->path != '/')) {
+            *state = (PlacementState){true, {known->address, address}};
+            return;
+        }
+    }
+    g_array_append_vals(process->placed, &(HmPlaced){placement, address}, 1);
+    hm_process_forget_scope(process);
+}
+
+void hm_placer_see_mapping(HmPlacer *placer, HmProcess *process, const HmMapping *mapping, uint64_t end)
+{
+    for (size_t i = 0; i < placer->placements->len; i++) {
+        const HmPlacement *placement = &g_array_index(placer->placements, HmPlacement, i);
+        g_autofree char *name = hm_mapping_name(mapping);
+        uint64_t address = placement->offset + (*placement->mapping ? hm_mapping_origin(mapping) : 0);
+        if (address >= mapping->start && address < end &&
+            (!*placement->mapping || g_str_equal(placement->mapping, name) ||
+             g_str_equal(placement->mapping, mapping->path)))
+            place(process, placement, address, &placer->states[i]);
+    }
+}
+
+bool hm_placer_check(const HmPlacer *placer, const HmCatalog *catalog, GError **error)
+{
+    for (size_t i = 0; i < placer->placements->len; i++) {
+        const HmPlacement *placement = &g_array_index(placer->placements, HmPlacement, i);
+        const PlacementState *state = &placer->states[i];
+        if (!hm_catalog_has_type(catalog, placement->type))
+            return hm_fail(error, HM_ERROR_NOT_FOUND,
+                           "--bind %s: no table describes %s. Give one with --layout", placement->text,
+                           placement->type);
+        if (!state->found)
+            return hm_fail(error, HM_ERROR_NOT_FOUND,
+                           "--bind %s: no recorded mapping holds that place. Spell it as the report does",
+                           placement->text);
+        if (state->rivals[0] != state->rivals[1])
+            return hm_fail(error, HM_ERROR_CONFLICT,
+                           "--bind %s fits several mappings, at 0x%" G_GINT64_MODIFIER
+                           "x and 0x%" G_GINT64_MODIFIER "x. Give the address after the @",
+                           placement->text, state->rivals[0], state->rivals[1]);
+    }
+    return true;
+}
