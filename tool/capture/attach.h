@@ -1,9 +1,8 @@
 /* Puts the sampler on every thread of some running processes and of their descendants. */
 #pragma once
 
-#include "capture/sampler.h"
-#include "capture/tracker.h"
+#include "capture/feed.h"
 
-/* `pids` holds uint32_t. Fails if one of them cannot be followed; a descendant that cannot is only noted. */
-bool hm_attach(HmSampler *sampler, HmTracker *tracker, HmJournal *journal, const GArray *pids,
-               GError **error);
+/* `pids` holds uint32_t. Fails if one of them cannot be followed; a descendant that is not this user's to
+ * follow is only noted. */
+bool hm_attach(HmFeed *feed, const GArray *pids, GError **error);

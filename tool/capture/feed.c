@@ -13,6 +13,7 @@ bool hm_feed_open(HmFeed *feed, HmJournal *journal, const HmSampledEvents *event
     if (!feed->sampler)
         return false;
     feed->held_events = journal->delay ? hm_sampler_hold(feed->sampler) : 0;
+    hm_program_keep_only_the_present(journal->program);
     start.delay = journal->delay;
     start.machine = HM_THIS_MACHINE;
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_START, .start = start});
@@ -43,7 +44,13 @@ bool hm_feed_launch(HmCapture *capture, uint32_t pid, GError **error)
 bool hm_feed_attach(HmCapture *capture, const GArray *pids, GError **error)
 {
     HmFeed *feed = (HmFeed *)capture;
-    return hm_attach(feed->sampler, feed->tracker, capture->journal, pids, error);
+    /* That can take seconds, in which the threads that come first must not be the only ones sampled. */
+    uint32_t events = hm_sampler_hold(feed->sampler);
+    if (!hm_attach(feed, pids, error))
+        return false;
+    feed->held_events |= events;
+    capture->journal->began = hm_now();
+    return true;
 }
 
 void hm_feed_add_poll_fds(const HmCapture *capture, GArray *fds)
@@ -62,19 +69,24 @@ bool hm_record_ends_process(const HmRecord *record)
            (record->type == PERF_RECORD_COMM && record->is_exec);
 }
 
+static void take(HmFeed *feed, const HmRecord *record, HmRecordVisitor *visit)
+{
+    if (record->type != PERF_RECORD_SAMPLE)
+        hm_tracker_add(feed->tracker, record);
+    if (record->type == PERF_RECORD_EXIT)
+        hm_sampler_forget_thread(feed->sampler, record->tid);
+    if (hm_record_ends_process(record))
+        g_hash_table_remove(feed->pointers, GUINT_TO_POINTER(record->pid));
+    visit(&feed->capture, record);
+}
+
 /* Records after the horizon wait, since another ring may still hold earlier ones. */
 static void deliver(HmFeed *feed, uint64_t horizon, HmRecordVisitor *visit)
 {
     hm_sampler_drain(feed->sampler, feed->records);
     for (HmRecord record; hm_record_queue_next(feed->records, horizon, &record);) {
         hm_journal_advance(feed->capture.journal, record.time);
-        if (record.type != PERF_RECORD_SAMPLE)
-            hm_tracker_add(feed->tracker, &record);
-        if (record.type == PERF_RECORD_EXIT)
-            hm_sampler_forget_thread(feed->sampler, record.tid);
-        if (hm_record_ends_process(&record))
-            g_hash_table_remove(feed->pointers, GUINT_TO_POINTER(record.pid));
-        visit(&feed->capture, &record);
+        take(feed, &record, visit);
     }
 }
 
@@ -83,6 +95,8 @@ void hm_feed_step(HmFeed *feed, HmRecordVisitor *visit)
     uint64_t horizon = hm_now();
     deliver(feed, horizon, visit);
     hm_journal_advance(feed->capture.journal, horizon);
+    for (HmRecord exit; hm_tracker_next_lost_exit(feed->tracker, &exit);)
+        take(feed, &exit, visit);
     hm_tracker_catch_up(feed->tracker);
     if (feed->held_events && feed->capture.journal->now >= feed->capture.journal->delay) {
         hm_sampler_run(feed->sampler, feed->held_events);

@@ -1,3 +1,7 @@
+/*
+ * The kernel lets an inherited event write only to a ring of one CPU. So each thread that is followed takes a
+ * descriptor for each event and CPU, and those that do not fit this process's table go into further ones.
+ */
 #include "capture/sampler.h"
 
 #include <errno.h>
@@ -5,75 +9,62 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/map.h"
+#include "capture/descriptor_table.h"
+#include "capture/rings.h"
 
 enum {
-    /* Half a second of clock samples. With the windows' rings it fits the 516 KiB per CPU that any user may
-     * lock. */
-    RING_SIZE = 256 << 10,
-    SMALLEST_RING_SIZE = 8 << 10,
-    SPARE_DESCRIPTORS = 256, /* for binaries and windows */
+    NEWS = HM_MAX_SAMPLED_EVENTS,    /* stands for that event where the others go by their index */
+    SPARE_DESCRIPTORS = 4096,        /* for binaries and windows */
+    MOST_PAIRS_WITH_RESERVES = 8192, /* of a thread and a CPU */
 };
 
 typedef struct {
-    int cpu;
-    int fd; /* an idle event on this process, so that the ring outlives every followed thread */
-    HmRing ring;
-} CpuRing;
+    HmDescriptorTable *table; /* NULL for the first */
+    GArray *fds[NEWS + 1];
+    size_t count;
+    size_t finished; /* news events whose threads, with their descendants, are gone */
+} Shelf;
 
 struct HmSampler {
     HmSampledEvents events;
     HmRecordFormat format;
-    GArray *rings;                             /* CpuRing */
-    GArray *news, *fds[HM_MAX_SAMPLED_EVENTS]; /* descriptors */
-    uint32_t running;                          /* a bit for each event */
+    GArray *rings;      /* HmCpuRing */
+    GPtrArray *shelves; /* Shelf */
+    uint32_t running;   /* a bit for each event */
     bool has_reserves;
+    size_t thread_count;
     HmMap *events_by_id;     /* to the event's uint32_t index */
-    size_t finished;         /* news events whose threads, with their descendants, are gone */
     GHashTable *counted_ids; /* tid to the id, for each CPU and event, whose samples count */
     int cpu_count;
-    size_t descriptor_limit;
+    size_t shelf_room;
 };
 
-static void close_fd(void *fd)
+static void close_all(void *data)
 {
-    close(*(int *)fd);
+    const Shelf *shelf = data;
+    for (uint32_t event = 0; event <= NEWS; event++)
+        for (size_t i = 0; i < shelf->fds[event]->len; i++)
+            close(g_array_index(shelf->fds[event], int, i));
 }
 
-static void close_ring(void *data)
+static void free_shelf(void *data)
 {
-    CpuRing *ring = data;
-    hm_ring_unmap(&ring->ring);
-    close(ring->fd);
+    Shelf *shelf = data;
+    hm_descriptor_table_call(shelf->table, close_all, shelf);
+    hm_descriptor_table_free(shelf->table);
+    for (uint32_t event = 0; event <= NEWS; event++)
+        g_array_unref(shelf->fds[event]);
+    g_free(shelf);
 }
 
-static GArray *new_array(size_t element_size, GDestroyNotify clear)
+static void add_shelf(HmSampler *sampler, HmDescriptorTable *table)
 {
-    GArray *array = g_array_new(FALSE, FALSE, element_size);
-    g_array_set_clear_func(array, clear);
-    return array;
-}
-
-/* Returns 0 or an errno. */
-static int open_rings(HmSampler *sampler, size_t size)
-{
-    g_array_set_size(sampler->rings, 0);
-    for (int cpu = 0; cpu < sampler->cpu_count; cpu++) {
-        struct perf_event_attr owner = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
-        owner.watermark = 1;
-        owner.wakeup_watermark = size / 4;
-        CpuRing ring = {.cpu = cpu, .fd = hm_perf_open(&owner, 0, cpu, -1, 0)};
-        if (ring.fd < 0 && (errno == ENODEV || errno == EINVAL) && cpu > 0)
-            continue; /* offline */
-        if (ring.fd < 0)
-            return errno;
-        int cause = hm_ring_map(&ring.ring, ring.fd, size) ? 0 : errno;
-        g_array_append_val(sampler->rings, ring);
-        if (cause)
-            return cause;
-    }
-    return 0;
+    Shelf *shelf = g_new0(Shelf, 1);
+    shelf->table = table;
+    for (uint32_t event = 0; event <= NEWS; event++)
+        shelf->fds[event] = g_array_new(FALSE, FALSE, sizeof(int));
+    g_ptr_array_add(sampler->shelves, shelf);
 }
 
 static size_t raise_descriptor_limit(void)
@@ -96,83 +87,59 @@ static HmRecordFormat common_format(const HmSampledEvents *events)
 
 HmSampler *hm_sampler_new(const HmSampledEvents *events, GError **error)
 {
+    size_t descriptor_limit = raise_descriptor_limit();
+    int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    GArray *rings = hm_cpu_rings_open(cpu_count, error);
+    if (!rings)
+        return NULL;
+    size_t room = descriptor_limit - rings->len;
     HmSampler *sampler = g_new(HmSampler, 1);
     *sampler = (HmSampler){.events = *events,
                            .format = common_format(events),
-                           .rings = new_array(sizeof(CpuRing), close_ring),
-                           .news = new_array(sizeof(int), close_fd),
+                           .rings = rings,
+                           .shelves = g_ptr_array_new_with_free_func(free_shelf),
                            .has_reserves = true,
                            .events_by_id = hm_map_new(sizeof(uint32_t), NULL),
                            .counted_ids = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                           .cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF),
-                           .descriptor_limit = raise_descriptor_limit()};
-    for (uint32_t i = 0; i < events->count; i++) {
-        sampler->fds[i] = new_array(sizeof(int), close_fd);
+                           .cpu_count = cpu_count,
+                           .shelf_room = room - MIN(room / 2, SPARE_DESCRIPTORS)};
+    add_shelf(sampler, NULL);
+    for (uint32_t i = 0; i < events->count; i++)
         sampler->running |= (uint32_t)!events->items[i].in_reserve << i;
-    }
-    int cause = EPERM;
-    for (size_t size = RING_SIZE; cause == EPERM && size >= SMALLEST_RING_SIZE; size /= 2)
-        cause = open_rings(sampler, size);
-    if (!cause)
-        return sampler;
-
-    hm_sampler_free(sampler);
-    hm_fail(error, HM_ERROR_SYSTEM, "cannot set up the sample buffers: %s",
-            cause == EPERM ? "this user may lock no more memory. Raise ulimit -l, or end another profiler."
-                           : g_strerror(cause));
-    return NULL;
+    return sampler;
 }
 
 void hm_sampler_free(HmSampler *sampler)
 {
     if (!sampler)
         return;
-    for (uint32_t i = 0; i < sampler->events.count; i++)
-        g_array_unref(sampler->fds[i]);
+    g_ptr_array_unref(sampler->shelves);
     hm_map_free(sampler->events_by_id);
-    g_array_unref(sampler->news);
     g_array_unref(sampler->rings);
     g_hash_table_unref(sampler->counted_ids);
     g_free(sampler);
 }
 
-/* Returns the descriptor, which `fds` gets too, or -1 with errno set. */
-static int open_into(const CpuRing *ring, struct perf_event_attr attributes, uint32_t tid, int group,
-                     GArray *fds)
+bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event)
 {
-    attributes.inherit = 1;
-    int fd = hm_perf_open(&attributes, tid, ring->cpu, group, 0);
-    if (fd < 0)
-        return -1;
-    g_array_append_val(fds, fd);
-    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ? -1 : fd;
+    return sampler->has_reserves || !sampler->events.items[event].in_reserve;
 }
 
-static bool open_on_cpu(HmSampler *sampler, const CpuRing *ring, uint32_t tid, bool from_exec)
+static bool is_on_cpu(const HmSampler *sampler, uint32_t index, int cpu)
 {
-    /* The news has an event of its own, since a stopped one would bring none. */
-    struct perf_event_attr news = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
-    news.task = news.comm = news.comm_exec = news.mmap = news.mmap2 = news.mmap_data = 1;
-    news.disabled = news.enable_on_exec = from_exec;
-    int fd = open_into(ring, news, tid, -1, sampler->news);
+    const HmSampledEvent *event = &sampler->events.items[index];
+    return hm_sampler_has_event(sampler, index) &&
+           (!event->on_some_cpus || hm_cpu_set_has(&event->cpus, cpu));
+}
 
-    for (uint32_t i = 0; fd >= 0 && i < sampler->events.count; i++) {
-        const HmSampledEvent *event = &sampler->events.items[i];
-        if (!hm_sampler_has_event(sampler, i) ||
-            (event->on_some_cpus && !hm_cpu_set_has(&event->cpus, ring->cpu)))
-            continue;
-        struct perf_event_attr attributes = event->attributes;
-        /* A group starts with its leader. */
-        bool waits = !(sampler->running >> i & 1);
-        attributes.enable_on_exec = from_exec && !waits && !event->joins_previous;
-        attributes.disabled = attributes.enable_on_exec || waits;
-        fd = open_into(ring, attributes, tid, event->joins_previous ? fd : -1, sampler->fds[i]);
-        uint64_t id;
-        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
-            return false;
-        *(uint32_t *)hm_map_get(sampler->events_by_id, (HmKey){0, id}) = i;
-    }
-    return fd >= 0;
+size_t hm_sampler_expect(HmSampler *sampler, size_t threads)
+{
+    sampler->has_reserves = threads * sampler->rings->len <= MOST_PAIRS_WITH_RESERVES;
+    size_t each = sampler->rings->len;
+    for (size_t i = 0; i < sampler->rings->len; i++)
+        for (uint32_t event = 0; event < sampler->events.count; event++)
+            each += is_on_cpu(sampler, event, g_array_index(sampler->rings, HmCpuRing, i).cpu);
+    return each;
 }
 
 uint32_t hm_sampler_hold(HmSampler *sampler)
@@ -182,46 +149,137 @@ uint32_t hm_sampler_hold(HmSampler *sampler)
     return events;
 }
 
+/* One thread's events, as they are opened. */
+typedef struct {
+    HmSampler *sampler;
+    Shelf *shelf;
+    uint32_t tid;
+    bool from_exec;
+    size_t rings_done;
+    bool shelf_is_full;
+    int cause;
+} Opening;
+
+/* Returns the descriptor, or -1 with errno set. */
+static int open_event(const Opening *opening, uint32_t event, struct perf_event_attr attributes, int group)
+{
+    const HmCpuRing *ring = &g_array_index(opening->sampler->rings, HmCpuRing, opening->rings_done);
+    attributes.inherit = 1;
+    int fd = hm_perf_open(&attributes, opening->tid, ring->cpu, group, 0);
+    if (fd < 0)
+        return -1;
+    g_array_append_val(opening->shelf->fds[event], fd);
+    opening->shelf->count++;
+    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ? -1 : fd;
+}
+
+static bool open_on_next_cpu(const Opening *opening)
+{
+    HmSampler *sampler = opening->sampler;
+    /* The news has an event of its own, since a stopped one would bring none. */
+    struct perf_event_attr news = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+    news.task = news.comm = news.comm_exec = news.mmap = news.mmap2 = news.mmap_data = 1;
+    news.disabled = news.enable_on_exec = opening->from_exec;
+    int fd = open_event(opening, NEWS, news, -1);
+
+    for (uint32_t i = 0; fd >= 0 && i < sampler->events.count; i++) {
+        if (!is_on_cpu(sampler, i, g_array_index(sampler->rings, HmCpuRing, opening->rings_done).cpu))
+            continue;
+        const HmSampledEvent *event = &sampler->events.items[i];
+        struct perf_event_attr attributes = event->attributes;
+        /* A group starts with its leader. */
+        bool waits = !(sampler->running >> i & 1);
+        attributes.enable_on_exec = opening->from_exec && !waits && !event->joins_previous;
+        attributes.disabled = attributes.enable_on_exec || waits;
+        fd = open_event(opening, i, attributes, event->joins_previous ? fd : -1);
+        uint64_t id;
+        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+            return false;
+        *(uint32_t *)hm_map_get(sampler->events_by_id, (HmKey){0, id}) = i;
+    }
+    return fd >= 0;
+}
+
+/* Stops when the shelf is full. A CPU's events stay together, since a group's must. */
+static void open_on_shelf(void *data)
+{
+    Opening *opening = data;
+    const HmSampler *sampler = opening->sampler;
+    const Shelf *shelf = opening->shelf;
+    for (; opening->rings_done < sampler->rings->len; opening->rings_done++) {
+        opening->shelf_is_full = shelf->count + 1 + sampler->events.count > sampler->shelf_room;
+        if (opening->shelf_is_full)
+            return;
+        if (!open_on_next_cpu(opening)) {
+            opening->cause = errno;
+            return;
+        }
+    }
+}
+
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec)
 {
-    size_t each = sampler->news->len + sampler->rings->len;
-    if (sampler->has_reserves &&
-        (1 + sampler->events.count) * each + SPARE_DESCRIPTORS > sampler->descriptor_limit) {
-        sampler->has_reserves = false;
-        for (uint32_t i = 0; i < sampler->events.count; i++)
-            if (sampler->events.items[i].in_reserve)
-                g_array_set_size(sampler->fds[i], 0);
+    sampler->thread_count++;
+    for (Opening opening = {.sampler = sampler, .tid = tid, .from_exec = from_exec};;) {
+        opening.shelf = sampler->shelves->pdata[sampler->shelves->len - 1];
+        hm_descriptor_table_call(opening.shelf->table, open_on_shelf, &opening);
+        if (!opening.shelf_is_full)
+            return opening.cause;
+        HmDescriptorTable *table = opening.shelf->count ? hm_descriptor_table_new() : NULL;
+        if (!table)
+            return EMFILE;
+        /* It has begun with copies of the first shelf's. */
+        hm_descriptor_table_call(table, close_all, sampler->shelves->pdata[0]);
+        add_shelf(sampler, table);
     }
-    for (size_t i = 0; i < sampler->rings->len; i++)
-        if (!open_on_cpu(sampler, &g_array_index(sampler->rings, CpuRing, i), tid, from_exec))
-            return errno;
-    return 0;
 }
 
-bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event)
+typedef struct {
+    const Shelf *shelf;
+    uint32_t stopped, started;
+} Turn;
+
+static void control(const Shelf *shelf, uint32_t events, unsigned long request)
 {
-    return sampler->has_reserves || !sampler->events.items[event].in_reserve;
+    for (uint32_t event = 0; event < NEWS; event++)
+        for (size_t i = 0; events >> event & 1 && i < shelf->fds[event]->len; i++)
+            ioctl(g_array_index(shelf->fds[event], int, i), request, 0);
 }
 
-static void control(const HmSampler *sampler, uint32_t events, unsigned long request)
+static void turn_shelf(void *data)
 {
-    for (uint32_t event = 0; event < sampler->events.count; event++)
-        for (size_t i = 0; events >> event & 1 && i < sampler->fds[event]->len; i++)
-            ioctl(g_array_index(sampler->fds[event], int, i), request, 0);
+    const Turn *turn = data;
+    control(turn->shelf, turn->stopped, PERF_EVENT_IOC_DISABLE);
+    control(turn->shelf, turn->started, PERF_EVENT_IOC_ENABLE);
 }
 
 void hm_sampler_run(HmSampler *sampler, uint32_t events)
 {
-    control(sampler, sampler->running & ~events, PERF_EVENT_IOC_DISABLE);
-    control(sampler, events & ~sampler->running, PERF_EVENT_IOC_ENABLE);
+    for (size_t i = 0; events != sampler->running && i < sampler->shelves->len; i++) {
+        const Shelf *shelf = sampler->shelves->pdata[i];
+        hm_descriptor_table_call(shelf->table, turn_shelf,
+                                 &(Turn){shelf, sampler->running & ~events, events & ~sampler->running});
+    }
     sampler->running = events;
+}
+
+static void count_finished(void *data)
+{
+    Shelf *shelf = data;
+    for (; shelf->finished < shelf->fds[NEWS]->len; shelf->finished++) {
+        struct pollfd event = {.fd = g_array_index(shelf->fds[NEWS], int, shelf->finished)};
+        if (poll(&event, 1, 0) <= 0 || !(event.revents & POLLHUP))
+            return;
+    }
 }
 
 bool hm_sampler_has_tasks(HmSampler *sampler)
 {
-    for (; sampler->finished < sampler->news->len; sampler->finished++) {
-        struct pollfd event = {.fd = g_array_index(sampler->news, int, sampler->finished)};
-        if (poll(&event, 1, 0) <= 0 || !(event.revents & POLLHUP))
+    for (size_t i = 0; i < sampler->shelves->len; i++) {
+        Shelf *shelf = sampler->shelves->pdata[i];
+        if (shelf->finished < shelf->fds[NEWS]->len)
+            hm_descriptor_table_call(shelf->table, count_finished, shelf);
+        if (shelf->finished < shelf->fds[NEWS]->len)
             return true;
     }
     return false;
@@ -229,7 +287,7 @@ bool hm_sampler_has_tasks(HmSampler *sampler)
 
 static bool is_duplicate(HmSampler *sampler, const HmRecord *sample, uint32_t event)
 {
-    if (sampler->news->len <= sampler->rings->len || sample->cpu >= (uint32_t)sampler->cpu_count)
+    if (sampler->thread_count <= 1 || sample->cpu >= (uint32_t)sampler->cpu_count)
         return false;
     uint64_t *ids = g_hash_table_lookup(sampler->counted_ids, GUINT_TO_POINTER(sample->tid));
     if (!ids) {
@@ -255,7 +313,7 @@ void hm_sampler_forget_thread(HmSampler *sampler, uint32_t tid)
 void hm_sampler_add_poll_fds(const HmSampler *sampler, GArray *fds)
 {
     for (size_t i = 0; i < sampler->rings->len; i++) {
-        struct pollfd ring = {.fd = g_array_index(sampler->rings, CpuRing, i).fd, .events = POLLIN};
+        struct pollfd ring = {.fd = g_array_index(sampler->rings, HmCpuRing, i).fd, .events = POLLIN};
         g_array_append_val(fds, ring);
     }
 }
@@ -263,5 +321,5 @@ void hm_sampler_add_poll_fds(const HmSampler *sampler, GArray *fds)
 void hm_sampler_drain(HmSampler *sampler, HmRecordQueue *records)
 {
     for (size_t i = 0; i < sampler->rings->len; i++)
-        hm_ring_drain(&g_array_index(sampler->rings, CpuRing, i).ring, &sampler->format, records);
+        hm_ring_drain(&g_array_index(sampler->rings, HmCpuRing, i).ring, &sampler->format, records);
 }

@@ -12,7 +12,7 @@
 typedef struct {
     struct perf_event_attr attributes; /* all that sample have the same sample_type */
     bool joins_previous;               /* in a group that the previous event leads */
-    bool in_reserve; /* off until it is switched on, and given up if descriptors run short */
+    bool in_reserve;                   /* off until it is switched on, and given up for very many threads */
     bool on_some_cpus;
     HmCpuSet cpus;
 } HmSampledEvent;
@@ -34,6 +34,9 @@ void hm_sampler_free(HmSampler *sampler);
 /* Before any thread is followed: only the news will start. Returns the events that would have, for
  * hm_sampler_run. */
 uint32_t hm_sampler_hold(HmSampler *sampler);
+
+/* Optional, before any thread is followed: plans for so many. Returns the descriptors that each will take. */
+size_t hm_sampler_expect(HmSampler *sampler, size_t threads);
 
 /* Starts at once, or at the thread's next exec. Returns 0 or an errno. */
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec);

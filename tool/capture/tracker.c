@@ -1,5 +1,7 @@
 #include "capture/tracker.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/order.h"
@@ -10,24 +12,45 @@
 /* Reading a process's mappings holds up its own mmap calls, so the pause grows while it finds nothing new. */
 #define SHORTEST_PAUSE (100 * HM_MILLISECOND)
 #define LONGEST_PAUSE (10 * HM_SECOND)
+/* The rings fill meanwhile. */
+#define LONGEST_CATCH_UP (10 * HM_MILLISECOND)
+
+/* The least pauses, in times what the reading took. */
+enum {
+    PAUSE_PER_CATCH_UP = 10,
+    PAUSE_PER_PROCESS = 50,
+};
+
+typedef struct {
+    uint32_t pid, tid;
+} Task;
 
 struct HmTracker {
     HmJournal *journal;
     HmBinaries *binaries;
-    GHashTable *stale; /* a set of pids */
-    uint64_t next_catch_up, pause;
+    GHashTable *missed, *doubted; /* sets of pids, whose mappings are known to be wrong, and may be */
+    GArray *gone;                 /* Task: found dead, though the record of that may be still to come */
+    bool lost;
+    uint64_t next_catch_up, next_if_missed, pause;
 };
 
 HmTracker *hm_tracker_new(HmJournal *journal, HmBinaries *binaries)
 {
     HmTracker *tracker = g_new(HmTracker, 1);
-    *tracker = (HmTracker){journal, binaries, g_hash_table_new(NULL, NULL), 0, SHORTEST_PAUSE};
+    *tracker = (HmTracker){.journal = journal,
+                           .binaries = binaries,
+                           .missed = g_hash_table_new(NULL, NULL),
+                           .doubted = g_hash_table_new(NULL, NULL),
+                           .gone = g_array_new(FALSE, FALSE, sizeof(Task)),
+                           .pause = SHORTEST_PAUSE};
     return tracker;
 }
 
 void hm_tracker_free(HmTracker *tracker)
 {
-    g_hash_table_unref(tracker->stale);
+    g_hash_table_unref(tracker->missed);
+    g_hash_table_unref(tracker->doubted);
+    g_array_unref(tracker->gone);
     g_free(tracker);
 }
 
@@ -42,7 +65,9 @@ typedef struct {
     HmTracker *tracker;
     uint32_t pid;
     GArray *markers; /* HmRegionMarker */
-    GArray *others;  /* HmMappingEvent, with kept paths */
+    GArray *others;  /* HmMappingEvent */
+    GStringChunk *paths;
+    uint64_t end; /* of the last mapping so far */
 } Snapshot;
 
 /* Recording a mapping again would read as its memory having been replaced. */
@@ -65,13 +90,17 @@ static void collect_mapping(const HmMappingEvent *mapping, void *context)
 {
     Snapshot *snapshot = context;
     HmProgram *program = snapshot->tracker->journal->program;
-    if (is_known(hm_program_process(program, snapshot->pid), mapping))
+    HmProcess *process = hm_program_process(program, snapshot->pid);
+    if (hm_program_keeps_only_the_present(program) && snapshot->end < mapping->start)
+        hm_program_unmap(program, process, snapshot->end, mapping->start);
+    snapshot->end = MAX(snapshot->end, mapping->start + mapping->size);
+    if (is_known(process, mapping))
         return;
     HmRegionMarker marker;
     if (hm_region_marker_parse(mapping->path, &marker))
         g_array_append_val(snapshot->markers, marker);
     HmMappingEvent kept = *mapping;
-    kept.path = hm_catalog_keep(hm_program_catalog(program), mapping->path);
+    kept.path = g_string_chunk_insert(snapshot->paths, mapping->path);
     g_array_append_val(snapshot->others, kept);
 }
 
@@ -85,7 +114,8 @@ static size_t read_mappings(HmTracker *tracker, uint32_t pid)
 {
     g_autoptr(GArray) markers = g_array_new(FALSE, FALSE, sizeof(HmRegionMarker));
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(HmMappingEvent));
-    hm_proc_mappings(pid, collect_mapping, &(Snapshot){tracker, pid, markers, others});
+    g_autoptr(GStringChunk) paths = g_string_chunk_new(4096);
+    hm_proc_mappings(pid, collect_mapping, &(Snapshot){tracker, pid, markers, others, paths, 0});
 
     /* Symbols are looked up in order of loading, so the executable must come first. */
     g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
@@ -101,6 +131,9 @@ static size_t read_mappings(HmTracker *tracker, uint32_t pid)
     HmEventSink sink = hm_journal_sink(tracker->journal);
     for (size_t i = 0; i < markers->len; i++)
         hm_emit_marker(&sink, pid, &g_array_index(markers, HmRegionMarker, i));
+    HmProcess *process = hm_program_live_process(tracker->journal->program, pid);
+    if (process)
+        process->checked_mappings = hm_intervals_count(process->mappings);
     return others->len;
 }
 
@@ -119,28 +152,89 @@ void hm_tracker_adopt(HmTracker *tracker, uint32_t pid)
 
 void hm_tracker_missed(HmTracker *tracker, uint32_t pid)
 {
-    g_hash_table_add(tracker->stale, GUINT_TO_POINTER(pid));
+    g_hash_table_add(tracker->missed, GUINT_TO_POINTER(pid));
+}
+
+static void check_life(HmTracker *tracker, uint32_t pid, uint32_t tid)
+{
+    if (tgkill((pid_t)pid, (pid_t)tid, 0) < 0 && errno == ESRCH)
+        g_array_append_vals(tracker->gone, &(Task){pid, tid}, 1);
+}
+
+static void doubt_everything(HmTracker *tracker)
+{
+    g_autoptr(GList) processes = hm_program_processes(tracker->journal->program);
+    for (const GList *item = processes; item; item = item->next) {
+        const HmProcess *process = item->data;
+        g_hash_table_add(tracker->doubted, GUINT_TO_POINTER(process->pid));
+        for (size_t i = 0; i < process->threads->len; i++)
+            check_life(tracker, process->pid, ((const HmThread *)process->threads->pdata[i])->tid);
+        if (!process->threads->len)
+            check_life(tracker, process->pid, process->pid);
+    }
+}
+
+bool hm_tracker_next_lost_exit(HmTracker *tracker, HmRecord *exit)
+{
+    while (tracker->gone->len) {
+        Task task = g_array_index(tracker->gone, Task, tracker->gone->len - 1);
+        g_array_set_size(tracker->gone, tracker->gone->len - 1);
+        const HmProcess *process = hm_program_live_process(tracker->journal->program, task.pid);
+        const HmThread *thread = hm_program_live_thread(tracker->journal->program, task.tid);
+        if (process && (thread ? thread->process == process : !process->threads->len)) {
+            *exit = (HmRecord){.type = PERF_RECORD_EXIT, .pid = task.pid, .tid = task.tid};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes out of the set those that it reads before the deadline. Returns how many mappings were new. */
+static size_t read_again(HmTracker *tracker, GHashTable *pids, uint64_t deadline)
+{
+    size_t found = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, pids);
+    for (void *pid; hm_now() < deadline && g_hash_table_iter_next(&each, &pid, NULL);) {
+        HmProcess *process = hm_program_live_process(tracker->journal->program, GPOINTER_TO_UINT(pid));
+        if (process && tracker->journal->now < process->next_check)
+            continue;
+        uint64_t before = hm_own_cpu_time();
+        if (process) {
+            found += read_mappings(tracker, process->pid);
+            process->next_check = tracker->journal->now + PAUSE_PER_PROCESS * (hm_own_cpu_time() - before);
+        }
+        g_hash_table_iter_remove(&each);
+    }
+    return found;
 }
 
 void hm_tracker_catch_up(HmTracker *tracker)
 {
-    if (!g_hash_table_size(tracker->stale) || tracker->journal->now < tracker->next_catch_up)
+    uint64_t now = tracker->journal->now;
+    bool is_wanted = tracker->lost || g_hash_table_size(tracker->doubted) ||
+                     (g_hash_table_size(tracker->missed) && now >= tracker->next_if_missed);
+    if (!is_wanted || now < tracker->next_catch_up)
         return;
-    size_t found = 0;
-    g_autoptr(GList) pids = g_hash_table_get_keys(tracker->stale);
-    for (const GList *pid = pids; pid; pid = pid->next)
-        if (hm_program_live_process(tracker->journal->program, GPOINTER_TO_UINT(pid->data)))
-            found += read_mappings(tracker, GPOINTER_TO_UINT(pid->data));
-    g_hash_table_remove_all(tracker->stale);
-    tracker->pause = found ? SHORTEST_PAUSE : MIN(2 * tracker->pause, LONGEST_PAUSE);
-    tracker->next_catch_up = tracker->journal->now + tracker->pause;
+    uint64_t before = hm_own_cpu_time(), deadline = hm_now() + LONGEST_CATCH_UP;
+    if (tracker->lost)
+        doubt_everything(tracker);
+    tracker->lost = false;
+    size_t found = read_again(tracker, tracker->missed, deadline);
+    found += read_again(tracker, tracker->doubted, deadline);
+    bool is_behind = g_hash_table_size(tracker->missed);
+    tracker->pause = found || is_behind ? SHORTEST_PAUSE : MIN(2 * tracker->pause, LONGEST_PAUSE);
+    tracker->next_if_missed = now + tracker->pause;
+    tracker->next_catch_up = now + MAX(SHORTEST_PAUSE, PAUSE_PER_CATCH_UP * (hm_own_cpu_time() - before));
 }
 
-static void miss_everything(HmTracker *tracker)
+/* The kernel reports no unmapping, so mappings at ever new addresses would pile up. */
+static void check_growth(HmTracker *tracker, uint32_t pid)
 {
-    g_autoptr(GList) processes = hm_program_processes(tracker->journal->program);
-    for (const GList *process = processes; process; process = process->next)
-        hm_tracker_missed(tracker, ((const HmProcess *)process->data)->pid);
+    HmProcess *process = hm_program_live_process(tracker->journal->program, pid);
+    if (process && hm_program_keeps_only_the_present(tracker->journal->program) &&
+        hm_is_due_a_sweep(hm_intervals_count(process->mappings), process->checked_mappings))
+        g_hash_table_add(tracker->doubted, GUINT_TO_POINTER(pid));
 }
 
 void hm_tracker_add(HmTracker *tracker, const HmRecord *record)
@@ -148,8 +242,11 @@ void hm_tracker_add(HmTracker *tracker, const HmRecord *record)
     HmRecord news = *record;
     if (news.type == PERF_RECORD_MMAP2)
         hm_binaries_identify(tracker->binaries, news.pid, &news.mapping);
-    else if (news.type == PERF_RECORD_LOST)
-        miss_everything(tracker);
     HmEventSink sink = hm_journal_sink(tracker->journal);
     hm_emit_news(&sink, &news);
+    if (news.type == PERF_RECORD_MMAP2) {
+        check_growth(tracker, news.pid);
+    } else if (news.type == PERF_RECORD_LOST) {
+        tracker->lost = true;
+    }
 }

@@ -18,5 +18,12 @@ void hm_tracker_adopt(HmTracker *tracker, uint32_t pid);
 /* Notes that a process used an address in no known mapping. The kernel does not report mremap. */
 void hm_tracker_missed(HmTracker *tracker, uint32_t pid);
 
-/* Reads /proc again, now and then, where records were lost or mappings missed. */
+/* Reads /proc again, now and then: where records were lost or mappings missed, or many mappings may be gone.
+ */
 void hm_tracker_catch_up(HmTracker *tracker);
+
+/*
+ * Stands in for a lost record of an exit. Call it once the records up to the last hm_tracker_catch_up have
+ * been added, until it gives false.
+ */
+bool hm_tracker_next_lost_exit(HmTracker *tracker, HmRecord *exit);
