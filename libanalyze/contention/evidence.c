@@ -264,9 +264,27 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmT
     }
 }
 
+static bool is_thread_kept(HmKey key, G_GNUC_UNUSED void *value, void *program)
+{
+    return hm_program_thread_by_index(program, key.low)->tid != 0;
+}
+
+/* The latest stay in any case, since the line's standing rests on them. */
+static void drop_forgotten_threads(HmWatchEvidence *watched, const HmProgram *program)
+{
+    enum {
+        LATEST = 32
+    };
+    for (size_t i = watched ? watched->threads->len - MIN(watched->threads->len, LATEST) : 0; i-- > 0;)
+        if (!hm_program_thread_by_index(program, ((HmThreadEvidence *)watched->threads->pdata[i])->thread)
+                 ->tid)
+            g_ptr_array_remove_index(watched->threads, i);
+}
+
 void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *event)
 {
     if (event->kind == HM_EVENT_SAMPLE) {
+        hm_map_sweep(evidence->last_samples, is_thread_kept, program);
         add_sample(evidence, program, event);
     } else if (event->kind == HM_EVENT_WATCH || event->kind == HM_EVENT_TRAP) {
         const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
@@ -274,6 +292,8 @@ void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *ev
         HmKey key =
             hm_program_line(program, hm_program_process(program, event->pid), address, evidence->line_size);
         HmLineEvidence *line = hm_map_get(evidence->lines, key);
+        if (event->kind == HM_EVENT_WATCH && !event->watch.slot && hm_program_keeps_only_the_present(program))
+            drop_forgotten_threads(line->watched, program);
         if (event->kind == HM_EVENT_WATCH)
             add_watch(evidence, line, thread->index, &event->watch);
         else

@@ -48,6 +48,16 @@ void hm_probes_add(HmProbes *probes, const HmEvent *probe)
         probed->first = *round;
 }
 
+static bool is_of_live_thread(HmKey key, G_GNUC_UNUSED void *value, void *program)
+{
+    return hm_program_live_thread(program, key.high) != NULL;
+}
+
+void hm_probes_forget_ended(HmProbes *probes, HmProgram *program)
+{
+    hm_map_sweep(probes->probed, is_of_live_thread, program);
+}
+
 void hm_probes_rewind(HmProbes *probes)
 {
     probes->rewound = true;

@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "recording/event.h"
+#include "program/program.h"
 
 typedef struct HmProbes HmProbes;
 
@@ -16,6 +16,9 @@ void hm_probes_free(HmProbes *probes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmProbes, hm_probes_free)
 
 void hm_probes_add(HmProbes *probes, const HmEvent *probe);
+
+/* For a recorder: once there are many, drops those of threads that have ended. */
+void hm_probes_forget_ended(HmProbes *probes, HmProgram *program);
 
 /* For another pass over the same events: until a probe comes up again, the first of its kind stands in. */
 void hm_probes_rewind(HmProbes *probes);
