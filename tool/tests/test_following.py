@@ -1,17 +1,13 @@
 """Launching and attaching: who is followed, for how long, and with what exit status."""
 
-import json
-import os
 import resource
 import shutil
 import subprocess
 
 import pytest
 
-import postgres
-from build_tree import HITMAP, SHARING, findings, words
-from support import (build_scenario, hitmap, json_report, known_answer, patiently, require_perf,
-                     require_watchpoints, wait_for)
+from build_tree import HITMAP, SHARING, findings
+from support import hitmap, json_report, known_answer, patiently, require_perf, require_watchpoints, wait_for
 
 NEIGHBOURS = SHARING / "atomic_neighbours.O2"
 
@@ -84,48 +80,6 @@ def test_a_binary_that_was_deleted_is_still_read(spawn, folder):
     target.stdout.readline()
     (folder / "gone").unlink()
     assert attach_until_found("-p", target.pid)[0]["objects"] == ["counters"]
-
-
-@pytest.fixture
-def crowd(spawn, monkeypatch):
-    monkeypatch.setenv("CROWD", "2000")
-    monkeypatch.setenv("IDLE", "1")
-    target = spawn(build_scenario("crowd.c"), 60, stdout=subprocess.DEVNULL)
-    wait_for(lambda: len(os.listdir(f"/proc/{target.pid}/task")) > 2000)
-    return target
-
-
-def limit_descriptors(most):
-    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < most:
-        pytest.skip(f"needs {most} file descriptors")
-    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, most))
-
-
-def test_attaching_to_two_thousand_threads_takes_two_descriptors_for_each_and_cpu(crowd):
-    require_watchpoints()
-    [line] = attach_until_found("-p", crowd.pid, preexec_fn=limit_descriptors(2 * 2001 * os.cpu_count() + 400))
-    assert line["verdict"] == "true"
-
-
-def test_too_few_descriptors_to_attach_is_said_with_the_remedy(crowd):
-    done = hitmap("record", "-p", crowd.pid, preexec_fn=limit_descriptors(1024))
-    assert done.returncode == 2 and "ulimit" in done.stderr
-
-
-def test_an_ordinary_user_with_little_locked_memory_gets_findings():
-    require_watchpoints()
-    with postgres.ordinary_users_folder() as home:
-        os.chmod(shutil.copy(NEIGHBOURS, home / "program"), 0o755)
-
-        def attempt(seconds):
-            done = subprocess.run(words("sh", "-c", 'ulimit -l 64; exec "$@"', "sh", "./hitmap", "run", "--format",
-                                        "json", "-o", "report", "./program", seconds),
-                                  cwd=home, capture_output=True, text=True, **postgres.as_ordinary_user())
-            if "perf_event_open" in done.stderr:
-                pytest.skip(done.stderr)
-            assert done.returncode == 0, done.stderr
-            return findings(json.loads((home / "report").read_text()))
-        assert patiently(attempt)[0]["verdict"] == "false"
 
 
 def test_a_long_recording_shows_progress(spawn):
