@@ -19,6 +19,7 @@ import model_study
 import overhead
 import page_speed
 import real_server
+import scale
 
 Section = Callable[[argparse.Namespace, Path], bool]
 
@@ -28,6 +29,7 @@ SECTIONS: dict[str, Section] = {
     "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,
     "pgbench": overhead.measure_postgres,
+    "scale": scale.measure,
     "c2c": c2c_speed.measure,
     "check": layout_checks.measure,
     "page": page_speed.measure,

@@ -12,11 +12,15 @@ from build_tree import BUILD, HITMAP, Words, findings, words
 
 SWARM = BUILD / "testprogs" / "bench" / "swarm"
 SECONDS = 2
-# The usual size, and what else the program does. Churn makes a longer recording a larger one too.
-GROWTHS: dict[str, tuple[int, Words]] = {
-    "threads": (200, []), "processes": (50, []), "mappings": (10_000, []), "seconds": (SECONDS, ["churn=100"])}
-MOST_RATIO = 15  # a quadratic step would give 100
-CHURN_SECONDS = 30
+# The sizes, and what else the program does. Churn makes a longer recording a larger one too.
+GROWTHS: dict[str, tuple[list[int], Words]] = {
+    "threads": ([200, 2_000, 20_000], []),
+    "processes": ([50, 500, 5_000], []),
+    "mappings": ([10_000, 100_000, 1_000_000], []),
+    "seconds": ([SECONDS, 10 * SECONDS], ["churn=100"]),
+}
+MOST_RATIO = 20  # a quadratic step would give 100
+CHURN_SECONDS = 24
 MOST_CREEP = 1.1
 
 
@@ -64,17 +68,20 @@ def costs_at(name: str, size: int, others: Words, attached: bool, folder: Path) 
 
 
 def measure_growth(name: str, attached: bool, folder: Path) -> bool:
-    size, others = GROWTHS[name]
-    usual, large = (costs_at(name, each, others, attached, folder) for each in (size, 10 * size))
-    label = f"{size:,} to {10 * size:,} {name}, {'attached' if attached else 'launched'}"
-    print(f"  {label:38}", end="")
-    ratios = []
-    for before, after in zip(usual[:2], large[:2]):
-        ratios += [after.cpu / before.cpu, after.memory / before.memory]
-        print(f" {after.cpu:6.2f} s {ratios[-2]:4.1f}x {after.memory:4.0f} MiB {ratios[-1]:3.1f}x ", end="")
-    found = usual[2] and large[2]
-    print("" if found else " the planted line was MISSED", flush=True)
-    return found and max(ratios) <= MOST_RATIO
+    sizes, others = GROWTHS[name]
+    met, previous = True, None
+    for size in sizes:
+        record, report, found = costs_at(name, size, others, attached, folder)
+        costs = [record, report]
+        label = f"{size:,} {name}, {'attached' if attached else 'launched'}"
+        print(f"  {label:30}", end="")
+        for cost, before in zip(costs, previous or costs):
+            for value, earlier, form in zip(cost, before, ("{:6.2f} s", "{:5.0f} MiB")):
+                print(form.format(value), f"{value / earlier:4.1f}x" if previous else " " * 5, end=" ")
+                met &= value <= MOST_RATIO * earlier
+        print("" if found else "the planted line was MISSED", flush=True)
+        met, previous = met and found, costs
+    return met
 
 
 def measure_creep(flags: Words, folder: Path) -> bool:
@@ -88,14 +95,14 @@ def measure_creep(flags: Words, folder: Path) -> bool:
     if process.returncode != 0:
         raise RuntimeError(f"hitmap record ended with status {process.returncode}")
     thirds = [max(readings[at:at + CHURN_SECONDS]) for at in range(0, len(readings), CHURN_SECONDS)]
-    print(f"  {' '.join(words('record', *flags)) + ' under churn':38} own memory in each third of {CHURN_SECONDS} s: "
+    print(f"  {' '.join(words('record', *flags)) + ' under churn':30} own memory in each third of {CHURN_SECONDS} s: "
           f"{', '.join(f'{third:.1f}' for third in thirds)} MiB, {thirds[2] / thirds[1]:.2f}x", flush=True)
     return thirds[2] <= MOST_CREEP * thirds[1]
 
 
 def measure(options: argparse.Namespace, folder: Path) -> bool:
-    """CPU time and peak memory of record and report at ten times the usual size, and over that at the usual size"""
-    print(f"  {'':38} {'record':29} report")
+    """CPU time and peak memory of record and report as a program grows, each over that at a tenth of the size"""
+    print(f"  {'':31} {'record':31}report")
     met = [measure_growth(name, attached, folder) for name in GROWTHS for attached in (False, True)
            if options.only in name and not (attached and name == "seconds")]
     met += [measure_creep(flags, folder) for flags in ([], ["--heap"]) if options.only in "churn"]

@@ -94,7 +94,8 @@ static void add_idle_threads(const Aiming *aiming, size_t index, const HmLineEvi
         if (find_line_in(aiming, index, process, &address))
             g_ptr_array_extend(threads, process->threads, NULL, NULL);
     }
-    for (size_t i = 0, first = evidence->watched->threads->len; i < threads->len; i++)
+    for (size_t i = 0, first = evidence->watched->threads->len;
+         i < threads->len && aiming->aim->count < limit; i++)
         add_thread(aiming, index, ((const HmThread *)threads->pdata[(first + i) % threads->len])->tid, limit);
 }
 

@@ -126,13 +126,16 @@ void hm_suspects_add_objects(HmSuspects *suspects, HmProcess *process, uint64_t 
     const HmProgram *program = suspects->program;
     add_intervals(suspects, process, hm_scope_objects(program, process), 0, UINT64_MAX, 0, now);
     add_intervals(suspects, process, hm_program_regions(program, process->memory), 0, UINT64_MAX, 0, now);
-    for (const HmInterval *piece = hm_intervals_from(process->mappings, 0); piece;
-         piece = hm_intervals_from(process->mappings, piece->end)) {
-        const HmMapping *mapping = piece->value;
-        uint64_t shift = mapping->start - mapping->offset;
-        if (mapping->memory)
+    g_autoptr(GList) memories = hm_program_shared_with_regions(program);
+    for (const GList *memory = memories; memory; memory = memory->next) {
+        const HmIntervals *views = hm_process_views(process, GPOINTER_TO_UINT(memory->data));
+        for (const HmInterval *piece = views ? hm_intervals_from(views, 0) : NULL; piece;
+             piece = hm_intervals_from(views, piece->end)) {
+            const HmMapping *mapping = piece->value;
+            uint64_t shift = mapping->start - mapping->offset;
             add_intervals(suspects, process, hm_program_regions(program, mapping->memory),
                           piece->start - shift, piece->end - shift, shift, now);
+        }
     }
 }
 
@@ -248,8 +251,15 @@ static bool is_still_suspect(HmKey key, G_GNUC_UNUSED void *value, void *context
     return hm_map_find(context, key) != NULL;
 }
 
+static bool is_of_late(G_GNUC_UNUSED HmKey key, void *attention, void *pruning)
+{
+    return ((const Pruning *)pruning)->now - ((const HmAttention *)attention)->last_seen <=
+           2 * FORGOTTEN_AFTER;
+}
+
 static void prune_map(HmMap *map, Pruning pruning)
 {
+    hm_map_sweep(map, is_of_late, &pruning);
     if (hm_map_size(map) < MAX_TRACKED)
         return;
     while (hm_map_size(map) > MAX_TRACKED / 2) {
@@ -263,7 +273,5 @@ void hm_suspects_prune(HmSuspects *suspects, uint64_t now)
     Pruning pruning = {now, LEAST_SCORE / 4};
     prune_map(suspects->lines, pruning);
     prune_map(suspects->instructions, pruning);
-    HmMap *evidence = hm_evidence_lines(suspects->evidence);
-    if (hm_map_size(evidence) >= 2 * MAX_TRACKED)
-        hm_map_keep(evidence, is_still_suspect, suspects->lines);
+    hm_map_sweep(hm_evidence_lines(suspects->evidence), is_still_suspect, suspects->lines);
 }

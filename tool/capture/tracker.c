@@ -14,6 +14,8 @@
 #define LONGEST_PAUSE (10 * HM_SECOND)
 /* The rings fill meanwhile. */
 #define LONGEST_CATCH_UP (10 * HM_MILLISECOND)
+/* A burst of mappings is left to end first, since the recorder can hardly keep up with it as it is. */
+#define PAUSE_AFTER_GROWTH HM_SECOND
 
 /* The least pauses, in times what the reading took. */
 enum {
@@ -29,9 +31,10 @@ struct HmTracker {
     HmJournal *journal;
     HmBinaries *binaries;
     GHashTable *missed, *doubted; /* sets of pids, whose mappings are known to be wrong, and may be */
+    GHashTable *grown;            /* pids to be doubted at `next_sweep` */
     GArray *gone;                 /* Task: found dead, though the record of that may be still to come */
     bool lost;
-    uint64_t next_catch_up, next_if_missed, pause;
+    uint64_t next_catch_up, next_if_missed, next_sweep, pause;
 };
 
 HmTracker *hm_tracker_new(HmJournal *journal, HmBinaries *binaries)
@@ -41,6 +44,7 @@ HmTracker *hm_tracker_new(HmJournal *journal, HmBinaries *binaries)
                            .binaries = binaries,
                            .missed = g_hash_table_new(NULL, NULL),
                            .doubted = g_hash_table_new(NULL, NULL),
+                           .grown = g_hash_table_new(NULL, NULL),
                            .gone = g_array_new(FALSE, FALSE, sizeof(Task)),
                            .pause = SHORTEST_PAUSE};
     return tracker;
@@ -50,6 +54,7 @@ void hm_tracker_free(HmTracker *tracker)
 {
     g_hash_table_unref(tracker->missed);
     g_hash_table_unref(tracker->doubted);
+    g_hash_table_unref(tracker->grown);
     g_array_unref(tracker->gone);
     g_free(tracker);
 }
@@ -209,9 +214,17 @@ static size_t read_again(HmTracker *tracker, GHashTable *pids, uint64_t deadline
     return found;
 }
 
+static gboolean move_to(void *pid, G_GNUC_UNUSED void *value, void *set)
+{
+    g_hash_table_add(set, pid);
+    return TRUE;
+}
+
 void hm_tracker_catch_up(HmTracker *tracker)
 {
     uint64_t now = tracker->journal->now;
+    if (now >= tracker->next_sweep)
+        g_hash_table_foreach_remove(tracker->grown, move_to, tracker->doubted);
     bool is_wanted = tracker->lost || g_hash_table_size(tracker->doubted) ||
                      (g_hash_table_size(tracker->missed) && now >= tracker->next_if_missed);
     if (!is_wanted || now < tracker->next_catch_up)
@@ -232,9 +245,12 @@ void hm_tracker_catch_up(HmTracker *tracker)
 static void check_growth(HmTracker *tracker, uint32_t pid)
 {
     HmProcess *process = hm_program_live_process(tracker->journal->program, pid);
-    if (process && hm_program_keeps_only_the_present(tracker->journal->program) &&
-        hm_is_due_a_sweep(hm_intervals_count(process->mappings), process->checked_mappings))
-        g_hash_table_add(tracker->doubted, GUINT_TO_POINTER(pid));
+    if (!process || !hm_program_keeps_only_the_present(tracker->journal->program) ||
+        !hm_is_due_a_sweep(hm_intervals_count(process->mappings), process->checked_mappings))
+        return;
+    if (!g_hash_table_size(tracker->grown))
+        tracker->next_sweep = tracker->journal->now + PAUSE_AFTER_GROWTH;
+    g_hash_table_add(tracker->grown, GUINT_TO_POINTER(pid));
 }
 
 void hm_tracker_add(HmTracker *tracker, const HmRecord *record)

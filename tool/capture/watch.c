@@ -280,6 +280,7 @@ static void take_records(Watch *watch)
     uint64_t before = own_time(watch), samples = watch->feed.capture.samples;
     hm_feed_step(&watch->feed, take_record);
     hm_suspects_prune(watch->suspects, watch->journal->now);
+    hm_probes_forget_ended(watch->probes, watch->journal->program);
     uint64_t after = own_time(watch);
     hm_pacing_add_handling(&watch->pacing, after - before, watch->feed.capture.samples - samples);
     hm_pacing_advance(&watch->pacing, watch->journal->now, after);
