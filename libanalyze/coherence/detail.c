@@ -26,7 +26,7 @@ HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
 {
     HmProfile *profile = detailing->profile;
     HmDetail *detail = g_new(HmDetail, 1);
-    *detail = (HmDetail){.line = hm_line_new(),
+    *detail = (HmDetail){.line = hm_profile_add_line(profile, first->access->actor->process, first->address),
                          .spots = g_array_new(FALSE, FALSE, sizeof(HmSpot)),
                          .names = g_array_new(FALSE, TRUE, sizeof(HmName)),
                          .by_offset = g_new0(uint32_t, profile->line_size),
@@ -35,8 +35,6 @@ HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
     detail->sketch = hm_profile_sketch(profile, hm_map_key(detailing->simulation->by_key, first->slice.line));
     detail->sketch->exchanges = hm_map_new(sizeof(uint64_t), NULL);
     detail->contested = hm_contested_transfers(&detailing->simulation->lines[first->slice.line]);
-    g_ptr_array_add(profile->lines, detail->line);
-    hm_line_locate(detail->line, first->access->actor->process, first->address, profile);
     detail->line->pid = first->access->actor->pid;
     detail->line->address = simulated_address(detailing, first) - first->slice.offset;
     return detail;

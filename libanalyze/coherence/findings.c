@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/order.h"
-#include "base/text.h"
 #include "coherence/pairs.h"
 #include "contention/advice.h"
 #include "contention/lines.h"
@@ -12,7 +11,6 @@
 enum {
     MOST_USES = 20000, /* in a report, beyond which the spots with the most threads get one use each */
     FEW_THREADS = 4,
-    PARTS_FOR_MIXED = 10,
     PARTS_IN_PASSING = 200,
     NOTABLE_PARTS = 20, /* a twentieth of a line's transfers */
 };
@@ -83,10 +81,8 @@ static void add_all_uses(HmProfile *profile, HmDetail *detail, const HmProgram *
     g_autofree uint64_t *accesses = g_new0(uint64_t, detail->spots->len);
     uint64_t most = 0;
     for (size_t spot = 0; spot < detail->spots->len; spot++) {
-        for (size_t i = 0; i < hm_map_size(detail->visits); i++) {
-            const HmVisit *visit = hm_detail_visit(detail, i);
-            accesses[spot] += hm_visit_accesses(visit, spot);
-        }
+        for (size_t i = 0; i < hm_map_size(detail->visits); i++)
+            accesses[spot] += hm_visit_accesses(hm_detail_visit(detail, i), spot);
         most = MAX(most, accesses[spot]);
     }
     uint64_t least = MIN(most, hm_coherence_transfers(&detail->counts)) / PARTS_IN_PASSING;
@@ -103,8 +99,6 @@ static void add_all_uses(HmProfile *profile, HmDetail *detail, const HmProgram *
     for (size_t i = 0; i < line->uses->len; i++)
         hm_line_use(line, i)->share =
             (double)hm_line_use(line, i)->transfers / hm_coherence_transfers(&profile->model->counts);
-    line->hitm = 0;
-    g_array_set_size(line->members, 0);
     hm_line_complete(line, program, profile->strings);
     line->title = title;
     g_ptr_array_set_size(line->objects, objects);
@@ -155,10 +149,10 @@ static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers
     profile->model->counts.transfers_true += detail->counts.transfers_true - proved;
     line->transfers_true = detail->counts.transfers_true;
     line->transfers_false = all - line->transfers_true;
-    line->sharing = detail->contested < least_transfers             ? HM_SHARING_UNCONFIRMED
-                    : line->transfers_true * PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
-                    : line->transfers_false * PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
-                                                                    : HM_SHARING_MIXED;
+    line->sharing = detail->contested < least_transfers                ? HM_SHARING_UNCONFIRMED
+                    : line->transfers_true * HM_PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
+                    : line->transfers_false * HM_PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
+                                                                       : HM_SHARING_MIXED;
     if (line->sharing >= HM_SHARING_TRUE && moves_by_reuse(line))
         hm_line_doubt(line, "The line moves because one thread frees a block and another is given its "
                             "address. No object is shared.");
@@ -204,9 +198,6 @@ static void list_silent_stores(const HmMap *sums, GArray *list)
     g_array_sort(list, compare_silent_stores);
 }
 
-#define SAY(line, profile, ...)                                                                              \
-    g_ptr_array_add((line)->advice, (char *)hm_keep_printf((profile)->strings, __VA_ARGS__))
-
 static void advise_on_silent_stores(HmLine *line, const HmProfile *profile)
 {
     g_autoptr(HmMap) sums = hm_map_new(sizeof(HmSilentStores), NULL);
@@ -215,7 +206,8 @@ static void advise_on_silent_stores(HmLine *line, const HmProfile *profile)
     list_silent_stores(sums, list);
     const HmSilentStores *worst = (const HmSilentStores *)list->data;
     if (list->len && worst->transfers * NOTABLE_PARTS >= line->sorted_by)
-        SAY(line, profile,
+        HM_ADVISE(
+            line, profile,
             "%.0f%% of the stores to %s in %s change nothing, and they make %.0f%% of this line's transfers. "
             "Try: drop them, or store only when the value differs.",
             100.0 * worst->silent_stores / worst->stores, worst->field, worst->function ?: "unknown code",
@@ -227,14 +219,14 @@ static void advise(const HmDetail *detail, const HmProfile *profile)
 {
     HmLine *line = detail->line;
     if (line->doubt) {
-        SAY(line, profile, "%s", line->doubt);
+        HM_ADVISE(line, profile, "%s", line->doubt);
         return;
     }
     if (line->sharing == HM_SHARING_UNCONFIRMED) {
-        SAY(line, profile,
-            "The line moved only %" PRIu64
-            " time%s between live threads, too few to tell contention from a handover.",
-            detail->contested, hm_plural(detail->contested));
+        HM_ADVISE(line, profile,
+                  "The line moved only %" PRIu64
+                  " time%s between live threads, too few to tell contention from a handover.",
+                  detail->contested, hm_plural(detail->contested));
         return;
     }
     if (!detail->is_moved)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "contention/allocations.h"
 #include "contention/scan.h"
 
@@ -10,15 +9,6 @@
 #define NOTABLE_SHARE 0.1
 #define ONE_FIELD_PART 0.9
 #define NOTABLE_PART 0.25
-
-typedef struct {
-    HmLine *line;
-    const HmProfile *profile;
-    uint32_t line_size;
-} Advice;
-
-#define SAY(advice, ...)                                                                                     \
-    g_ptr_array_add((advice)->line->advice, (char *)hm_keep_printf((advice)->profile->strings, __VA_ARGS__))
 
 static const HmFieldPair *heaviest_pair(const HmLine *line, HmSharing sharing)
 {
@@ -28,18 +18,19 @@ static const HmFieldPair *heaviest_pair(const HmLine *line, HmSharing sharing)
     return NULL;
 }
 
-static void advise_on_elements(const Advice *advice, const HmName *element)
+static void advise_on_elements(HmLine *line, const HmProfile *profile, const HmName *element)
 {
-    uint32_t size = advice->line_size;
+    uint32_t size = profile->line_size;
     uint64_t padded = (element->stride + size - 1) / size * size;
     if (padded == element->stride)
-        SAY(advice,
-            "Try: align %s to %u bytes. Each %s fills whole lines, but the array begins %" PRIu64
-            " bytes into one.",
-            element->array, size, element->array_type, element->array_address % size);
+        HM_ADVISE(line, profile,
+                  "Try: align %s to %u bytes. Each %s fills whole lines, but the array begins %" PRIu64
+                  " bytes into one.",
+                  element->array, size, element->array_type, element->array_address % size);
     else
-        SAY(advice, "Try: a line for each %s in %s (_Alignas(%u); %" PRIu64 " -> %" PRIu64 " bytes each).",
-            element->array_type, element->array, size, element->stride, padded);
+        HM_ADVISE(line, profile,
+                  "Try: a line for each %s in %s (_Alignas(%u); %" PRIu64 " -> %" PRIu64 " bytes each).",
+                  element->array_type, element->array, size, element->stride, padded);
 }
 
 static const char *naming_hint(const HmLine *line, const HmName *name)
@@ -54,30 +45,33 @@ static const char *naming_hint(const HmLine *line, const HmName *name)
                             : " A layout table would name the fields.";
 }
 
-static void advise_on_false_sharing(const Advice *advice, const HmFieldPair *pair)
+static void advise_on_false_sharing(HmLine *line, const HmProfile *profile, const HmFieldPair *pair)
 {
     const HmName *first = &pair->first->name, *second = &pair->second->name;
-    uint32_t size = advice->line_size;
+    uint32_t size = profile->line_size;
     if (pair->second_written)
-        SAY(advice, "Different threads write %s and %s, which only share the line.", first->path,
-            second->path);
+        HM_ADVISE(line, profile, "Different threads write %s and %s, which only share the line.", first->path,
+                  second->path);
     else
-        SAY(advice,
+        HM_ADVISE(
+            line, profile,
             "Each write to %s takes the line from a thread that reads %s and has no use for that write.",
             first->path, second->path);
 
-    if (hm_advise_on_allocations(advice->line, pair, advice->profile))
+    if (hm_advise_on_allocations(line, pair, profile))
         return;
     if (first->array && first->array == second->array && first->index != second->index)
-        advise_on_elements(advice, first);
+        advise_on_elements(line, profile, first);
     else if (first->by != HM_NAMED_BY_MAPPING && first->object != second->object)
-        SAY(advice, "Try: _Alignas(%u) on both %s and %s. They are separate objects that lie side by side.",
-            size, first->object, second->object);
+        HM_ADVISE(line, profile,
+                  "Try: _Alignas(%u) on both %s and %s. They are separate objects that lie side by side.",
+                  size, first->object, second->object);
     else if (first->field && second->field && first->path != second->path)
-        SAY(advice, "Try: move %s and %s onto different lines (_Alignas(%u) on the later one).", first->path,
-            second->path, size);
+        HM_ADVISE(line, profile, "Try: move %s and %s onto different lines (_Alignas(%u) on the later one).",
+                  first->path, second->path, size);
     else
-        SAY(advice, "Try: put them on different %u-byte lines.%s", size, naming_hint(advice->line, first));
+        HM_ADVISE(line, profile, "Try: put them on different %u-byte lines.%s", size,
+                  naming_hint(line, first));
 }
 
 /* The field that nearly all the true sharing is about, if there is one. */
@@ -97,101 +91,107 @@ static const char *sole_field(const HmLine *line, const HmFieldPair *heaviest)
     return own >= ONE_FIELD_PART * all ? path : NULL;
 }
 
-static void advise_on_true_sharing(const Advice *advice, const HmFieldPair *pair, bool scanned)
+static void advise_on_true_sharing(HmLine *line, const HmProfile *profile, const HmFieldPair *pair,
+                                   bool scanned)
 {
-    const char *field = sole_field(advice->line, pair);
+    const char *field = sole_field(line, pair);
     const char *remedy =
         pair->second_written
             ? "Try: use it less often, by batching the work or giving each thread its own."
             : "Try: write it less often, skipping stores that change nothing, or read it less often.";
-    if (advice->line->sharing == HM_SHARING_MIXED)
-        SAY(advice, "The threads also really share %s, and padding leaves that traffic as it is.",
-            pair->first->name.path);
+    if (line->sharing == HM_SHARING_MIXED)
+        HM_ADVISE(line, profile,
+                  "The threads also really share %s, and padding leaves that traffic as it is.",
+                  pair->first->name.path);
     else if (field)
-        SAY(advice, "The threads really share this one field, %s. Padding will not help. %s", field, remedy);
+        HM_ADVISE(line, profile, "The threads really share this one field, %s. Padding will not help. %s",
+                  field, remedy);
     else if (scanned)
-        SAY(advice, "The reader wants what the writers store, so the line must move. %s", remedy);
+        HM_ADVISE(line, profile, "The reader wants what the writers store, so the line must move. %s",
+                  remedy);
     else
-        SAY(advice,
+        HM_ADVISE(
+            line, profile,
             "The threads really share several fields here, chiefly %s, and use them together. Moving them "
             "apart means more lines to fetch, and may gain or lose: measure it. %s",
             pair->first->name.path, remedy);
 }
 
-static void price_scan(const Advice *advice, const HmScan *scan)
+static void price_scan(HmLine *line, const HmProfile *profile, const HmScan *scan)
 {
     const HmUse *reader = scan->reader;
     g_autofree char *slots =
         scan->whole_array ? g_strdup_printf("all %" PRIu64 " elements of %s", scan->slots, reader->name.array)
                           : g_strdup_printf("the %" PRIu64 " slots seen here", scan->slots);
-    SAY(advice,
-        "Padding has a price: %s scans the slots. A scan of %s reads %" PRIu64 " line%s now, and %" PRIu64
-        " with a line for each.",
-        reader->function ?: "a thread", slots, scan->lines_now, hm_plural(scan->lines_now),
-        scan->lines_padded);
+    HM_ADVISE(line, profile,
+              "Padding has a price: %s scans the slots. A scan of %s reads %" PRIu64
+              " line%s now, and %" PRIu64 " with a line for each.",
+              reader->function ?: "a thread", slots, scan->lines_now, hm_plural(scan->lines_now),
+              scan->lines_padded);
 }
 
-static void qualify_cost(const Advice *advice)
+static void qualify_cost(HmLine *line, const HmProfile *profile)
 {
-    const HmLine *line = advice->line;
-    uint32_t cpus = advice->profile->totals.cpus;
+    uint32_t cpus = profile->totals.cpus;
     if (line->deferred_share > NOTABLE_PART * line->share)
-        SAY(advice,
+        HM_ADVISE(
+            line, profile,
             "%.0f%% of this time lands elsewhere: on a later fence or atomic that waits for these stores.",
             100 * line->deferred_share / line->share);
     if (line->probed_share > NOTABLE_PART * line->share)
-        SAY(advice,
+        HM_ADVISE(
+            line, profile,
             "The share is an estimate: the code overwrites its address register, so its time is spread over "
             "the addresses that a breakpoint saw it use.");
     if (line->later_atomics_share > MAX(line->share, NOTABLE_SHARE))
-        SAY(advice,
+        HM_ADVISE(
+            line, profile,
             "The cost may land elsewhere. A plain store stalls the next lock or atomic, and these threads "
             "spend %.0f%% of the time on uncontended ones, as in %s.",
             100 * line->later_atomics_share, line->later_atomics_function ?: "unknown code");
     else if (line->share < CHEAP_SHARE)
-        SAY(advice, "This is cheap here, on %u CPU%s, and may be dear on more.%s", cpus, hm_plural(cpus),
-            line->has_plain_stores ? " Part of a plain store's cost lands on later code." : "");
+        HM_ADVISE(line, profile, "This is cheap here, on %u CPU%s, and may be dear on more.%s", cpus,
+                  hm_plural(cpus),
+                  line->has_plain_stores ? " Part of a plain store's cost lands on later code." : "");
 }
 
-static void explain_doubt(const Advice *advice)
+static void explain_doubt(HmLine *line, const HmProfile *profile)
 {
-    const HmLine *line = advice->line;
     if (line->doubt)
-        SAY(advice, "%s", line->doubt);
+        HM_ADVISE(line, profile, "%s", line->doubt);
     else if (!line->windows)
-        SAY(advice,
-            "Samples show several threads on this line and a write, but no watchpoint has checked it.");
+        HM_ADVISE(line, profile,
+                  "Samples show several threads on this line and a write, but no watchpoint has checked it.");
     else if (!line->moved)
-        SAY(advice,
+        HM_ADVISE(
+            line, profile,
             "Samples show several threads on this line and a write, but %u watch window%s did not catch them "
             "at it together. A longer recording may settle it.",
             line->windows, hm_plural(line->windows));
     else
-        SAY(advice,
-            "The line was seen moving between CPUs, but the evidence is too thin to call that true or "
-            "false sharing. A longer recording may settle it.");
+        HM_ADVISE(line, profile,
+                  "The line was seen moving between CPUs, but the evidence is too thin to call that true or "
+                  "false sharing. A longer recording may settle it.");
 }
 
 void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
 {
-    const Advice advice = {line, profile, profile->line_size};
     HmScan scan;
     bool scanned = hm_find_scan(line, profile->line_size, &scan);
     if (line->sharing != HM_SHARING_TRUE)
-        advise_on_false_sharing(&advice, heaviest_pair(line, HM_SHARING_FALSE));
+        advise_on_false_sharing(line, profile, heaviest_pair(line, HM_SHARING_FALSE));
     if (line->sharing != HM_SHARING_FALSE)
-        advise_on_true_sharing(&advice, heaviest_pair(line, HM_SHARING_TRUE), scanned);
+        advise_on_true_sharing(line, profile, heaviest_pair(line, HM_SHARING_TRUE), scanned);
     if (scanned)
-        price_scan(&advice, &scan);
+        price_scan(line, profile, &scan);
 }
 
 void hm_advise(HmLine *line, const HmProfile *profile)
 {
-    const Advice advice = {line, profile, profile->line_size};
     if (line->sharing == HM_SHARING_UNCONFIRMED) {
-        explain_doubt(&advice);
+        explain_doubt(line, profile);
         return;
     }
     hm_advise_on_verdict(line, profile);
-    qualify_cost(&advice);
+    qualify_cost(line, profile);
 }

@@ -1,7 +1,12 @@
 /* What a line's verdict means and what to try, in sentences that claim no more than the evidence. */
 #pragma once
 
+#include "base/text.h"
 #include "contention/profile.h"
+
+/* Adds a sentence, from a format and its arguments, to a line's advice. */
+#define HM_ADVISE(line, profile, ...)                                                                        \
+    g_ptr_array_add((line)->advice, (char *)hm_keep_printf((profile)->strings, __VA_ARGS__))
 
 /* For any source: what the verdict of a line means, and what to try. The line has its uses and pairs. */
 void hm_advise_on_verdict(HmLine *line, const HmProfile *profile);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "contention/advice.h"
 
 #define NOTABLE_PAIR 0.05
 
@@ -146,8 +146,6 @@ static bool aligning_would_cure(const HmLine *line, const HmFieldPair *heaviest,
     return true;
 }
 
-#define SAY(...) g_ptr_array_add(line->advice, (char *)hm_keep_printf(profile->strings, __VA_ARGS__))
-
 static bool lies_in_heap(const HmUse *use)
 {
     return use->allocation && use->name.block.kind == HM_BLOCK_HEAP;
@@ -162,21 +160,27 @@ bool hm_advise_on_allocations(HmLine *line, const HmFieldPair *pair, const HmPro
     uint32_t size = profile->line_size;
     if (first->address != second->address) {
         line->cause = HM_CAUSE_NEIGHBOURS;
-        SAY("These are separate allocations, of %" PRIu64 " and %" PRIu64
+        HM_ADVISE(
+            line, profile,
+            "These are separate allocations, of %" PRIu64 " and %" PRIu64
             " bytes, that the allocator put side by side. Moving fields will not part them. Try: whole lines "
             "for each (aligned_alloc(%u, ...) with the size rounded up to %u, or alignas(%u) on a C++ type).",
             first->size, second->size, size, size, size);
     } else if (aligning_would_cure(line, pair, size)) {
         line->cause = HM_CAUSE_UNALIGNED_BASE;
-        SAY("The base is unaligned: %s begins %" PRIu64
+        HM_ADVISE(
+            line, profile,
+            "The base is unaligned: %s begins %" PRIu64
             " bytes into a line. From the start of one, these would lie on different lines. Try: align the "
             "allocation (aligned_alloc(%u, ...), or alignas(%u) on a C++ type).",
             first->name, first->address % size, size, size);
     } else {
         line->cause = HM_CAUSE_INSIDE_OBJECT;
-        SAY("Both lie inside one allocation, %s, and aligning it would not part them.%s", first->name,
-            first->address % size ? " Once they are apart, align it too: malloc ignores a type's alignment."
-                                  : "");
+        HM_ADVISE(line, profile, "Both lie inside one allocation, %s, and aligning it would not part them.%s",
+                  first->name,
+                  first->address % size
+                      ? " Once they are apart, align it too: malloc ignores a type's alignment."
+                      : "");
     }
     return line->cause != HM_CAUSE_INSIDE_OBJECT;
 }

@@ -8,12 +8,15 @@
 #include "contention/allocations.h"
 #include "program/scope.h"
 
-void hm_line_locate(HmLine *line, const HmProcess *process, uint64_t address, HmProfile *profile)
+HmLine *hm_profile_add_line(HmProfile *profile, const HmProcess *process, uint64_t address)
 {
+    HmLine *line = hm_line_new();
+    g_ptr_array_add(profile->lines, line);
     line->pid = process->pid;
     line->address = address & ~(uint64_t)(profile->line_size - 1);
     line->mapping = hm_name_mapping(process, address, profile->strings);
     line->shared_mapping = hm_process_place(process, address).memory != process->memory;
+    return line;
 }
 
 HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread, const HmAccess *access,
@@ -134,6 +137,8 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
     name_heap_alike(line, strings);
     g_array_sort(line->uses, compare_uses);
     hm_line_list_allocations(line, program, strings);
+    line->share = 0;
+    line->samples = line->hitm = 0;
     g_autoptr(HmMap) threads = hm_map_new(sizeof(HmLineThread), NULL);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);
@@ -154,7 +159,7 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
             g_ptr_array_add(line->objects, (char *)use->name.object);
     }
     line->threads = hm_map_size(threads);
-    g_array_append_vals(line->members, hm_map_value(threads, 0), line->threads);
+    g_array_append_vals(g_array_set_size(line->members, 0), hm_map_value(threads, 0), line->threads);
     line->title = make_title(line, strings);
     line->sketch = hm_line_use(line, 0)->sketch;
 }
@@ -229,6 +234,7 @@ void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
     line->sharing = hm_judge(parties, bytes_in_turns, pairs);
+    g_array_set_size(line->pairs, 0);
     for (size_t i = 0; i < pairs->len; i++) {
         const HmPair *pair = &g_array_index(pairs, HmPair, i);
         hm_line_add_pair(line, (HmFieldPair){example_of(line, &pair->first), example_of(line, &pair->second),
@@ -241,7 +247,9 @@ void hm_line_doubt(HmLine *line, const char *why)
 {
     line->sharing = HM_SHARING_UNCONFIRMED;
     line->doubt = why;
+    line->cause = HM_CAUSE_UNKNOWN;
     g_array_set_size(line->pairs, 0);
+    g_ptr_array_set_size(line->advice, 0);
 }
 
 static int compare_lines(const void *left, const void *right)

@@ -8,8 +8,8 @@ enum {
     HM_MAX_PARTIES = 32
 };
 
-/* Says where the line that holds `address` lies. */
-void hm_line_locate(HmLine *line, const HmProcess *process, uint64_t address, HmProfile *profile);
+/* Adds the line that holds `address`, with its place and nothing more. */
+HmLine *hm_profile_add_line(HmProfile *profile, const HmProcess *process, uint64_t address);
 
 /* Finds or adds, in a map of HmUse, the one for a thread's access. It gets the access's flags, and its name.
  */
@@ -35,7 +35,7 @@ void hm_line_sort_pairs(HmLine *line);
 /* Gives the line its verdict and pairs. */
 void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns);
 
-/* Takes the verdict back. `why` is a sentence that outlives the line. */
+/* Takes back the verdict and all that rests on it. `why` is NULL, or a sentence that outlives the line. */
 void hm_line_doubt(HmLine *line, const char *why);
 
 /* Sorts and numbers the lines, and counts the contended and the suspect. */

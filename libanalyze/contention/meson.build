@@ -22,5 +22,6 @@ libanalyze_sources += files(
   'usage.c',
   'verdict.c',
   'watch.c',
+  'watched.c',
 )
 unit_tests += ['contention', 'views']

@@ -196,10 +196,8 @@ static const HmUse *find_use(Pmu *pmu, Chosen *chosen, const HmThread *thread, c
 {
     HmAccess access = hm_reader_explain(pmu->analysis->recording, thread->process, &event->memory);
     if (!chosen->line) {
-        chosen->line = hm_line_new();
+        chosen->line = hm_profile_add_line(pmu->profile, thread->process, access.address);
         chosen->uses = hm_map_new(sizeof(HmUse), NULL);
-        g_ptr_array_add(pmu->profile->lines, chosen->line);
-        hm_line_locate(chosen->line, thread->process, access.address, pmu->profile);
     }
     HmUse *use = hm_use_for(chosen->uses, pmu->analysis->program, thread, &access, pmu->profile);
     use->memory = use->memory ?: hm_profile_new_memory(pmu->profile);

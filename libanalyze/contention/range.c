@@ -1,6 +1,6 @@
 #include "contention/range.h"
 
-#include "base/text.h"
+#include "contention/advice.h"
 #include "contention/lines.h"
 #include "contention/totals.h"
 
@@ -33,15 +33,12 @@ static void review(HmLine *line, HmSharing overall, HmProfile *profile)
     bool stands_alone = line->bounced_windows >= WINDOWS_TO_STAND_ALONE * MAX(profile->line_size / 64, 1);
     if (line->sharing == overall || (line->sharing != HM_SHARING_UNCONFIRMED && stands_alone))
         return;
-    line->sharing = HM_SHARING_UNCONFIRMED;
-    g_array_set_size(line->pairs, 0);
-    g_ptr_array_set_size(line->advice, 0);
-    g_ptr_array_add(line->advice, (char *)hm_keep_printf(
-                                      profile->strings,
-                                      "Over the whole recording its verdict is %s, but it was watched too "
-                                      "seldom in this time to say what it was then. Try: a longer range, or "
-                                      "a recording of this time alone, with --delay and --duration.",
-                                      hm_sharing_name(overall)));
+    hm_line_doubt(line, NULL);
+    HM_ADVISE(line, profile,
+              "Over the whole recording its verdict is %s, but it was watched too seldom in this time to say "
+              "what it was then. Try: a longer range, or a recording of this time alone, with --delay and "
+              "--duration.",
+              hm_sharing_name(overall));
 }
 
 void hm_range_review_verdicts(HmProfile *range, const HmProfile *whole)

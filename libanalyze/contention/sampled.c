@@ -207,17 +207,14 @@ void hm_judge_sampled_line(HmLine *line, const HmProfile *profile, uint64_t tota
     if (enough && line->threads >= 2)
         judge(line, profile->line_size, total, CHANCE_TO_MISS);
     if (line->sharing == HM_SHARING_MIXED) {
-        g_array_set_size(line->pairs, 0);
         judge(line, profile->line_size, total, CHANCE_TO_MISS_IF_MIXED);
-        if (line->sharing != HM_SHARING_MIXED) {
-            line->sharing = HM_SHARING_UNCONFIRMED;
-            g_array_set_size(line->pairs, 0);
-        }
+        if (line->sharing != HM_SHARING_MIXED)
+            hm_line_doubt(line, NULL);
     }
     if (line->sharing >= HM_SHARING_TRUE)
         doubt_true_sharing(line);
     if (line->sharing == HM_SHARING_UNCONFIRMED)
-        g_ptr_array_add(line->advice, (char *)(line->doubt ?: explain_doubt(line, enough)));
+        HM_ADVISE(line, profile, "%s", line->doubt ?: explain_doubt(line, enough));
     else
         hm_advise_on_verdict(line, profile);
 }

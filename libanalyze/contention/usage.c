@@ -127,20 +127,14 @@ static bool is_off_the_path(const HmUsage *usage, uint32_t thread, const Touch *
 
 static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Touch *touch, uint32_t cpu)
 {
-    HmLineUsage *line = hm_map_get(usage->lines, touch->key);
-    if (!line->uses) {
-        uint64_t address = touch->access->address & ~(uint64_t)(usage->line_size - 1);
-        *line = (HmLineUsage){.key = touch->key,
-                              .pid = process->pid,
-                              .address = address,
-                              .mapping =
-                                  hm_name_mapping(process, touch->access->address, usage->profile->strings),
-                              .shared_mapping = hm_line_place(touch->key).memory != process->memory,
+    HmLineUsage *seen = hm_map_get(usage->lines, touch->key);
+    if (!seen->line)
+        *seen = (HmLineUsage){.key = touch->key,
+                              .line = hm_profile_add_line(usage->profile, process, touch->access->address),
                               .uses = hm_map_new(sizeof(HmUse), NULL),
                               .cpus = hm_map_new(1, NULL)};
-    }
-    hm_map_get(line->cpus, (HmKey){0, cpu});
-    return line;
+    hm_map_get(seen->cpus, (HmKey){0, cpu});
+    return seen;
 }
 
 static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, HmLineUsage *line,
@@ -187,17 +181,17 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
         hm_field_shares_add(usage->fields, hm_scope_layout(program, process), &object, blamed.access, share);
     if (blamed.standing < HM_STANDING_SUSPECT)
         return;
-    HmLineUsage *line = line_for(usage, process, &blamed, event->sample.cpu);
-    HmUse *use = use_for(usage, program, event, line, blamed.access);
-    hm_caller_tally_add(&line->callers, hm_program_catalog(program), blamed.access->code, event->sample.stack,
+    HmLineUsage *seen = line_for(usage, process, &blamed, event->sample.cpu);
+    HmUse *use = use_for(usage, program, event, seen, blamed.access);
+    hm_caller_tally_add(&seen->callers, hm_program_catalog(program), blamed.access->code, event->sample.stack,
                         share);
     use->samples++;
     hm_timeline_add(usage->profile->timeline, &use->sketch->costs, event->time, event->sample.weight);
     use->share += share;
     if (blamed.access->role == HM_ROLE_UNFENCED)
-        line->deferred_share += share;
+        seen->line->deferred_share += share;
     if (probed >> (blamed.access - accesses->items) & 1)
-        line->probed_share += share;
+        seen->line->probed_share += share;
 }
 
 void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event)

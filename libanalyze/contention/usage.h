@@ -7,13 +7,9 @@
 /* All that was seen on one line. Its uses have their names but not yet their threads' or functions'. */
 typedef struct {
     HmKey key;
-    uint32_t pid;
-    uint64_t address;
-    const char *mapping;
-    bool shared_mapping;
-    double deferred_share, probed_share;
-    HmMap *uses; /* HmUse */
-    HmMap *cpus; /* a set */
+    HmLine *line; /* the profile's; has only its place, and its deferred and probed shares */
+    HmMap *uses;  /* HmUse */
+    HmMap *cpus;  /* a set */
     HmCallerTally *callers;
 } HmLineUsage;
 

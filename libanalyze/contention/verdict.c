@@ -2,8 +2,7 @@
 
 #include "base/order.h"
 
-/* Each kind must hold this much for the line to be mixed. */
-#define MIXED_PART 0.1
+#define MIXED_PART (1.0 / HM_PARTS_FOR_MIXED)
 /* A thread with no sample on the line still counts, as this much of one: plain stores rarely get any. */
 #define UNSAMPLED_COST 0.5
 /*
@@ -203,9 +202,9 @@ HmSharing hm_judge(const GArray *parties, bool bytes_in_turns, GArray *pairs)
     g_autoptr(HmMap) found = hm_map_new(sizeof(HmPair), NULL);
     Trial trial = {.claims = claims, .bytes_in_turns = bytes_in_turns, .pairs = found};
     mark_common_claims(&trial);
-    double total = 0;
     for (size_t i = 0; i < claims->len; i++)
         divide_cost(&trial, claim_at(&trial, i));
+    double total = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(trial.weights); i++)
         total += trial.weights[i];
 

@@ -10,6 +10,10 @@ typedef enum {
     HM_SHARING_MIXED,
 } HmSharing;
 
+enum {
+    HM_PARTS_FOR_MIXED = 10 /* a line is mixed when each kind holds at least one part in so many */
+};
+
 typedef struct {
     HmSpan span;
     double cost; /* in samples */

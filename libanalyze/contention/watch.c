@@ -149,7 +149,6 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
     hm_collect_findings(profile, analysis->program, watch.evidence, watch.usage);
     if (whole)
         hm_range_review_verdicts(profile, whole);
-    hm_profile_keep_worst(profile, analysis->options->most_lines);
     note_limits(profile);
     return true;
 }

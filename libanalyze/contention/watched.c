@@ -1,0 +1,167 @@
+#include "contention/watched.h"
+
+#include "base/order.h"
+#include "contention/handoffs.h"
+#include "contention/lines.h"
+
+/* A line with a first verdict, and what that rests on. */
+typedef struct {
+    const HmLine *line;
+    const HmLineEvidence *evidence;
+    const HmProfile *profile;
+    const HmUsage *usage;
+    const GArray *parties;
+    HmTurns turns;
+    bool in_turns; /* as it was judged */
+} Case;
+
+static int compare_by_traps(const void *left, const void *right)
+{
+    const HmThreadEvidence *a = *(void *const *)left, *b = *(void *const *)right;
+    return HM_DESCENDING(a->traps, b->traps) ?: HM_ASCENDING(a->thread, b->thread);
+}
+
+/* A thread that only ever had the line to itself, such as the one that set it up, is no party to the fight.
+ */
+static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, const HmProfile *profile)
+{
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    bool crowded = watched->threads->len >= HM_REMEMBERED_THREADS;
+    for (size_t i = 0; i < watched->threads->len; i++) {
+        HmThreadEvidence *thread = watched->threads->pdata[i];
+        if (hm_thread_is_active(thread) && (thread->had_company || crowded))
+            g_ptr_array_add(threads, thread);
+    }
+    g_ptr_array_sort(threads, compare_by_traps);
+
+    GArray *parties = hm_parties_new();
+    for (size_t i = 0; i < MIN(threads->len, HM_MAX_PARTIES); i++) {
+        const HmThreadEvidence *thread = threads->pdata[i];
+        HmParty *party = hm_parties_add(parties, line, thread->thread, profile->totals.samples);
+        hm_thread_byte_uses(thread, profile->line_size, party->uses);
+    }
+    return parties;
+}
+
+/* A thread that takes over another's task writes what that one wrote. One that only reads it does not. */
+static bool some_party_only_reads_written_bytes(const GArray *parties)
+{
+    for (uint32_t at = 0; at < HM_MAX_LINE_SIZE; at++) {
+        bool read = false, written = false;
+        for (size_t i = 0; i < parties->len; i++) {
+            read |= g_array_index(parties, HmParty, i).uses[at] == HM_BYTE_READ;
+            written |= g_array_index(parties, HmParty, i).uses[at] == HM_BYTE_WRITTEN;
+        }
+        if (read && written)
+            return true;
+    }
+    return false;
+}
+
+/* Too few to hand tasks about in a pool, or to slip past every window by chance. */
+static bool has_few_steady_threads(const HmLine *line)
+{
+    return line->threads < HM_REMEMBERED_THREADS && !line->tasks_move;
+}
+
+static HmTurns find_turns(const HmLine *line, const HmLineEvidence *evidence, const GArray *parties)
+{
+    HmTurns turns = hm_line_bytes_go_in_turns(evidence);
+    if (turns == HM_TURNS_SHOWN && has_few_steady_threads(line) &&
+        some_party_only_reads_written_bytes(parties))
+        return HM_TURNS_POSSIBLE;
+    return turns;
+}
+
+static HmSharing verdict_of(const GArray *parties, bool in_turns)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
+    return hm_judge(parties, in_turns, pairs);
+}
+
+static bool a_task_may_only_have_moved(const Case *c)
+{
+    return c->line->tasks_move && c->line->sharing >= HM_SHARING_TRUE &&
+           !hm_line_bytes_are_used_at_once(c->evidence);
+}
+
+/* Threads that no window caught spend enough time reading what a party writes to make the line mixed. */
+static bool outsiders_may_share_truly(const Case *c)
+{
+    if (c->line->sharing != HM_SHARING_FALSE || !has_few_steady_threads(c->line))
+        return false;
+    double share = 0;
+    for (size_t i = 0; i < c->line->uses->len; i++) {
+        const HmUse *use = hm_line_use(c->line, i);
+        bool is_party = false, written = false;
+        for (size_t j = 0; j < c->parties->len; j++) {
+            const HmParty *party = &g_array_index(c->parties, HmParty, j);
+            is_party |= party->thread == use->thread;
+            written |= hm_party_use(party, use->span) == HM_BYTE_WRITTEN;
+        }
+        share += !is_party && written && !(use->flags & HM_WRITE) ? use->share : 0;
+    }
+    return share * HM_PARTS_FOR_MIXED > c->line->share;
+}
+
+static bool taking_turns_would_change_it(const Case *c)
+{
+    return c->turns == HM_TURNS_POSSIBLE && verdict_of(c->parties, true) != c->line->sharing;
+}
+
+/* Gives the line's uses all the unplaced time of their code, in equal parts. Returns whether there is any. */
+static bool add_unplaced_time(HmLine *line, const HmUsage *usage)
+{
+    g_autoptr(HmMap) counts = hm_map_new(sizeof(uint32_t), NULL);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        *(uint32_t *)hm_map_get(counts, (HmKey){use->thread, use->code}) += !use->approximate;
+    }
+    bool any = false;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        double share = hm_usage_unplaced_share(usage, use->thread, use->code);
+        if (use->approximate || share == 0)
+            continue;
+        use->share += share / *(uint32_t *)hm_map_get(counts, (HmKey){use->thread, use->code});
+        any = true;
+    }
+    return any;
+}
+
+/* If traps show its code on this line, anything from none to all of that time was spent here. */
+static bool unplaced_time_would_change_it(const Case *c)
+{
+    g_autoptr(GArray) uses = g_array_copy(c->line->uses);
+    HmLine dearest = {.uses = uses};
+    if (!add_unplaced_time(&dearest, c->usage))
+        return false;
+    g_autoptr(GArray) parties = make_parties(&dearest, c->evidence->watched, c->profile);
+    return verdict_of(parties, c->in_turns) != c->line->sharing;
+}
+
+static const struct {
+    bool (*undoes_verdict)(const Case *c);
+    const char *explanation; /* NULL where thin evidence is all that there is to say */
+} unknowns[] = {
+    {a_task_may_only_have_moved, "Several threads used the same bytes, but were not seen to at once, so a "
+                                 "goroutine may only have moved. A longer recording may settle it."},
+    {outsiders_may_share_truly, NULL},
+    {taking_turns_would_change_it, NULL},
+    {unplaced_time_would_change_it, NULL},
+};
+
+void hm_judge_watched_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile,
+                           const HmUsage *usage)
+{
+    g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
+    HmTurns turns = find_turns(line, evidence, parties);
+    bool in_turns =
+        turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
+    hm_line_judge(line, parties, in_turns);
+
+    const Case judged = {line, evidence, profile, usage, parties, turns, in_turns};
+    for (size_t i = 0; i < G_N_ELEMENTS(unknowns) && line->sharing != HM_SHARING_UNCONFIRMED; i++)
+        if (unknowns[i].undoes_verdict(&judged))
+            hm_line_doubt(line, unknowns[i].explanation);
+}
