@@ -73,5 +73,10 @@ static inline uint64_t hm_coherence_transfers_false(const HmCoherence *counts)
     return hm_coherence_transfers(counts) - counts->transfers_true;
 }
 
+static inline uint64_t hm_coherence_invalidations(const HmCoherence *counts)
+{
+    return counts->invalidations[false] + counts->invalidations[true];
+}
+
 /* An estimate, from the latency table. */
 uint64_t hm_coherence_stall_cycles(const HmCoherence *counts);

@@ -2,12 +2,6 @@
 
 #include <math.h>
 
-static double transfers_of(const HmProfile *profile)
-{
-    const HmLine *worst = profile->lines->len ? profile->lines->pdata[0] : NULL;
-    return worst && worst->share > 0 ? (worst->transfers_false + worst->transfers_true) / worst->share : 0;
-}
-
 static HmBasis counted(const char *unit, const char *caption, double events, double trials)
 {
     return (HmBasis){unit, caption, trials, trials > 0 ? events / trials : 0, NAN};
@@ -16,9 +10,9 @@ static HmBasis counted(const char *unit, const char *caption, double events, dou
 HmBasis hm_basis_of(const HmProfile *profile)
 {
     const HmTotals *totals = &profile->totals;
-    if (profile->traits->knows_transfers)
-        return counted("transfers_per_access", "transfers in 1,000 accesses", transfers_of(profile),
-                       totals->loads + totals->stores);
+    if (profile->model)
+        return counted("transfers_per_access", "transfers in 1,000 accesses",
+                       hm_coherence_transfers(&profile->model->counts), totals->loads + totals->stores);
     /* A load that does not say where its data came from could not have shown a HITM. */
     if (profile->memory)
         return counted("hitm_per_load", "HITMs in 1,000 sampled loads",

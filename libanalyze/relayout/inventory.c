@@ -1,5 +1,7 @@
 #include "relayout/inventory.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "program/scope.h"
 
@@ -104,4 +106,12 @@ const HmObject *hm_inventory_object(const HmInventory *inventory, const char *na
             return object;
     }
     return NULL;
+}
+
+const HmField *hm_inventory_member(const HmInventory *inventory, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    g_autofree char *owner = dot ? g_strndup(name, dot - name) : NULL;
+    const HmType *type = owner ? hm_layout_find_type(inventory->tables, owner) : NULL;
+    return type ? hm_type_find_field(type, dot + 1) : NULL;
 }

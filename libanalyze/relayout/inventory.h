@@ -18,3 +18,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmInventory, hm_inventory_free)
 
 /* The first bound object of that name, or NULL. */
 const HmObject *hm_inventory_object(const HmInventory *inventory, const char *name);
+/* The field that "TYPE.FIELD" names, or NULL. */
+const HmField *hm_inventory_member(const HmInventory *inventory, const char *name);

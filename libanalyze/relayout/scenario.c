@@ -61,19 +61,11 @@ const HmEdit *hm_scenario_find(const HmScenario *scenario, HmEditKind kind, HmTa
     return NULL;
 }
 
-const HmField *hm_scenario_member(const HmScenario *scenario, const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    g_autofree char *owner = dot ? g_strndup(name, dot - name) : NULL;
-    const HmType *type = owner ? hm_layout_find_type(scenario->inventory->tables, owner) : NULL;
-    return type ? hm_type_find_field(type, dot + 1) : NULL;
-}
-
 bool hm_scenario_lacks_element(const HmScenario *scenario, const HmEdit *edit)
 {
-    bool is_plain =
-        edit->target_kind == HM_TARGET_SYMBOL ||
-        (edit->target_kind == HM_TARGET_MEMBER && !hm_scenario_member(scenario, edit->target)->type);
+    bool is_plain = edit->target_kind == HM_TARGET_SYMBOL ||
+                    (edit->target_kind == HM_TARGET_MEMBER &&
+                     !hm_inventory_member(scenario->inventory, edit->target)->type);
     bool counts_elements =
         edit->kind == HM_EDIT_STRIDE || (edit->kind == HM_EDIT_ISOLATE && edit->value != HM_WHOLE);
     return is_plain && counts_elements &&
@@ -104,10 +96,10 @@ static const char *member_named(const HmScenario *scenario, const char *name)
     const char *dot = strrchr(name, '.');
     g_autofree char *owner = dot ? g_strndup(name, dot - name) : NULL;
     const HmObject *object = owner ? hm_inventory_object(scenario->inventory, owner) : NULL;
-    const char *member = hm_scenario_member(scenario, name) || !object
+    const char *member = hm_inventory_member(scenario->inventory, name) || !object
                              ? hm_keep(scenario->inventory->strings, name)
                              : hm_keep_printf(scenario->inventory->strings, "%s%s", object->type, dot);
-    return hm_scenario_member(scenario, member) ? member : NULL;
+    return hm_inventory_member(scenario->inventory, member) ? member : NULL;
 }
 
 static bool fail_unknown(const HmInventory *inventory, const char *name, GError **error)

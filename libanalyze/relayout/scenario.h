@@ -70,8 +70,5 @@ const HmEdit *hm_scenario_find(const HmScenario *scenario, HmEditKind kind, HmTa
 /* Whether the edit needs to know the size of elements that neither a table nor another edit gives. */
 bool hm_scenario_lacks_element(const HmScenario *scenario, const HmEdit *edit);
 
-/* The field that an HM_TARGET_MEMBER names, or NULL. */
-const HmField *hm_scenario_member(const HmScenario *scenario, const char *name);
-
 /* As flags that would give it again. The caller frees it. */
 char *hm_scenario_spell(const HmScenario *scenario);

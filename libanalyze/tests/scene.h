@@ -19,6 +19,8 @@ typedef struct {
     Step steps[SCENE_MAX_STEPS];
 } Actor;
 
+#define CAST(...) ((const Actor[]){__VA_ARGS__, {0}})
+
 typedef struct {
     int fd;
     HmWriter *writer;

@@ -10,7 +10,6 @@ enum {
     ATOMIC = RW | HM_ATOMIC
 };
 
-#define CAST(...) ((const Actor[]){__VA_ARGS__, {0}})
 #define NEIGHBOURS CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{8, 8, RW}}})
 
 static HmProfile *play(const Actor *actors)

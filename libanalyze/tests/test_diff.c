@@ -231,13 +231,10 @@ static void hitms_are_compared_by_their_rate_and_not_their_share(void)
 
 static HmProfile *with_transfers(HmProfile *profile, uint64_t transfers)
 {
-    static const HmSource counting = {.knows_transfers = true};
-    profile->traits = &counting;
+    profile->traits = &hm_source_model;
+    profile->model = hm_model_figures_new();
+    profile->model->counts.misses[HM_MISS_MODIFIED][false] = transfers;
     profile->totals = (HmTotals){.loads = 900000, .stores = 100000, .threads = 8, .cpus = 8};
-    for (size_t i = 0; i < profile->lines->len; i++) {
-        HmLine *line = profile->lines->pdata[i];
-        line->transfers_true = transfers * line->share;
-    }
     return profile;
 }
 

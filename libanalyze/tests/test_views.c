@@ -12,7 +12,6 @@ enum {
     MILLISECOND = 1000000,
 };
 
-#define CAST(...) ((const Actor[]){__VA_ARGS__, {0}})
 #define NEIGHBOURS CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{16, 8, RW}}})
 #define RIVALS CAST({1, 0, {{0, 8, RW}}}, {2, 1, {{0, 8, RW}}})
 #define NAMES(...) ((char *[]){__VA_ARGS__, NULL})

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/order.h"
-#include "base/text.h"
 #include "relayout/relocation.h"
 #include "whatif/elements.h"
 
@@ -32,6 +31,7 @@ typedef struct {
     uint32_t line_size;
     GArray *candidates;
     GHashTable *tried; /* a set of flags */
+    bool found_change; /* for the subject, though another may have had the same */
 } Search;
 
 static void clear_subject(void *data)
@@ -74,8 +74,10 @@ static void offer(Search *search, HmScenario *given)
     g_autoptr(HmScenario) scenario = given;
     HmFootprint footprint;
     if (!scenario || !hm_infer_elements(search->trials, scenario, NULL) ||
-        !hm_scenario_measure(scenario, search->line_size, &footprint, NULL) ||
-        !g_hash_table_add(search->tried, hm_scenario_spell(scenario)))
+        !hm_scenario_measure(scenario, search->line_size, &footprint, NULL))
+        return;
+    search->found_change = true;
+    if (!g_hash_table_add(search->tried, hm_scenario_spell(scenario)))
         return;
     HmCandidate candidate = {g_steal_pointer(&scenario), search->subject->name, search->subject->share,
                              footprint.bytes_added, footprint.new_align};
@@ -221,17 +223,8 @@ static void try_subject(Search *search)
 {
     const Subject *subject = search->subject;
     const HmName *name = &subject->dearest->name;
-    if (name->by == HM_NAMED_BY_MAPPING) {
-        HmWhatIf *result = search->trials->result;
-        g_ptr_array_add(result->notes,
-                        (char *)hm_keep_printf(
-                            result->strings,
-                            "Nothing could be tried for the contention in %s, where no symbol or table says "
-                            "what lies. Declare that memory with HITMAP_REGION.",
-                            subject->name));
-        result->has_unnamed_contention = true;
+    if (name->by <= HM_NAMED_BY_BLOCK)
         return;
-    }
     if (subject->has_neighbours)
         OFFER(search, HM_EDIT_ISOLATE, "%s", subject->name);
     if (name->by == HM_NAMED_BY_SYMBOL) {
@@ -254,6 +247,27 @@ static void try_subject(Search *search)
     try_fields(search, name);
 }
 
+static const char *what_is_lacking(const HmName *name)
+{
+    if (name->by == HM_NAMED_BY_MAPPING)
+        return ", where no symbol or table says what lies. Declare that memory with HITMAP_REGION";
+    if (name->by == HM_NAMED_BY_BLOCK && name->block.kind == HM_BLOCK_HEAP)
+        return ", whose type is unknown. Give it with --heap-type, or follow the advice of hitmap report";
+    return name->by == HM_NAMED_BY_SYMBOL ? ", whose fields no layout table lists"
+                                          : ". See the advice of hitmap report";
+}
+
+/* That nothing helps may be said only of what was tried, or is truly shared. */
+static void note_untried(const Subject *subject, HmWhatIf *result)
+{
+    const HmName *name = &subject->dearest->name;
+    if (!subject->has_false_sharing && name->by != HM_NAMED_BY_MAPPING)
+        return;
+    HM_WHATIF_NOTE(result, "Nothing could be tried for the contention in %s%s.", subject->name,
+                   what_is_lacking(name));
+    result->has_untried_contention = true;
+}
+
 GArray *hm_list_candidates(const HmTrials *trials)
 {
     const HmProfile *profile = trials->result->before;
@@ -267,13 +281,19 @@ GArray *hm_list_candidates(const HmTrials *trials)
     g_ptr_array_sort(ranked, compare_subjects);
 
     g_autoptr(GHashTable) tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Search search = {trials, NULL, trials->result->line_size, g_array_new(FALSE, FALSE, sizeof(HmCandidate)),
-                     tried};
+    Search search = {.trials = trials,
+                     .line_size = trials->result->line_size,
+                     .candidates = g_array_new(FALSE, FALSE, sizeof(HmCandidate)),
+                     .tried = tried};
     g_array_set_clear_func(search.candidates, clear_candidate);
     for (size_t i = 0; i < MIN(ranked->len, MOST_SUBJECTS); i++) {
         search.subject = ranked->pdata[i];
-        if (search.subject->share >= LEAST_SHARE * profile->totals.contended_share)
-            try_subject(&search);
+        if (search.subject->share < LEAST_SHARE * profile->totals.contended_share)
+            break;
+        search.found_change = false;
+        try_subject(&search);
+        if (!search.found_change)
+            note_untried(search.subject, trials->result);
     }
     return search.candidates;
 }

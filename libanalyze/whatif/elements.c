@@ -35,6 +35,17 @@ static GPtrArray *writes_in(const HmProfile *profile, HmTargetKind kind, const c
     return writes;
 }
 
+/* 0 for what the inventory lacks. */
+static uint64_t size_of(const HmInventory *inventory, HmTargetKind kind, const char *target)
+{
+    if (kind == HM_TARGET_SYMBOL) {
+        const HmObject *symbol = g_hash_table_lookup(inventory->symbols, target);
+        return symbol ? symbol->element_size : 0;
+    }
+    const HmField *member = hm_inventory_member(inventory, target);
+    return member ? member->size : 0;
+}
+
 uint64_t hm_infer_element(const HmTrials *trials, HmTargetKind kind, const char *target)
 {
     uint64_t most = 0, widest = 0;
@@ -53,12 +64,8 @@ uint64_t hm_infer_element(const HmTrials *trials, HmTargetKind kind, const char 
         uint64_t a = *(uint64_t *)hm_map_value(firsts, 0), b = *(uint64_t *)hm_map_value(firsts, i);
         spacing = common_divisor(spacing, MAX(a, b) - MIN(a, b));
     }
-    g_autoptr(HmScenario) none = hm_scenario_new(trials->inventory);
-    uint64_t whole =
-        kind == HM_TARGET_SYMBOL
-            ? ((const HmObject *)g_hash_table_lookup(trials->inventory->symbols, target))->element_size
-            : hm_scenario_member(none, target)->size;
-    return widest ? common_divisor(whole, spacing ?: widest) : 0;
+    uint64_t whole = size_of(trials->inventory, kind, target);
+    return whole && widest ? common_divisor(whole, spacing ?: widest) : 0;
 }
 
 bool hm_infer_elements(const HmTrials *trials, HmScenario *scenario, GError **error)

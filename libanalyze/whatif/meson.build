@@ -6,3 +6,4 @@ libanalyze_sources += files(
   'trials.c',
   'whatif.c',
 )
+unit_tests += ['whatif']

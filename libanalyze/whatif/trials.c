@@ -60,21 +60,16 @@ void hm_follow_pairs(const HmTrials *trials, const HmScenario *scenario, GArray 
 }
 
 /* A true pair's traffic stays, wherever its fields go. */
-HmScore hm_score_pairs(const GArray *fates)
+HmScore hm_score_pairs(const HmTrials *trials, const HmScenario *scenario)
 {
+    g_autoptr(GArray) fates = g_array_new(FALSE, FALSE, sizeof(HmPairFate));
+    hm_follow_pairs(trials, scenario, fates);
     HmScore score = {0};
     for (size_t i = 0; i < fates->len; i++) {
         const HmPairFate *fate = &g_array_index(fates, HmPairFate, i);
         score.contention += fate->shares_line || fate->pair->sharing == HM_SHARING_TRUE ? fate->share : 0;
     }
     return score;
-}
-
-static HmScore score_pairs(const HmTrials *trials, const HmScenario *scenario)
-{
-    g_autoptr(GArray) fates = g_array_new(FALSE, FALSE, sizeof(HmPairFate));
-    hm_follow_pairs(trials, scenario, fates);
-    return hm_score_pairs(fates);
 }
 
 HmScore hm_score_counts(const HmCoherence *counts)
@@ -116,7 +111,7 @@ bool hm_score_scenarios(const HmTrials *trials, const GPtrArray *scenarios, HmSc
     bool is_modelled = trials->result->before->model != NULL;
     for (size_t i = 0; i < scenarios->len; i += is_modelled ? SIMULATIONS_AT_ONCE : 1) {
         if (!is_modelled)
-            scores[i] = score_pairs(trials, scenarios->pdata[i]);
+            scores[i] = hm_score_pairs(trials, scenarios->pdata[i]);
         else if (!replay(trials, scenarios->pdata + i, MIN(scenarios->len - i, SIMULATIONS_AT_ONCE),
                          scores + i, error))
             return false;

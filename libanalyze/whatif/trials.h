@@ -1,11 +1,16 @@
 /* Scores layouts against one recording. */
 #pragma once
 
+#include "base/text.h"
 #include "relayout/inventory.h"
 #include "whatif/whatif.h"
 
 /* A change is worth mentioning if it removes this part of the contention. */
 #define HM_NOTABLE_GAIN 0.05
+
+/* Adds a sentence, from a format and its arguments, to a result's notes. */
+#define HM_WHATIF_NOTE(result, ...)                                                                          \
+    g_ptr_array_add((result)->notes, (char *)hm_keep_printf((result)->strings, __VA_ARGS__))
 
 typedef struct {
     HmAnalysis *analysis;
@@ -22,7 +27,7 @@ HmScenario *hm_scenario_at_offset(const HmScenario *scenario, uint64_t offset);
 /* For a sampled recording: appends an HmPairFate for each conflicting pair, dearest first. */
 void hm_follow_pairs(const HmTrials *trials, const HmScenario *scenario, GArray *fates);
 
-HmScore hm_score_pairs(const GArray *fates);
+HmScore hm_score_pairs(const HmTrials *trials, const HmScenario *scenario);
 HmScore hm_score_counts(const HmCoherence *counts);
 
 /* Fills the result's sweep. It has its scores. */

@@ -4,13 +4,9 @@
 
 #include "base/error.h"
 #include "base/order.h"
-#include "base/text.h"
 #include "relayout/declaration.h"
 #include "relayout/relocation.h"
 #include "whatif/elements.h"
-
-#define NOTE(result, ...)                                                                                    \
-    g_ptr_array_add((result)->notes, (char *)hm_keep_printf((result)->strings, __VA_ARGS__))
 
 static HmWhatIf *new_result(void)
 {
@@ -62,10 +58,11 @@ static bool complete_edits(const HmTrials *trials, HmScenario *scenario, GError 
     if (!hm_infer_elements(trials, scenario, error))
         return false;
     for (size_t i = given; i < scenario->edits->len; i++)
-        NOTE(result,
-             "No table describes %s. By where its threads write, its elements have %u bytes; --element gives "
-             "another size.",
-             hm_scenario_edit(scenario, i)->target, (unsigned)hm_scenario_edit(scenario, i)->value);
+        HM_WHATIF_NOTE(
+            result,
+            "No table describes %s. By where its threads write, its elements have %u bytes; --element gives "
+            "another size.",
+            hm_scenario_edit(scenario, i)->target, (unsigned)hm_scenario_edit(scenario, i)->value);
     return true;
 }
 
@@ -89,12 +86,6 @@ static bool describe_edits(HmWhatIf *result, const HmScenario *scenario, GError 
     result->declaration = hm_keep(result->strings, declaration);
     result->bytes_added = footprint.bytes_added;
     return true;
-}
-
-static HmScore score_of(const HmProfile *profile)
-{
-    return profile->model ? hm_score_counts(&profile->model->counts)
-                          : (HmScore){profile->totals.contended_share, 0};
 }
 
 static uint64_t size_of_change(const HmObjectChange *object)
@@ -130,33 +121,43 @@ static void list_changed_objects(HmWhatIf *result)
 static bool predict(const HmTrials *trials, const HmScenario *scenario, GError **error)
 {
     HmWhatIf *result = trials->result;
+    if (!result->before->model) {
+        hm_follow_pairs(trials, scenario, result->pairs);
+        result->new_score = hm_score_pairs(trials, scenario);
+        return true;
+    }
     HmAnalysisOptions changed = *trials->analysis->options;
     changed.line_size = result->line_size;
     changed.scenario = scenario;
-    if (!result->before->model)
-        hm_follow_pairs(trials, scenario, result->pairs);
-    else if (!(result->after = hm_analyze(trials->analysis->recording, &changed, error)))
+    if (!(result->after = hm_analyze(trials->analysis->recording, &changed, error)))
         return false;
-    if (result->after)
-        list_changed_objects(result);
-    result->new_score = result->after ? score_of(result->after) : hm_score_pairs(result->pairs);
+    list_changed_objects(result);
+    result->new_score = hm_score_counts(&result->after->model->counts);
     return true;
+}
+
+/* Not a sampled line's whole share: the part that no judged pair accounts for would look like a gain. */
+static HmScore score_as_recorded(const HmTrials *trials)
+{
+    const HmModelFigures *model = trials->result->before->model;
+    g_autoptr(HmScenario) unchanged = hm_scenario_new(trials->inventory);
+    return model ? hm_score_counts(&model->counts) : hm_score_pairs(trials, unchanged);
 }
 
 static void note_limits(HmWhatIf *result)
 {
     const HmProfile *before = result->before;
     if (!before->complete)
-        NOTE(result,
-             "This what-if is incomplete: the recording %s, so it covers only the first part of the run.",
-             before->model && before->model->limited ? "reached its size limit" : "was cut short");
+        HM_WHATIF_NOTE(
+            result,
+            "This what-if is incomplete: the recording %s, so it covers only the first part of the run.",
+            before->model && before->model->limited ? "reached its size limit" : "was cut short");
     if (!before->model)
-        NOTE(result,
-             "A recording from the %s source cannot be replayed. It shows neither how many transfers would "
-             "remain nor "
-             "the conflicts that a change would make. For those, rebuild with hitmap cc and record with "
-             "--source model.",
-             before->source);
+        HM_WHATIF_NOTE(result,
+                       "A recording from the %s source cannot be replayed. It shows neither how many "
+                       "transfers would remain nor the conflicts that a change would make. For those, "
+                       "rebuild with hitmap cc and record with --source model.",
+                       before->source);
 }
 
 static bool answer(HmAnalysis *analysis, const HmWhatIfOptions *options, HmWhatIf *result, GError **error)
@@ -168,9 +169,10 @@ static bool answer(HmAnalysis *analysis, const HmWhatIfOptions *options, HmWhatI
         !(result->before = hm_analyze(analysis->recording, analysis->options, error)))
         return false;
     analysis->delay = result->before->start;
-    result->line_size = options->analysis.line_size ?: result->before->line_size;
     const HmTrials trials = {analysis, inventory, result};
-    result->old_score = score_of(result->before);
+    result->line_size = result->before->line_size;
+    result->old_score = score_as_recorded(&trials);
+    result->line_size = options->analysis.line_size ?: result->line_size;
     note_limits(result);
     return (options->suggests ? hm_suggest(&trials, scenario, error)
                               : complete_edits(&trials, scenario, error)) &&

@@ -70,7 +70,7 @@ typedef struct {
     GArray *objects;             /* HmObjectChange, for those that change, the greatest change first */
     GArray *pairs;               /* HmPairFate; only from a sampled recording */
     GArray *suggestions;         /* HmSuggestion, best first; NULL unless they were asked for */
-    bool has_unnamed_contention; /* for which nothing could be suggested */
+    bool has_untried_contention; /* for which no change could be named */
     HmSweep sweep;
     GPtrArray *notes; /* sentences */
 } HmWhatIf;

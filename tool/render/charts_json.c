@@ -45,9 +45,7 @@ static json_object *describe_series(const HmTimeline *timeline, const uint64_t *
 
 static json_object *seconds(uint64_t nanoseconds)
 {
-    char spelling[G_ASCII_DTOSTR_BUF_SIZE];
-    double value = nanoseconds / 1e9;
-    return json_object_new_double_s(value, g_ascii_formatd(spelling, sizeof spelling, "%.15g", value));
+    return hm_json_number(nanoseconds / 1e9);
 }
 
 json_object *hm_line_timeline_to_json(const HmLine *line, const HmTimeline *timeline)

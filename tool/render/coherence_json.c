@@ -11,7 +11,7 @@ json_object *hm_coherence_to_json(const HmCoherence *counts)
         {"remote_transfers", hm_json_count(hm_coherence_transfers_by(counts, true))},
         {"hitm", hm_json_count(hm_coherence_misses(counts, HM_MISS_MODIFIED))},
         {"remote_hitm", hm_json_count(counts->misses[HM_MISS_MODIFIED][true])},
-        {"invalidations", hm_json_count(counts->invalidations[false] + counts->invalidations[true])},
+        {"invalidations", hm_json_count(hm_coherence_invalidations(counts))},
         {"remote_invalidations", hm_json_count(counts->invalidations[true])},
         {"clean_fills", hm_json_count(hm_coherence_misses(counts, HM_MISS_CLEAN))},
         {"remote_clean_fills", hm_json_count(counts->misses[HM_MISS_CLEAN][true])},

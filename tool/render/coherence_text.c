@@ -35,8 +35,7 @@ static void print_counts(HmPage *page, int indent, const HmCoherence *counts, co
     add_count(text, "HITM", hm_coherence_misses(counts, HM_MISS_MODIFIED),
               counts->misses[HM_MISS_MODIFIED][true], profile);
     g_string_append(text, ", ");
-    add_count(text, "invalidation", counts->invalidations[false] + counts->invalidations[true],
-              counts->invalidations[true], profile);
+    add_count(text, "invalidation", hm_coherence_invalidations(counts), counts->invalidations[true], profile);
     if (clean)
         add_count(g_string_append(text, ", "), "clean fill", clean, counts->misses[HM_MISS_CLEAN][true],
                   profile);
@@ -50,11 +49,11 @@ void hm_print_line_coherence(HmPage *page, int indent, const HmLine *line, const
     print_counts(page, indent, line->coherence, profile);
 }
 
-static void print_table(HmPage *page, int indent, const char *title, HmTable *table)
+static void print_table(HmPage *page, int indent, const char *title, HmTable *table, size_t rest)
 {
-    hm_page_blank_line(page);
-    hm_page_paragraph(page, 0, HM_BOLD, "%s", title);
+    hm_page_heading(page, title);
     hm_page_table(page, indent, table);
+    hm_page_mention_rest(page, indent, rest, "row");
 }
 
 static void print_scans(HmPage *page, int indent, const GArray *list, size_t most)
@@ -69,7 +68,7 @@ static void print_scans(HmPage *page, int indent, const GArray *list, size_t mos
         hm_table_cell(table, HM_PLAIN, "%.1f", (double)scans->elements / scans->scans);
         hm_table_cell(table, HM_PLAIN, "%.1f", (double)scans->lines / scans->scans);
     }
-    print_table(page, indent, "Scans, which padding makes longer", table);
+    print_table(page, indent, "Scans, which padding makes longer", table, list->len - MIN(list->len, most));
 }
 
 static void print_silent_stores(HmPage *page, int indent, const GArray *list, size_t most)
@@ -92,7 +91,7 @@ static void print_silent_stores(HmPage *page, int indent, const GArray *list, si
         else
             hm_table_cell(table, HM_PLAIN, "%s", stores->function ?: "?");
     }
-    print_table(page, indent, "Stores that change nothing", table);
+    print_table(page, indent, "Stores that change nothing", table, list->len - MIN(list->len, most));
 }
 
 void hm_print_model_tables(HmPage *page, int indent, const HmModelFigures *figures, bool everything)

@@ -8,22 +8,13 @@ enum {
     SCHEMA = 1
 };
 
-/* A metric can have any scale, so it keeps its digits and not a fixed number of decimals. */
-static json_object *number(double value)
-{
-    char spelling[G_ASCII_DTOSTR_BUF_SIZE];
-    if (!isfinite(value))
-        return NULL;
-    return json_object_new_double_s(value, g_ascii_formatd(spelling, sizeof spelling, "%.15g", value));
-}
-
 static json_object *describe_interval(HmEstimate ratio)
 {
     if (isnan(ratio.value))
         return NULL;
     json_object *ends = json_object_new_array();
-    json_object_array_add(ends, number(ratio.low));
-    json_object_array_add(ends, number(ratio.high));
+    json_object_array_add(ends, hm_json_number(ratio.low));
+    json_object_array_add(ends, hm_json_number(ratio.high));
     return ends;
 }
 
@@ -35,7 +26,7 @@ static json_object *describe_run(const void *element)
         {"run", hm_json_count(run->pair)},
         {"side", hm_json_text(hm_side_name(run->side))},
         {"warmup", json_object_new_boolean(run->pair == 0)},
-        {"value", number(run->value)},
+        {"value", hm_json_number(run->value)},
         {"seconds", hm_json_fraction(run->seconds)},
         {"padding", hm_json_count(run->padding)},
         {"outlier", json_object_new_boolean(run->is_outlier)},
@@ -48,11 +39,11 @@ static json_object *describe_point(const void *element)
     return HM_JSON_OBJECT(
         {"value", hm_json_text(point->value)},
         {"verdict", hm_json_text(hm_outcome_name(point->outcome))},
-        {"ratio", number(point->ratio.value)},
+        {"ratio", hm_json_number(point->ratio.value)},
         {"interval", describe_interval(point->ratio)},
         {"pairs", hm_json_count(point->pairs)},
-        {"median_a", number(point->medians[HM_SIDE_A])},
-        {"median_b", number(point->medians[HM_SIDE_B])},
+        {"median_a", hm_json_number(point->medians[HM_SIDE_A])},
+        {"median_b", hm_json_number(point->medians[HM_SIDE_B])},
         {"runs", hm_json_list(point->runs, describe_run)},
     );
 }
@@ -72,10 +63,10 @@ json_object *hm_comparison_to_json(const HmComparison *comparison)
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
         {"verdict", hm_json_text(hm_outcome_name(comparison->outcome))},
-        {"ratio", only ? number(only->ratio.value) : NULL},
+        {"ratio", only ? hm_json_number(only->ratio.value) : NULL},
         {"interval", only ? describe_interval(only->ratio) : NULL},
-        {"confidence", number(HM_CONFIDENCE)},
-        {"margin", number(experiment->margin)},
+        {"confidence", hm_json_number(HM_CONFIDENCE)},
+        {"margin", hm_json_number(experiment->margin)},
         {"complete", json_object_new_boolean(!comparison->failure)},
         {"failure", hm_json_text(comparison->failure)},
         {"command_a", hm_json_text(experiment->commands[HM_SIDE_A])},
@@ -85,8 +76,8 @@ json_object *hm_comparison_to_json(const HmComparison *comparison)
         {"seed", hm_json_count(experiment->seed)},
         {"warnings", hm_json_texts(comparison->warnings)},
         {"pairs", only ? hm_json_count(only->pairs) : NULL},
-        {"median_a", only ? number(only->medians[HM_SIDE_A]) : NULL},
-        {"median_b", only ? number(only->medians[HM_SIDE_B]) : NULL},
+        {"median_a", only ? hm_json_number(only->medians[HM_SIDE_A]) : NULL},
+        {"median_b", only ? hm_json_number(only->medians[HM_SIDE_B]) : NULL},
         {"runs", only ? hm_json_list(only->runs, describe_run) : NULL},
         {"sweep", only ? NULL : describe_sweep(comparison)},
     );

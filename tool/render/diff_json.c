@@ -1,6 +1,4 @@
 /* docs/diff.md lists the keys, which are kept from release to release. */
-#include <math.h>
-
 #include "render/diff.h"
 #include "render/json_values.h"
 
@@ -11,11 +9,6 @@ enum {
 static json_object *describe_id(const void *element)
 {
     return hm_json_count(*(const uint32_t *)element);
-}
-
-static json_object *describe_parallel(const HmBasis *basis)
-{
-    return isnan(basis->parallel) ? NULL : hm_json_fraction(basis->parallel);
 }
 
 // clang-format off
@@ -55,8 +48,8 @@ json_object *hm_diff_to_json(const HmDiff *diff)
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
         {"rate_unit", hm_json_text(diff->after_basis.unit)},
-        {"parallel_before", describe_parallel(&diff->before_basis)},
-        {"parallel_after", describe_parallel(&diff->after_basis)},
+        {"parallel_before", hm_json_fraction(diff->before_basis.parallel)},
+        {"parallel_after", hm_json_fraction(diff->after_basis.parallel)},
         {"changes", hm_json_list(diff->changes, describe_change)},
         {"moved_from", hm_json_texts(diff->moved_from)},
         {"moved_to", hm_json_texts(diff->moved_to)},

@@ -134,9 +134,7 @@ static void print_changes(HmPage *page, const HmDiff *diff, bool everything)
     }
     hm_page_blank_line(page);
     hm_page_table(page, INDENT, table);
-    if (left_out)
-        hm_page_paragraph(page, INDENT, HM_DIM, "... and %zu more field%s; --all shows them", left_out,
-                          hm_plural(left_out));
+    hm_page_mention_rest(page, INDENT, left_out, "field");
     hm_page_blank_line(page);
     hm_page_paragraph(page, 0, HM_DIM, "Figures are %s. To learn which is faster, use hitmap compare.",
                       diff->after_basis.caption ?: "shares of each recording's CPU time");

@@ -1,6 +1,7 @@
 #include "render/json_values.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 json_object *hm_json_text(const char *value)
 {
@@ -21,10 +22,22 @@ json_object *hm_json_count(uint64_t value)
     return json_object_new_uint64(value);
 }
 
-json_object *hm_json_fraction(double value)
+static json_object *spelt_as(const char *format, double value)
 {
     char spelling[G_ASCII_DTOSTR_BUF_SIZE];
-    return json_object_new_double_s(value, g_ascii_formatd(spelling, sizeof spelling, "%.6f", value));
+    if (!isfinite(value))
+        return NULL;
+    return json_object_new_double_s(value, g_ascii_formatd(spelling, sizeof spelling, format, value));
+}
+
+json_object *hm_json_fraction(double value)
+{
+    return spelt_as("%.6f", value);
+}
+
+json_object *hm_json_number(double value)
+{
+    return spelt_as("%.15g", value);
 }
 
 json_object *hm_json_address(uint64_t value)

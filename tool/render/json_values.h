@@ -9,7 +9,10 @@
 json_object *hm_json_text(const char *value);
 json_object *hm_json_texts(const GPtrArray *values);
 json_object *hm_json_count(uint64_t value);
+/* With six decimals. Here and below, a value that is not finite gives null. */
 json_object *hm_json_fraction(double value);
+/* For a value of any scale, which keeps its digits. */
+json_object *hm_json_number(double value);
 json_object *hm_json_address(uint64_t value);
 
 typedef json_object *HmJsonDescriber(const void *element);

@@ -1,5 +1,6 @@
 render_sources = files(
-  'allocations.c',
+  'allocations_json.c',
+  'allocations_text.c',
   'charts_json.c',
   'check_github.c',
   'check_json.c',

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/text.h"
 #include "render/printable.h"
 
 enum {
@@ -89,6 +90,19 @@ void hm_page_paragraph(HmPage *page, int indent, HmStyle style, const char *form
         append_styled(page, style, line->str, room);
         end_line(page);
     }
+}
+
+void hm_page_heading(HmPage *page, const char *title)
+{
+    hm_page_blank_line(page);
+    hm_page_paragraph(page, 0, HM_BOLD, "%s", title);
+}
+
+void hm_page_mention_rest(HmPage *page, int indent, size_t rest, const char *what)
+{
+    if (rest)
+        hm_page_paragraph(page, indent, HM_DIM, "... and %zu more %s%s; --all shows them", rest, what,
+                          hm_plural(rest));
 }
 
 static void clear_cell(void *cell)

@@ -33,6 +33,11 @@ void hm_page_line(HmPage *page, int indent, HmStyle style, const char *format, .
 /* Wraps at spaces. */
 void hm_page_paragraph(HmPage *page, int indent, HmStyle style, const char *format, ...) G_GNUC_PRINTF(4, 5);
 
+/* A blank line, then the title. */
+void hm_page_heading(HmPage *page, const char *title);
+/* Says how many of `what`, such as "row", only --all would show. Nothing for 0. */
+void hm_page_mention_rest(HmPage *page, int indent, size_t rest, const char *what);
+
 typedef struct {
     const char *heading;
     bool right_aligned;

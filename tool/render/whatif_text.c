@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "render/coherence.h"
 #include "render/numbers.h"
-#include "render/printable.h"
 #include "render/whatif.h"
 
 enum {
@@ -35,19 +34,13 @@ static HmNumberText contention_of(const Report *report, HmScore score)
     return report->whatif->after ? hm_with_commas(score.contention) : hm_sampled_percent(score.contention);
 }
 
-static void print_heading(Report *report, const char *title)
-{
-    hm_page_blank_line(&report->page);
-    hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", title);
-}
-
 static const char *why_nothing_helps(const HmWhatIf *whatif)
 {
     if (!whatif->before->totals.contended_lines)
         return whatif->before->totals.suspect_lines
                    ? "Nothing to suggest: the recording has only unconfirmed suspects"
                    : "No layout helps: the recording has no contended line";
-    if (whatif->has_unnamed_contention)
+    if (whatif->has_untried_contention)
         return "No layout that could be tried helps";
     for (size_t i = 0; i < whatif->before->lines->len; i++) {
         HmSharing sharing = ((const HmLine *)whatif->before->lines->pdata[i])->sharing;
@@ -67,7 +60,7 @@ char *hm_whatif_summary(const HmWhatIf *whatif)
         return g_strdup("The recording has no confirmed pair of fields for a change to part");
     if (!whatif->after)
         return g_strdup_printf("%s would part the pairs behind %.0f%% of the contention seen", flags,
-                               fabs(100 * gain));
+                               100 * gain);
     if (whatif->old_score.contention == whatif->new_score.contention)
         return g_strdup_printf("%s would leave the transfers as they are", flags);
     return g_strdup_printf("%s would %s %s %s transfers", flags, gain > 0 ? "remove" : "add",
@@ -130,8 +123,7 @@ static void print_figures(Report *report)
         add_figure(table, object->before, object->after, "  in %s", object->name);
     }
     add_figure(table, whatif->before->totals.hitm, whatif->after->totals.hitm, "HITMs");
-    add_figure(table, a->invalidations[0] + a->invalidations[1], b->invalidations[0] + b->invalidations[1],
-               "invalidations");
+    add_figure(table, hm_coherence_invalidations(a), hm_coherence_invalidations(b), "invalidations");
     add_figure(table, hm_coherence_misses(a, HM_MISS_CLEAN), hm_coherence_misses(b, HM_MISS_CLEAN),
                "clean fills");
     for (size_t i = 0; i < MIN(old->scans->len, MOST_OBJECTS); i++) {
@@ -155,7 +147,8 @@ static void print_pairs(Report *report)
                                        {"afterwards", false, 0}};
     const GArray *pairs = report->whatif->pairs;
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
-    for (size_t i = 0; i < MIN(pairs->len, report->most_rows); i++) {
+    size_t shown = MIN(pairs->len, report->most_rows);
+    for (size_t i = 0; i < shown; i++) {
         const HmPairFate *fate = &g_array_index(pairs, HmPairFate, i);
         hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(fate->share).text);
         hm_table_cell(table, HM_PLAIN, "%s", hm_sharing_name(fate->pair->sharing));
@@ -166,9 +159,7 @@ static void print_pairs(Report *report)
     }
     hm_page_blank_line(&report->page);
     hm_page_table(&report->page, INDENT, table);
-    if (pairs->len > report->most_rows)
-        hm_page_paragraph(&report->page, INDENT, HM_DIM, "... and %zu more; --all shows them",
-                          pairs->len - report->most_rows);
+    hm_page_mention_rest(&report->page, INDENT, pairs->len - shown, "pair");
 }
 
 static void print_suggestions(Report *report)
@@ -180,7 +171,8 @@ static void print_suggestions(Report *report)
                                 {"bytes added", true, 0},
                                 {"change", false, 30}};
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
-    for (size_t i = 0; i < MIN(whatif->suggestions->len, report->most_rows); i++) {
+    size_t shown = MIN(whatif->suggestions->len, report->most_rows);
+    for (size_t i = 0; i < shown; i++) {
         const HmSuggestion *suggestion = &g_array_index(whatif->suggestions, HmSuggestion, i);
         HmStyle style = suggestion->helps ? HM_PLAIN : HM_DIM;
         hm_table_cell(table, style, "%s",
@@ -196,11 +188,9 @@ static void print_suggestions(Report *report)
         hm_table_cell(table, style, "%" PRId64, suggestion->bytes_added);
         hm_table_cell(table, style, "%s", suggestion->flags);
     }
-    print_heading(report, "Tried, each by itself");
+    hm_page_heading(&report->page, "Tried, each by itself");
     hm_page_table(&report->page, INDENT, table);
-    if (whatif->suggestions->len > report->most_rows)
-        hm_page_paragraph(&report->page, INDENT, HM_DIM, "... and %zu more; --all shows them",
-                          whatif->suggestions->len - report->most_rows);
+    hm_page_mention_rest(&report->page, INDENT, whatif->suggestions->len - shown, "change");
 }
 
 static void print_sweep(Report *report)
@@ -218,7 +208,7 @@ static void print_sweep(Report *report)
         hm_table_cell(table, HM_PLAIN, "%s",
                       change_of(point->before.contention, point->after.contention).text);
     }
-    print_heading(report, "By where in a line the object begins");
+    hm_page_heading(&report->page, "By where in a line the object begins");
     hm_page_table(page, INDENT, table);
     if (sweep->luck == HM_LUCK_ALIGNMENT)
         hm_page_paragraph(page, INDENT, HM_YELLOW,
@@ -241,12 +231,10 @@ static void print_declaration(Report *report)
     g_autofree char *title =
         g_strdup_printf("As C, with %s %s", hm_with_commas(ABS(whatif->bytes_added)).text,
                         whatif->bytes_added < 0 ? "bytes fewer" : "bytes added");
-    print_heading(report, title);
+    hm_page_heading(&report->page, title);
     g_auto(GStrv) lines = g_strsplit(whatif->declaration, "\n", -1);
-    for (char **line = lines; *line && **line; line++) {
-        g_autofree char *printable = hm_printable(*line);
-        g_string_append_printf(report->page.text, "%*s%s\n", INDENT, "", printable);
-    }
+    for (char **line = lines; *line && **line; line++)
+        hm_page_line(&report->page, INDENT, HM_PLAIN, "%s", *line);
 }
 
 void hm_render_whatif_text(const HmWhatIf *whatif, const HmRenderOptions *options, GString *out)
