@@ -19,7 +19,7 @@ ROUNDS = 7
 SECONDS = 30
 MOST_IF_CPU_BOUND = 0.02
 MOST_FOR_PGBENCH = 0.05
-PERF = ("perf", "record", "--quiet", "--no-buildid", "-e", "cpu-clock")
+PERF = ("perf", "record", "--quiet", "--no-buildid", "-e", "cpu-clock", "-o", "perf.data")
 TRIAL_MILLIONS = 200
 
 
