@@ -117,6 +117,8 @@ const HmMapping *hm_process_map(HmProcess *process, const HmMappingEvent *event,
     *mapping = (HmMapping){
         .start = event->start,
         .offset = event->offset,
+        .device = event->device,
+        .inode = event->inode,
         .flags = event->flags,
         .memory = shared ? shared->number : 0,
         .path = g_ref_string_new_intern(event->path ?: ""),

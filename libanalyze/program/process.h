@@ -9,6 +9,7 @@
 
 typedef struct {
     uint64_t start, offset; /* as it was mapped; later mappings may have cut into it */
+    uint64_t device, inode;
     uint32_t flags;         /* HM_MAPPING_WRITABLE and so on */
     uint32_t memory;        /* of a shared mapping; 0 for a private one */
     const char *path;       /* lasts as long as any mapping has it */

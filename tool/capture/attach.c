@@ -12,7 +12,7 @@ enum {
      * inherit then has two of each event, and the sampler drops the second's samples. A program that never
      * stops forking needs a bound.
      */
-    MAX_ROUNDS = 3,
+    MAX_ROUNDS = 2,
     MOST_DESCRIPTORS = 1 << 20, /* the kernel keeps about 2 KiB for each */
 };
 
@@ -100,23 +100,37 @@ static bool follow_all(Attachment *attachment, const GArray *pids, bool are_name
     return true;
 }
 
-bool hm_attach(HmFeed *feed, const GArray *pids, GError **error)
+/* Returns the family, or NULL. */
+static GArray *follow_family(HmFeed *feed, const GArray *pids, bool are_named, GError **error)
 {
     g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL);
     Attachment attachment = {feed, followed, false};
     g_autoptr(GArray) family = hm_proc_family(pids);
-    if (!check_size(feed->sampler, family, error) || !follow_all(&attachment, pids, true, error))
-        return false;
+    if (!check_size(feed->sampler, family, error) ||
+        (are_named && !follow_all(&attachment, pids, true, error)) ||
+        !follow_all(&attachment, family, false, error))
+        return NULL;
     for (int round = 0; round < MAX_ROUNDS && attachment.found_new; round++) {
         attachment.found_new = false;
         g_array_unref(family);
         family = hm_proc_family(pids);
         if (!follow_all(&attachment, family, false, error))
-            return false;
+            return NULL;
     }
-    for (size_t i = 0; i < family->len; i++) {
+    return g_steal_pointer(&family);
+}
+
+bool hm_attach(HmFeed *feed, const GArray *pids, GError **error)
+{
+    g_autoptr(GArray) family = follow_family(feed, pids, true, error);
+    for (size_t i = 0; family && i < family->len; i++) {
         hm_tracker_adopt(feed->tracker, g_array_index(family, uint32_t, i));
         hm_sampler_drain(feed->sampler, feed->records);
     }
-    return true;
+    return family != NULL;
+}
+
+GArray *hm_attach_again(HmFeed *feed, const GArray *pids, GError **error)
+{
+    return follow_family(feed, pids, false, error);
 }

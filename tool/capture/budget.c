@@ -1,11 +1,9 @@
 #include "capture/budget.h"
 
-#include "capture/perf.h"
-
 /* A program that switches often pays most of the usual budget just for being followed. */
 #define MOST_RISE 2.5
 /* Lets a short program have its verdict. The rest of the horizon pays it back. */
-#define HEAD_START (4.0 * HM_SECOND)
+#define HEAD_START (3.0 * HM_SECOND)
 #define HEAD_START_PACE 2.5
 #define HORIZON (30.0 * HM_SECOND)
 #define LEAST_HORIZON (10.0 * HM_SECOND)
@@ -31,7 +29,8 @@ double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double sw
         budget->limit = MIN(usual + switch_cost / 2, usual * MOST_RISE);
 
     /* A burst tells of a whole cycle's running at once. The pause that follows has been counted already. */
-    double fresh = MAX(budget->running - budget->counted, -(double)HM_SECOND), growth = MAX(fresh, elapsed);
+    double fresh = MAX(budget->running - budget->counted, -(double)HM_LONGEST_CYCLE),
+           growth = MAX(fresh, elapsed);
     budget->counted = budget->running - fresh + growth;
     budget->basis += growth;
     budget->allowed += growth * budget->limit;
@@ -39,13 +38,22 @@ double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double sw
     return growth;
 }
 
+double hm_budget_load(const HmBudget *budget)
+{
+    return MAX(budget->running / MAX(budget->active, 1), 1);
+}
+
+bool hm_budget_has_head_start(const HmBudget *budget)
+{
+    return !budget->is_strict && budget->active < HEAD_START;
+}
+
 double hm_budget_pace(const HmBudget *budget)
 {
-    if (!budget->is_strict && budget->active < HEAD_START)
+    if (hm_budget_has_head_start(budget))
         return HEAD_START_PACE * budget->scale * HM_USUAL_BUDGET;
-    double cpus = MAX(budget->running / MAX(budget->active, 1), 1);
-    double ahead =
-        cpus * (budget->is_strict ? LEAST_HORIZON / 2 : MAX(HORIZON - budget->active, LEAST_HORIZON));
+    double ahead = hm_budget_load(budget) *
+                   (budget->is_strict ? LEAST_HORIZON / 2 : MAX(HORIZON - budget->active, LEAST_HORIZON));
     double saved = AIM * budget->allowed - budget->intrusion - budget->own;
     return CLAMP(AIM * budget->limit + saved / ahead, LEAST_PACE * budget->limit, budget->limit);
 }

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "capture/perf.h"
 #include "recording/event.h"
 
 #define HM_USUAL_BUDGET 0.02
+#define HM_LONGEST_CYCLE (6 * HM_SECOND) /* of sampling and not sampling */
 
 typedef struct {
     double limit;
@@ -30,6 +32,11 @@ HmBudget hm_budget_start(double limit, double rate_ratio, uint64_t now);
  * time that a clock which never stopped would add to its context switches. Returns the growth of the basis.
  */
 double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double switch_cost);
+
+/* How many CPUs the program keeps busy; at least 1. */
+double hm_budget_load(const HmBudget *budget);
+
+bool hm_budget_has_head_start(const HmBudget *budget);
 
 /* The part of the basis that may be spent for now. */
 double hm_budget_pace(const HmBudget *budget);

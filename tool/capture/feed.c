@@ -69,7 +69,7 @@ bool hm_record_ends_process(const HmRecord *record)
            (record->type == PERF_RECORD_COMM && record->is_exec);
 }
 
-static void take(HmFeed *feed, const HmRecord *record, HmRecordVisitor *visit)
+void hm_feed_take(HmFeed *feed, const HmRecord *record, HmRecordVisitor *visit)
 {
     if (record->type != PERF_RECORD_SAMPLE)
         hm_tracker_add(feed->tracker, record);
@@ -86,7 +86,7 @@ static void deliver(HmFeed *feed, uint64_t horizon, HmRecordVisitor *visit)
     hm_sampler_drain(feed->sampler, feed->records);
     for (HmRecord record; hm_record_queue_next(feed->records, horizon, &record);) {
         hm_journal_advance(feed->capture.journal, record.time);
-        take(feed, &record, visit);
+        hm_feed_take(feed, &record, visit);
     }
 }
 
@@ -96,7 +96,7 @@ void hm_feed_step(HmFeed *feed, HmRecordVisitor *visit)
     deliver(feed, horizon, visit);
     hm_journal_advance(feed->capture.journal, horizon);
     for (HmRecord exit; hm_tracker_next_lost_exit(feed->tracker, &exit);)
-        take(feed, &exit, visit);
+        hm_feed_take(feed, &exit, visit);
     hm_tracker_catch_up(feed->tracker);
     if (feed->held_events && feed->capture.journal->now >= feed->capture.journal->delay) {
         hm_sampler_run(feed->sampler, feed->held_events);

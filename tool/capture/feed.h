@@ -33,6 +33,9 @@ bool hm_feed_has_tasks(HmCapture *capture);
 /* Gets every record, after the journal has been brought up to it. */
 typedef void HmRecordVisitor(HmCapture *capture, const HmRecord *record);
 
+/* Delivers one record, which may stand in for one that never came. */
+void hm_feed_take(HmFeed *feed, const HmRecord *record, HmRecordVisitor *visit);
+
 /* Delivers what has happened until now. */
 void hm_feed_step(HmFeed *feed, HmRecordVisitor *visit);
 

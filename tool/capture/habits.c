@@ -12,6 +12,12 @@ void hm_gauges_add_sample(HmGauges *gauges, uint32_t tid, uint64_t weight)
         gauges->threads[i].sampled += gauges->threads[i].tid == tid ? weight : 0;
 }
 
+void hm_gauges_forget_threads(HmGauges *gauges)
+{
+    for (uint32_t i = 0; i < HM_GAUGED_THREADS; i++)
+        gauges->threads[i].tid = 0;
+}
+
 void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmHabits *habits)
 {
     uint64_t running = 0, switches = 0, sampled = 0;

@@ -2,6 +2,7 @@
 libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h')
 
 capture_sources = files(
+  'absence.c',
   'aim.c',
   'attach.c',
   'binaries.c',

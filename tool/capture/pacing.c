@@ -9,12 +9,17 @@ enum {
     PAUSE_PER_WINDOW = 4,
     /* Turning a clock takes a call for each thread's copy of it, so many threads need longer cycles. */
     CYCLE_PER_TURN = 500,
+    CYCLE_PER_ABSENCE = 250,
     /* Opening, arming and closing an event each interrupt the thread's CPU, at about half a sample's cost. */
     CALLS_PER_EVENT = 3,
 };
 
 #define SHORTEST_PERIOD (HM_MILLISECOND / 10)
-#define CLOCK_PART 0.55 /* of the pace, at most */
+#define FOLLOWING_PART 0.35 /* of the pace */
+#define CLOCK_PART 0.55     /* of the rest, at most */
+#define LEAST_PRESENCE 0.15
+#define PRESENCE_NOT_WORTH_LEAVING 0.6
+#define SHORTEST_STAY (300 * HM_MILLISECOND)
 #define LEAST_APPETITE 0.4
 #define LEAST_DUTY 0.01
 #define DUTY_NOT_WORTH_A_PAUSE 0.85
@@ -39,6 +44,8 @@ HmPacing hm_pacing_start(HmBudget budget, HmPrices prices, uint64_t period, uint
                       .handling = FIRST_HANDLING,
                       .periods = {period, MIN(period, MAX(period / FAST_CLOCK_FACTOR, SHORTEST_PERIOD))},
                       .duties = {1, 1},
+                      .next_duty = 1,
+                      .presence = 1,
                       .clock = HM_CLOCK_STEADY,
                       .next_turn = budget.now + FIRST_TURN,
                       .allowance = FIRST_ALLOWANCE * MIN(budget.scale, 1)};
@@ -50,6 +57,20 @@ static double switch_cost(const HmPacing *pacing)
     return pacing->habits.switch_rate * pacing->prices.clock_switch;
 }
 
+static double following_cost(const HmPacing *pacing)
+{
+    return pacing->habits.switch_rate * pacing->prices.idle_switch;
+}
+
+/* What the pace leaves for the clock and the windows. A head start leaves all. */
+static double sampling_pace(const HmPacing *pacing)
+{
+    double pace = hm_budget_pace(&pacing->budget);
+    if (hm_budget_has_head_start(&pacing->budget))
+        return pace;
+    return pace - MIN(pacing->presence * following_cost(pacing), FOLLOWING_PART * pace);
+}
+
 /* How much of what could be afforded is still wanted. */
 static double appetite(const HmPacing *pacing)
 {
@@ -59,7 +80,7 @@ static double appetite(const HmPacing *pacing)
 uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock)
 {
     double period = pacing->periods[clock], weight = period / pacing->duties[clock];
-    double following = weight * pacing->habits.switch_rate * pacing->prices.idle_switch;
+    double following = weight * pacing->presence * following_cost(pacing);
     pacing->samples++;
     pacing->budget.running += weight / pacing->habits.user_part;
     pacing->budget.intrusion +=
@@ -83,7 +104,7 @@ void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples)
 void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own)
 {
     double growth = hm_budget_advance(&pacing->budget, now, own, switch_cost(pacing));
-    double pace = hm_budget_pace(&pacing->budget);
+    double pace = sampling_pace(pacing);
     pacing->allowance += growth * MAX(pace - pacing->clock_cost, pace * (1 - CLOCK_PART));
     pacing->allowance = MIN(pacing->allowance, MOST_ALLOWANCE * pacing->budget.scale);
 }
@@ -95,49 +116,98 @@ static double running_cost(const HmPacing *pacing, HmClock clock)
            (pacing->prices.sample + pacing->handling * pacing->habits.user_part) / pacing->periods[clock];
 }
 
-/* No clock is to give more samples than the steady one would. */
+/* The part of the time that it runs while the recorder is there. No clock is to give more samples than the
+ * steady one would. */
 static double affordable_duty(const HmPacing *pacing, HmClock clock)
 {
     double wanted = appetite(pacing) * pacing->periods[clock] / pacing->periods[HM_CLOCK_STEADY];
-    return MIN(wanted, CLOCK_PART * hm_budget_pace(&pacing->budget) / running_cost(pacing, clock));
+    double overall = MIN(wanted, CLOCK_PART * sampling_pace(pacing) / running_cost(pacing, clock));
+    return MIN(overall / pacing->presence, 1);
 }
 
 /* Bursts of the steady clock cover more of the time, so the fast one has to give clearly more samples. */
-static void plan_cycle(HmPacing *pacing, bool has_fast_clock)
+static void plan_burst(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work)
 {
     double steady = affordable_duty(pacing, HM_CLOCK_STEADY), fast = affordable_duty(pacing, HM_CLOCK_FAST);
     bool goes_fast = has_fast_clock && fast / pacing->periods[HM_CLOCK_FAST] * DUTY_NOT_WORTH_A_PAUSE >
                                            steady / pacing->periods[HM_CLOCK_STEADY];
     double duty = goes_fast ? fast : steady;
+    duty = duty >= DUTY_NOT_WORTH_A_PAUSE ? 1 : MAX(duty, LEAST_DUTY);
     pacing->next_clock = goes_fast ? HM_CLOCK_FAST : HM_CLOCK_STEADY;
-    pacing->next_duty = duty >= DUTY_NOT_WORTH_A_PAUSE ? 1 : MAX(duty, LEAST_DUTY);
-    pacing->clock_cost = pacing->next_duty * running_cost(pacing, pacing->next_clock);
+    pacing->next_duty = duty;
+    pacing->clock_cost = duty * pacing->presence * running_cost(pacing, pacing->next_clock);
+    uint64_t usual = goes_fast  ? FAST_BURST
+                     : duty < 1 ? STEADY_BURST * MIN(4 * duty, 1)
+                                : CLAMP(now, FIRST_TURN, pacing->presence < 1 ? pacing->stay : GAUGE_PAUSE);
+    pacing->burst = MAX(usual, duty < 1 ? CYCLE_PER_TURN * turn_work * duty : 0);
+}
+
+/* Pauses vary, so that sampling does not keep in step with a program that works in cycles. */
+static uint64_t pause_for(double length, double duty)
+{
+    return length * (1 / duty - 1) * g_random_double_range(0.6, 1.4);
+}
+
+/* It ends on a pause, as it begins on a burst, so that the weights add up. */
+static bool stay_is_over(const HmPacing *pacing, uint64_t now)
+{
+    return !pacing->is_away && now >= pacing->stay_end &&
+           (pacing->clock == HM_CLOCK_NONE || pacing->next_duty == 1);
 }
 
 void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work)
 {
+    /* A stay runs on until a pause is over, which is half a cycle on average. */
+    if (pacing->is_away)
+        pacing->stay_end = now + pacing->stay - MIN(pacing->burst / pacing->next_duty, pacing->stay) / 2;
+    else if (stay_is_over(pacing, now))
+        pacing->presence = 1;
+    pacing->is_away = false;
     if (pacing->clock != HM_CLOCK_NONE) {
-        plan_cycle(pacing, has_fast_clock);
-        double duty = pacing->next_duty;
-        uint64_t usual = pacing->next_clock == HM_CLOCK_FAST ? FAST_BURST
-                         : duty < 1                          ? STEADY_BURST * MIN(4 * duty, 1)
-                                                             : CLAMP(now, FIRST_TURN, GAUGE_PAUSE);
-        pacing->burst = MAX(usual, duty < 1 ? CYCLE_PER_TURN * turn_work * duty : 0);
-        if (duty < 1) {
-            /* The pauses vary, so that bursts do not keep in step with a program that works in cycles. */
+        plan_burst(pacing, now, has_fast_clock, turn_work);
+        if (pacing->next_duty < 1) {
             pacing->clock = HM_CLOCK_NONE;
-            pacing->next_turn = now + pacing->burst * (1 / duty - 1) * g_random_double_range(0.5, 1.5);
+            pacing->next_turn = now + pause_for(pacing->burst, pacing->next_duty);
             return;
         }
     }
     pacing->clock = has_fast_clock ? pacing->next_clock : HM_CLOCK_STEADY;
-    pacing->duties[pacing->clock] = pacing->next_duty;
+    pacing->duties[pacing->clock] = pacing->next_duty * pacing->presence;
     pacing->next_turn = now + pacing->burst;
+}
+
+static double affordable_presence(const HmPacing *pacing)
+{
+    double affordable = FOLLOWING_PART * hm_budget_pace(&pacing->budget);
+    return affordable < following_cost(pacing) ? MAX(affordable / following_cost(pacing), LEAST_PRESENCE) : 1;
+}
+
+static double cycle_of_absence(const HmPacing *pacing, uint64_t work)
+{
+    return MAX(SHORTEST_STAY / affordable_presence(pacing),
+               CYCLE_PER_ABSENCE * work / hm_budget_load(&pacing->budget));
+}
+
+bool hm_pacing_wants_absence(const HmPacing *pacing, uint64_t now, uint64_t work)
+{
+    return stay_is_over(pacing, now) && !hm_budget_has_head_start(&pacing->budget) &&
+           affordable_presence(pacing) < PRESENCE_NOT_WORTH_LEAVING &&
+           cycle_of_absence(pacing, work) <= HM_LONGEST_CYCLE;
+}
+
+void hm_pacing_leave(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t work)
+{
+    pacing->is_away = true;
+    pacing->clock = HM_CLOCK_NONE;
+    pacing->presence = affordable_presence(pacing);
+    pacing->stay = cycle_of_absence(pacing, work) * pacing->presence;
+    pacing->next_turn = now + pause_for(pacing->stay, pacing->presence);
+    plan_burst(pacing, now, has_fast_clock, 0);
 }
 
 bool hm_pacing_allows_window(const HmPacing *pacing, uint64_t now)
 {
-    return pacing->allowance > 0 && now >= pacing->next_window;
+    return !pacing->is_away && pacing->allowance > 0 && now >= pacing->next_window;
 }
 
 void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmAim *aim, bool is_pressing,

@@ -1,6 +1,7 @@
 /*
  * Spends the budget. The clock runs in bursts when it cannot afford to run all the time, and less as samples
- * pile up. Windows draw on an allowance of what the clock leaves. Times are since the recording began.
+ * pile up. If just following the program is too dear, the recorder stays away from it in between.
+ * Windows draw on an allowance of what those leave. Times are since the recording began.
  */
 #pragma once
 
@@ -35,6 +36,10 @@ typedef struct {
     double clock_cost; /* a part of the program's time */
     uint64_t burst, next_turn;
 
+    bool is_away;
+    double presence; /* the part of this cycle of absence and stay that is the stay */
+    uint64_t stay, stay_end;
+
     double allowance;
     uint64_t next_window; /* none may open before */
 } HmPacing;
@@ -56,6 +61,12 @@ void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own);
  * stopping a clock took last time.
  */
 void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work);
+
+/* Ask before a turn. `work` is what leaving and returning take. */
+bool hm_pacing_wants_absence(const HmPacing *pacing, uint64_t now, uint64_t work);
+
+/* In place of that turn. The next one ends the absence. */
+void hm_pacing_leave(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t work);
 
 bool hm_pacing_allows_window(const HmPacing *pacing, uint64_t now);
 

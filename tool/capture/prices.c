@@ -9,9 +9,9 @@
 #include "capture/perf.h"
 
 #define TRIAL_PERIOD (HM_MILLISECOND / 8)
-/* This one never leaves the guest, so it varies little, and it cannot be timed without switching. */
-#define IDLE_SWITCH 450.0
-/* Nor can this: a guest's debug registers are cheap to set again, until it has switched. */
+/* Mostly cache misses, which no short trial has: it is 0.5 us in a tight loop, and this in PostgreSQL. */
+#define IDLE_SWITCH 2000.0
+/* This cannot be timed either: a guest's debug registers are cheap to set again, until it has switched. */
 #define WATCH_SWITCH_PER_CLOCK_SWITCH 0.4
 
 enum {

@@ -1,5 +1,7 @@
 #include "capture/procfs.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -67,6 +69,11 @@ GArray *hm_proc_family(const GArray *pids)
                 g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(all, uint32_t, i))))
                 g_array_append_val(family, g_array_index(all, uint32_t, i));
     return family;
+}
+
+bool hm_proc_has_thread(uint32_t pid, uint32_t tid)
+{
+    return tgkill((pid_t)pid, (pid_t)tid, 0) == 0 || errno != ESRCH;
 }
 
 char *hm_proc_thread_name(uint32_t pid, uint32_t tid)

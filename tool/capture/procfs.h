@@ -19,6 +19,8 @@ long hm_proc_status(uint32_t pid, const char *key);
 GArray *hm_proc_threads(uint32_t pid);
 GArray *hm_proc_family(const GArray *pids);
 
+bool hm_proc_has_thread(uint32_t pid, uint32_t tid);
+
 /* The caller frees them. */
 char *hm_proc_thread_name(uint32_t pid, uint32_t tid);
 char *hm_proc_command(uint32_t pid);

@@ -132,8 +132,19 @@ static bool is_on_cpu(const HmSampler *sampler, uint32_t index, int cpu)
            (!event->on_some_cpus || hm_cpu_set_has(&event->cpus, cpu));
 }
 
+void hm_sampler_let_go(HmSampler *sampler)
+{
+    g_ptr_array_set_size(sampler->shelves, 0);
+    add_shelf(sampler, NULL);
+    sampler->running = 0;
+}
+
 size_t hm_sampler_expect(HmSampler *sampler, size_t threads)
 {
+    sampler->thread_count = 0;
+    hm_map_free(sampler->events_by_id);
+    sampler->events_by_id = hm_map_new(sizeof(uint32_t), NULL);
+    g_hash_table_remove_all(sampler->counted_ids);
     sampler->has_reserves = threads * sampler->rings->len <= MOST_PAIRS_WITH_RESERVES;
     size_t each = sampler->rings->len;
     for (size_t i = 0; i < sampler->rings->len; i++)

@@ -35,11 +35,14 @@ void hm_sampler_free(HmSampler *sampler);
  * hm_sampler_run. */
 uint32_t hm_sampler_hold(HmSampler *sampler);
 
-/* Optional, before any thread is followed: plans for so many. Returns the descriptors that each will take. */
+/* Optional, while no thread is followed: plans for so many. Returns the descriptors that each will take. */
 size_t hm_sampler_expect(HmSampler *sampler, size_t threads);
 
 /* Starts at once, or at the thread's next exec. Returns 0 or an errno. */
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec);
+
+/* Closes every event. Their last records are still to be drained. Threads can then be followed anew. */
+void hm_sampler_let_go(HmSampler *sampler);
 
 /* Events go by their index. This is false for a reserve that was given up. */
 bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event);

@@ -1,7 +1,5 @@
 #include "capture/tracker.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/order.h"
@@ -75,6 +73,15 @@ typedef struct {
     uint64_t end; /* of the last mapping so far */
 } Snapshot;
 
+/* All anonymous shared memory has one path. An overlay's files have other numbers in /proc than in records.
+ */
+static bool shows_other_bytes(const HmMapping *known, const HmMappingEvent *mapping)
+{
+    return mapping->flags & HM_MAPPING_SHARED &&
+           ((known->device == mapping->device && known->inode != mapping->inode) ||
+            known->start - known->offset != mapping->start - mapping->offset);
+}
+
 /* Recording a mapping again would read as its memory having been replaced. */
 static bool is_known(const HmProcess *process, const HmMappingEvent *mapping)
 {
@@ -83,7 +90,7 @@ static bool is_known(const HmProcess *process, const HmMappingEvent *mapping)
         piece = hm_intervals_from(process->mappings, at);
         const HmMapping *known = piece && piece->start <= at ? piece->value : NULL;
         /* A file gains " (deleted)", and anonymous memory can be given a name. */
-        if (!known || known->flags != mapping->flags ||
+        if (!known || known->flags != mapping->flags || shows_other_bytes(known, mapping) ||
             (mapping->inode ? !*known->path || !g_str_has_prefix(mapping->path, known->path)
                             : *known->path == '/'))
             return false;
@@ -142,6 +149,33 @@ static size_t read_mappings(HmTracker *tracker, uint32_t pid)
     return others->len;
 }
 
+/* The addresses of the regions that the process's markers declare, as a set. */
+static HmMap *marked_regions(const HmProcess *process)
+{
+    HmMap *addresses = hm_map_new(1, NULL);
+    HmRegionMarker marker;
+    for (const HmInterval *piece = process ? hm_intervals_from(process->mappings, 0) : NULL; piece;
+         piece = hm_intervals_from(process->mappings, piece->end))
+        if (hm_region_marker_parse(((const HmMapping *)piece->value)->path, &marker) && !marker.end)
+            hm_map_get(addresses, (HmKey){0, marker.address});
+    return addresses;
+}
+
+/* The marker of a region's end is there only for a moment. The one of its beginning goes with it. */
+static void read_mappings_and_ends(HmTracker *tracker, uint32_t pid)
+{
+    const HmProgram *program = tracker->journal->program;
+    HmMap *before = marked_regions(hm_program_live_process(program, pid));
+    read_mappings(tracker, pid);
+    HmMap *after = marked_regions(hm_map_size(before) ? hm_program_live_process(program, pid) : NULL);
+    HmEventSink sink = hm_journal_sink(tracker->journal);
+    for (size_t i = 0; i < hm_map_size(before); i++)
+        if (!hm_map_find(after, hm_map_key(before, i)))
+            hm_emit_marker(&sink, pid, &(HmRegionMarker){.end = true, .address = hm_map_key(before, i).low});
+    hm_map_free(before);
+    hm_map_free(after);
+}
+
 void hm_tracker_adopt(HmTracker *tracker, uint32_t pid)
 {
     g_autoptr(GArray) threads = hm_proc_threads(pid);
@@ -152,7 +186,7 @@ void hm_tracker_adopt(HmTracker *tracker, uint32_t pid)
         hm_journal_add(tracker->journal,
                        &(HmEvent){.kind = HM_EVENT_TASK_NAME, .pid = pid, .tid = tid, .text = name});
     }
-    read_mappings(tracker, pid);
+    read_mappings_and_ends(tracker, pid);
 }
 
 void hm_tracker_missed(HmTracker *tracker, uint32_t pid)
@@ -162,7 +196,7 @@ void hm_tracker_missed(HmTracker *tracker, uint32_t pid)
 
 static void check_life(HmTracker *tracker, uint32_t pid, uint32_t tid)
 {
-    if (tgkill((pid_t)pid, (pid_t)tid, 0) < 0 && errno == ESRCH)
+    if (!hm_proc_has_thread(pid, tid))
         g_array_append_vals(tracker->gone, &(Task){pid, tid}, 1);
 }
 

@@ -12,7 +12,7 @@ void hm_tracker_free(HmTracker *tracker);
 /* Takes any record but a sample. */
 void hm_tracker_add(HmTracker *tracker, const HmRecord *record);
 
-/* Records a process as it is now, for one that was there before the recording. */
+/* Records a process as it is now, for one that was there before the recording or has not been followed. */
 void hm_tracker_adopt(HmTracker *tracker, uint32_t pid);
 
 /* Notes that a process used an address in no known mapping. The kernel does not report mremap. */

@@ -5,6 +5,7 @@
  */
 #include <unistd.h>
 
+#include "capture/absence.h"
 #include "capture/aim.h"
 #include "capture/feed.h"
 #include "capture/pacing.h"
@@ -15,6 +16,9 @@
 
 #define STEP (20 * HM_MILLISECOND)
 #define RESTING_STEP (100 * HM_MILLISECOND)
+/* A child that is orphaned during an absence is lost, so a program that is forking is not left. */
+#define CALM_BEFORE_ABSENCE HM_SECOND
+#define GUESSED_RETURN_WORK (HM_MILLISECOND / 8) /* for each thread and CPU */
 #define STATEMENT_PAUSE HM_SECOND
 #define OBJECTS_PAUSE HM_SECOND
 #define PAUSE_AFTER_FAILURE (250 * HM_MILLISECOND)
@@ -41,6 +45,8 @@ typedef struct {
     uint64_t turn_work;
     uint64_t own_uncounted; /* of the recorder's CPU time: that before the start */
     uint64_t next_statement;
+    HmAbsence *absence; /* or NULL */
+    uint64_t last_fork, absence_work;
 
     HmWindow window;
     uint32_t window_count;
@@ -159,7 +165,7 @@ static void take_sample(Watch *watch, const HmRecord *record)
     hm_journal_add(journal, &event);
     watch->feed.capture.samples++;
     hm_runners_saw(&watch->runners, record->pid, record->tid, journal->now);
-    hm_gauges_add_sample(&watch->gauges, record->tid, event.sample.weight);
+    hm_gauges_add_sample(&watch->gauges, record->tid, event.sample.weight * watch->pacing.presence);
 
     const HmAccesses *accesses = &event.sample.accesses;
     suspect_unplaced(watch, &event, accesses, instructions);
@@ -211,6 +217,8 @@ static void take_record(HmCapture *capture, const HmRecord *record)
             take_trap(watch, record, fired);
         else
             take_sample(watch, record);
+    } else if (record->type == PERF_RECORD_FORK && record->pid == record->tid) {
+        watch->last_fork = watch->journal->now;
     } else if (hm_record_ends_process(record)) {
         g_hash_table_remove(watch->next_objects, GUINT_TO_POINTER(record->pid));
     }
@@ -294,9 +302,50 @@ static void state_cost(Watch *watch)
     watch->next_statement = watch->journal->now + STATEMENT_PAUSE;
 }
 
+static uint64_t guess_absence_work(const Watch *watch)
+{
+    uint64_t threads = 0;
+    g_autoptr(GList) processes = hm_program_processes(watch->journal->program);
+    for (const GList *item = processes; item; item = item->next)
+        threads += ((const HmProcess *)item->data)->threads->len;
+    return MAX(threads * watch->runners.cpus * GUESSED_RETURN_WORK, watch->absence_work);
+}
+
+/* --heap needs the news of every task. */
+static bool try_to_leave(Watch *watch)
+{
+    uint64_t now = watch->journal->now;
+    if (watch->feed.capture.heap || now < watch->last_fork + CALM_BEFORE_ABSENCE ||
+        !hm_pacing_wants_absence(&watch->pacing, now, 0))
+        return false;
+    uint64_t work = guess_absence_work(watch), before = hm_own_cpu_time();
+    if (!hm_pacing_wants_absence(&watch->pacing, now, work) ||
+        !(watch->absence = hm_absence_begin(&watch->feed)))
+        return false;
+    hm_feed_step(&watch->feed, take_record);
+    hm_pacing_leave(&watch->pacing, now, hm_sampler_has_event(watch->feed.sampler, HM_CLOCK_FAST), work);
+    watch->absence_work = hm_own_cpu_time() - before;
+    return true;
+}
+
+static void come_back(Watch *watch)
+{
+    uint64_t before = hm_own_cpu_time(), last_fork = watch->last_fork;
+    hm_absence_end(watch->absence, &watch->feed, take_record);
+    g_clear_pointer(&watch->absence, hm_absence_free);
+    hm_journal_advance(watch->journal, hm_now());
+    watch->last_fork = last_fork;
+    watch->absence_work += hm_own_cpu_time() - before;
+    hm_gauges_forget_threads(&watch->gauges);
+}
+
 static void turn_clock(Watch *watch)
 {
     HmPacing *pacing = &watch->pacing;
+    if (watch->absence)
+        come_back(watch);
+    else if (try_to_leave(watch))
+        return;
     HmClock was = pacing->clock;
     if (was != HM_CLOCK_NONE)
         hm_gauges_read(&watch->gauges, &watch->runners, &pacing->habits);
@@ -337,6 +386,11 @@ static uint64_t step(HmCapture *capture)
     return watch->journal->began + (wants_window ? MIN(next, pacing->next_window) : next);
 }
 
+static bool has_tasks(HmCapture *capture)
+{
+    return ((Watch *)capture)->absence || hm_feed_has_tasks(capture);
+}
+
 static bool is_intruding(const HmCapture *capture)
 {
     return ((const Watch *)capture)->window_is_open;
@@ -357,6 +411,7 @@ static void release(HmCapture *capture)
 {
     Watch *watch = (Watch *)capture;
     stand_down(capture);
+    hm_absence_free(watch->absence);
     hm_sites_free(watch->sites);
     hm_unwinder_free(watch->unwinder);
     hm_suspects_free(watch->suspects);
@@ -375,7 +430,7 @@ const HmCaptureSource hm_capture_watch = {
     .attach = hm_feed_attach,
     .add_poll_fds = hm_feed_add_poll_fds,
     .step = step,
-    .has_tasks = hm_feed_has_tasks,
+    .has_tasks = has_tasks,
     .is_intruding = is_intruding,
     .stand_down = stand_down,
     .finish = finish,

@@ -5,7 +5,7 @@
 #define PERIOD (HM_SECOND / 701)
 #define TICK (HM_MILLISECOND / 2)
 
-static const HmPrices cheap = {5000, 5000, 4000, 1600, 450}, dear = {40000, 14000, 10000, 4000, 450};
+static const HmPrices cheap = {5000, 5000, 4000, 1600, 2000}, dear = {40000, 14000, 10000, 4000, 2000};
 
 typedef struct {
     HmPrices prices;
@@ -13,7 +13,7 @@ typedef struct {
     uint32_t cpus, seconds;
     double switch_rate;
     uint64_t start_up; /* of the recorder's time */
-    bool is_settled, lacks_fast_clock;
+    bool is_settled, lacks_fast_clock, cannot_be_left;
 } Case;
 
 typedef struct {
@@ -21,13 +21,14 @@ typedef struct {
     double estimate;
     double weight, open; /* parts of the program's time, and of the wall time */
     uint64_t samples, first_samples, last_samples, last_windows; /* first and last second */
-    bool went_fast;
+    bool went_fast, left;
 } Outcome;
 
 /* A busy program that always has a line to watch. */
 static Outcome simulate(Case run)
 {
-    const uint64_t handling = 20000, window_work = 300000, traps = 32, end = run.seconds * HM_SECOND;
+    const uint64_t handling = 20000, window_work = 300000, absence_work = 8000000, traps = 32,
+                   end = run.seconds * HM_SECOND;
     const HmAim aim = {.length = 2 * HM_MILLISECOND, .count = 2, .threads = {{.count = 4}, {.count = 4}}};
     g_random_set_seed(1);
     HmPacing pacing = hm_pacing_start(hm_budget_start(run.budget, 1, 0), run.prices, PERIOD, run.cpus);
@@ -38,7 +39,7 @@ static Outcome simulate(Case run)
     for (uint64_t now = TICK; now <= end; now += TICK) {
         double running = (double)TICK * run.cpus;
         bool is_last = now > end - HM_SECOND;
-        intrusion += running * run.switch_rate * run.prices.idle_switch;
+        intrusion += pacing.is_away ? 0 : running * run.switch_rate * run.prices.idle_switch;
         if (pacing.clock != HM_CLOCK_NONE) {
             intrusion += running * run.switch_rate * run.prices.clock_switch;
             outcome.went_fast |= pacing.clock == HM_CLOCK_FAST;
@@ -56,8 +57,14 @@ static Outcome simulate(Case run)
         outcome.last_samples += is_last ? samples : 0;
 
         hm_pacing_advance(&pacing, now, own);
-        if (now >= pacing.next_turn)
+        if (now >= pacing.next_turn && !run.cannot_be_left &&
+            hm_pacing_wants_absence(&pacing, now, absence_work)) {
+            hm_pacing_leave(&pacing, now, !run.lacks_fast_clock, absence_work);
+            own += absence_work;
+            outcome.left = true;
+        } else if (now >= pacing.next_turn) {
             hm_pacing_turn(&pacing, now, !run.lacks_fast_clock, 0);
+        }
         if (!hm_pacing_allows_window(&pacing, now))
             continue;
         for (uint64_t i = 0; i < traps; i++)
@@ -96,6 +103,18 @@ static void a_program_that_switches_often_gets_fast_bursts_within_five_percent(v
     g_assert_cmpuint(without.samples, <, outcome.samples / 2);
 }
 
+static void only_a_program_that_is_dear_to_follow_is_left_alone_in_between(void)
+{
+    Case run = {.prices = cheap, .cpus = 2, .seconds = 30, .switch_rate = 1 / 1000000.0};
+    g_assert_false(simulate(run).left);
+    run.switch_rate = 1 / 20000.0;
+    g_assert_cmpfloat(simulate(run).cost, <, 0.05);
+    run.cannot_be_left = true;
+    Outcome followed = simulate(run);
+    g_assert_cmpfloat(followed.cost, >, 0.1);
+    g_assert_cmpfloat(followed.estimate, >, 0.1);
+}
+
 static void a_budget_that_was_set_holds_for_a_short_recording_too(void)
 {
     Outcome low = simulate((Case){.prices = cheap, .budget = 0.005, .cpus = 2, .seconds = 5});
@@ -110,7 +129,7 @@ static void weights_and_the_estimate_stay_true_through_the_pauses(void)
 {
     for (int switches = 0; switches <= 1; switches++) {
         Outcome outcome =
-            simulate((Case){.prices = cheap, .cpus = 2, .seconds = 60, .switch_rate = switches / 30000.0});
+            simulate((Case){.prices = cheap, .cpus = 2, .seconds = 300, .switch_rate = switches / 30000.0});
         g_assert_cmpfloat_with_epsilon(outcome.weight, 1, 0.05);
         g_assert_cmpfloat_with_epsilon(outcome.estimate / outcome.cost, 1.05, 0.15);
     }
@@ -146,6 +165,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(thirty_seconds_keep_to_the_usual_budget_on_any_machine);
     ADD_TEST(a_program_that_switches_often_gets_fast_bursts_within_five_percent);
+    ADD_TEST(only_a_program_that_is_dear_to_follow_is_left_alone_in_between);
     ADD_TEST(a_budget_that_was_set_holds_for_a_short_recording_too);
     ADD_TEST(weights_and_the_estimate_stay_true_through_the_pauses);
     ADD_TEST(ample_evidence_lowers_the_rate_and_open_verdicts_get_more_windows);

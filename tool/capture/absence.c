@@ -1,0 +1,164 @@
+#include "capture/absence.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "capture/attach.h"
+#include "capture/procfs.h"
+
+/* Tells a process from a later one with its id, and from itself after an exec. */
+typedef struct {
+    uint32_t parent;
+    uint64_t born;
+    uint64_t image[3]; /* where its code starts and ends, and where its stack starts */
+} Identity;
+
+struct HmAbsence {
+    GHashTable *identities; /* pid to Identity */
+};
+
+/* False if it has exited. */
+static bool identify(uint32_t pid, Identity *identity)
+{
+    /* Counted from the last parenthesis, which ends the name. */
+    enum {
+        STATE = 1,
+        PARENT = 2,
+        THREADS = 18,
+        START_TIME = 20,
+        START_OF_CODE = 24,
+    };
+    g_autofree char *text = hm_proc_file(NULL, "/proc/%u/stat", pid);
+    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') ?: "", " ", START_OF_CODE + 4);
+    if (g_strv_length(fields) < START_OF_CODE + 4 ||
+        (*fields[STATE] == 'Z' && strtol(fields[THREADS], NULL, 10) <= 1))
+        return false;
+    *identity = (Identity){.parent = strtoul(fields[PARENT], NULL, 10),
+                           .born = strtoull(fields[START_TIME], NULL, 10)};
+    for (size_t i = 0; i < G_N_ELEMENTS(identity->image); i++)
+        identity->image[i] = strtoull(fields[START_OF_CODE + i], NULL, 10);
+    return true;
+}
+
+/* The kernel hides the stack's address if the first thread has exited, or the process is not this user's to
+ * profile. */
+static bool is_readable(const Identity *identity)
+{
+    return identity->image[2] != 0;
+}
+
+static bool have_one_image(const Identity *a, const Identity *b)
+{
+    return memcmp(a->image, b->image, sizeof a->image) == 0;
+}
+
+static GArray *live_pids(const HmProgram *program)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GList) processes = hm_program_processes(program);
+    for (const GList *item = processes; item; item = item->next)
+        g_array_append_val(pids, ((const HmProcess *)item->data)->pid);
+    return pids;
+}
+
+HmAbsence *hm_absence_begin(HmFeed *feed)
+{
+    g_autoptr(GHashTable) identities = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GArray) pids = live_pids(feed->capture.journal->program);
+    for (size_t i = 0; i < pids->len; i++) {
+        uint32_t pid = g_array_index(pids, uint32_t, i);
+        Identity identity;
+        if (!identify(pid, &identity))
+            continue;
+        if (!is_readable(&identity))
+            return NULL;
+        g_hash_table_insert(identities, GUINT_TO_POINTER(pid), g_memdup2(&identity, sizeof identity));
+    }
+    hm_sampler_let_go(feed->sampler);
+    HmAbsence *absence = g_new(HmAbsence, 1);
+    absence->identities = g_steal_pointer(&identities);
+    return absence;
+}
+
+void hm_absence_free(HmAbsence *absence)
+{
+    if (absence)
+        g_hash_table_unref(absence->identities);
+    g_free(absence);
+}
+
+/* All of them, unless the process `lives`. */
+static void end_lost_threads(HmFeed *feed, uint32_t pid, bool lives, HmRecordVisitor *visit)
+{
+    const HmProcess *process = hm_program_live_process(feed->capture.journal->program, pid);
+    g_autoptr(GArray) gone = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (size_t i = 0; process && i < process->threads->len; i++) {
+        uint32_t tid = ((const HmThread *)process->threads->pdata[i])->tid;
+        if (!lives || !hm_proc_has_thread(pid, tid))
+            g_array_append_val(gone, tid);
+    }
+    if (process && !lives && !gone->len)
+        g_array_append_val(gone, pid);
+    for (size_t i = 0; i < gone->len; i++)
+        hm_feed_take(
+            feed, &(HmRecord){.type = PERF_RECORD_EXIT, .pid = pid, .tid = g_array_index(gone, uint32_t, i)},
+            visit);
+}
+
+/* Returns the known processes that are still there. */
+static GArray *call_the_roll(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *visit)
+{
+    GArray *present = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) pids = live_pids(feed->capture.journal->program);
+    for (size_t i = 0; i < pids->len; i++) {
+        uint32_t pid = g_array_index(pids, uint32_t, i);
+        const Identity *then = g_hash_table_lookup(absence->identities, GUINT_TO_POINTER(pid));
+        Identity now;
+        if (!then || !identify(pid, &now) || now.born != then->born) {
+            end_lost_threads(feed, pid, false, visit);
+            continue;
+        }
+        g_array_append_val(present, pid);
+        if (is_readable(&now) && !have_one_image(&now, then))
+            hm_feed_take(
+                feed,
+                &(HmRecord){.type = PERF_RECORD_COMM, .pid = pid, .tid = pid, .text = "", .is_exec = true},
+                visit);
+    }
+    return present;
+}
+
+/* A fork inherits its parent's regions. Declaring those anew would split the evidence on their lines. */
+static void note_fork(HmFeed *feed, uint32_t pid, const Identity *child, HmRecordVisitor *visit)
+{
+    const HmProgram *program = feed->capture.journal->program;
+    Identity parent;
+    if (!hm_program_live_process(program, pid) && is_readable(child) &&
+        hm_program_live_process(program, child->parent) && identify(child->parent, &parent) &&
+        have_one_image(child, &parent))
+        hm_feed_take(
+            feed,
+            &(HmRecord){
+                .type = PERF_RECORD_FORK, .pid = pid, .tid = pid, .parent = {child->parent, child->parent}},
+            visit);
+}
+
+void hm_absence_end(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *visit)
+{
+    g_autoptr(GArray) present = call_the_roll(absence, feed, visit);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) family = hm_attach_again(feed, present, &error);
+    if (!family)
+        hm_journal_note(feed->capture.journal,
+                        "Part of the program is left out after a pause in sampling: %s.", error->message);
+    for (size_t i = 0; family && i < family->len; i++) {
+        uint32_t pid = g_array_index(family, uint32_t, i);
+        Identity identity;
+        if (!identify(pid, &identity))
+            continue;
+        note_fork(feed, pid, &identity, visit);
+        hm_tracker_adopt(feed->tracker, pid);
+        end_lost_threads(feed, pid, true, visit);
+        hm_sampler_drain(feed->sampler, feed->records);
+    }
+}
