@@ -190,6 +190,7 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
     if (is_new || thread->window != watch->window) {
         thread->window = watch->window;
         thread->faithful = true;
+        thread->was_stuck = false;
         memset(thread->watches, 0, sizeof thread->watches);
     }
     thread->watches[watch->slot] = (HmOpenWatch){
@@ -198,17 +199,27 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
         ++*(watch->flags & HM_READ ? &byte->watches : &byte->write_watches);
 }
 
-static void add_exposure(HmThreadEvidence *thread)
+/* A retry is no further access, so it dilutes no rate. */
+static void add_exposure(HmThreadEvidence *thread, bool is_retry)
 {
     for (HmOpenWatch *watch = thread->watches; watch < thread->watches + HM_MAX_WATCHES; watch++) {
         if (!(watch->flags & HM_READ))
             continue;
         watch->sharp_exposure += !watch->blurred;
         for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
-            thread->bytes[i].exposure++;
+            thread->bytes[i].exposure += !is_retry;
             thread->bytes[i].sharp_exposure += !watch->blurred;
         }
     }
+}
+
+/* None of the watch's silence in this window is to count, before or after. */
+static void take_back_exposure(HmThreadEvidence *thread, HmOpenWatch *watch)
+{
+    for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++)
+        thread->bytes[i].sharp_exposure -= watch->sharp_exposure;
+    watch->sharp_exposure = 0;
+    watch->blurred = true;
 }
 
 static void blur(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *access)
@@ -216,12 +227,10 @@ static void blur(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *a
     uint8_t size = CLAMP(access->size, 1, HM_WORD);
     for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
         HmByteEvidence *byte = &thread->bytes[i];
-        byte->sharp_exposure -= watch->sharp_exposure;
         byte->blur = byte->blur ? MIN(byte->blur, size) : size;
         byte->blur_flags |= access->flags & (HM_READ | HM_WRITE);
     }
-    watch->sharp_exposure = 0;
-    watch->blurred = true;
+    take_back_exposure(thread, watch);
 }
 
 static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmThread *trapped,
@@ -246,8 +255,15 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmT
     hm_handoffs_add(line->watched, thread,
                     in_block(seen, trapped->process, access->address, evidence->line_size));
     bool faithful = thread->faithful && watch->flags & HM_READ;
+    bool is_retry = watch->is_stuck && access->flags & HM_EXCLUSIVE;
     if (faithful)
-        add_exposure(thread);
+        add_exposure(thread, is_retry);
+    /* A stuck thread touches nothing else, so only a watch that stays silent afterwards has shown anything.
+     */
+    watch->is_stuck |= (access->flags & HM_EXCLUSIVE) != 0;
+    thread->was_stuck |= watch->is_stuck;
+    if (thread->was_stuck)
+        take_back_exposure(thread, watch);
     if (--watch->traps_left == 0 && watch->flags & HM_READ)
         thread->faithful = false;
 
@@ -255,6 +271,8 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmT
         blur(thread, watch, access);
         return;
     }
+    if (is_retry)
+        return;
     /* A wide access fires each watch that it covers, so each trap speaks only for its own watch's bytes. */
     for (uint32_t i = MAX(span.offset, watch->offset);
          i < watch->offset + watch->size && i - span.offset < span.size; i++) {

@@ -31,6 +31,7 @@ typedef struct {
     uint32_t flags, traps_left;
     uint32_t sharp_exposure; /* to take back, should a trap be unplaced */
     bool blurred;
+    bool is_stuck; /* on an exclusive access, which its thread retries until the watch is spent */
 } HmOpenWatch;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     bool had_company; /* it trapped in a window in which another thread did */
     uint32_t window;
     bool faithful;
+    bool was_stuck; /* in this window */
     HmOpenWatch watches[HM_MAX_WATCHES];
     HmByteEvidence bytes[]; /* one for each of the line's */
 } HmThreadEvidence;

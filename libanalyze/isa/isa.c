@@ -2,68 +2,9 @@
 
 const HmIsa *hm_isa_find(uint16_t elf_machine)
 {
-    return elf_machine == hm_isa_x86_64.elf_machine ? &hm_isa_x86_64 : NULL;
-}
-
-uint64_t hm_operand_address(const HmOperand *operand, uint64_t stop_address, const HmRegisters *registers)
-{
-    uint64_t address = operand->displacement;
-    if (operand->base == HM_STOP_ADDRESS)
-        address += stop_address;
-    else if (operand->base != HM_NO_REGISTER)
-        address += registers->value[operand->base];
-    if (operand->index != HM_NO_REGISTER)
-        address += registers->value[operand->index] * operand->scale;
-    return operand->wraps_at_32_bits ? (uint32_t)address : address;
-}
-
-/* A string instruction runs on for a while before its trap is taken. */
-enum {
-    UNSIZED_REACH = 1 << 16
-};
-
-/* How badly an operand fits the watch: 0 when it overlaps it, UINT64_MAX when it cannot have fired it. */
-static uint64_t misfit(const HmOperand *operand, uint64_t address, const HmWatchEvent *watch)
-{
-    if (!(operand->flags & watch->flags))
-        return UINT64_MAX;
-    if (operand->flags & HM_UNPLACED)
-        return UNSIZED_REACH;
-    if (operand->size)
-        return address < watch->address + watch->size && watch->address < address + operand->size
-                   ? 0
-                   : UINT64_MAX;
-    uint64_t distance = address > watch->address ? address - watch->address : watch->address - address;
-    return distance < UNSIZED_REACH ? distance + 1 : UINT64_MAX;
-}
-
-const HmOperand *hm_site_explain_trap(const HmSite *site, uint64_t stop_address, const HmRegisters *registers,
-                                      const HmWatchEvent *watch, HmAccess *access)
-{
-    const HmOperand *best = NULL;
-    uint64_t best_misfit = UINT64_MAX, best_address = 0;
-    for (uint32_t i = 0; i < site->count; i++) {
-        uint64_t address = hm_operand_address(&site->operands[i], stop_address, registers);
-        uint64_t this_misfit = misfit(&site->operands[i], address, watch);
-        if (this_misfit < best_misfit) {
-            best = &site->operands[i];
-            best_misfit = this_misfit;
-            best_address = address;
-        }
-    }
-
-    /* Without an operand it is a call or jump through memory, which reads, unless the watch says otherwise.
-     */
-    uint32_t direction = watch->flags & HM_READ ? HM_READ : HM_WRITE;
-    *access =
-        (HmAccess){.address = watch->address,
-                   .size = best ? best->size : 0,
-                   .flags = best ? best->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED) : direction};
-    if (best_misfit == 0)
-        access->address = best_address;
-    else if (access->size >= watch->size || watch->size == 1)
-        access->size = watch->size;
-    else
-        access->flags |= HM_UNPLACED;
-    return best;
+    static const HmIsa *const known[] = {&hm_isa_aarch64, &hm_isa_x86_64, NULL};
+    const HmIsa *const *isa = known;
+    while (*isa && (*isa)->elf_machine != elf_machine)
+        isa++;
+    return *isa;
 }

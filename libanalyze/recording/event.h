@@ -48,6 +48,7 @@ enum {
         1 << 4, /* in a sample, the address is unknown; in a trap, only the watched bytes are known */
     HM_MASKED =
         1 << 5, /* a mask picks which of its bytes are used, and watchpoints may fire for the others too */
+    HM_EXCLUSIVE = 1 << 6, /* half of a load-linked, store-conditional update, which any trap makes fail */
 };
 
 /* How an access relates to the instant of a sample, in the order in which they are blamed for its time. */

@@ -1,7 +1,7 @@
 /* Frame rules, from tables written out here; and wrappers, from their machine code. */
 #include <glib.h>
 
-#include "isa/x86_64_wrappers.h"
+#include "isa/wrappers.h"
 #include "unwind/frame_rule.h"
 
 enum {
@@ -33,18 +33,19 @@ static void assert_rule(uint64_t offset, HmFrameRule expected)
     g_assert_cmpint(rule.base, ==, expected.base);
     g_assert_cmpuint(rule.size, ==, expected.size);
     g_assert_cmpuint(rule.saved_fp, ==, expected.saved_fp);
+    g_assert_cmpuint(rule.saved_return, ==, expected.saved_return);
 }
 
 static void test_rules_follow_the_function(void)
 {
-    assert_rule(-1, (HmFrameRule){HM_FRAME_UNKNOWN, 0, 0});
-    assert_rule(0, (HmFrameRule){HM_FRAME_FROM_SP, 8, 0});
-    assert_rule(3, (HmFrameRule){HM_FRAME_FROM_SP, 16, 16});
-    assert_rule(4, (HmFrameRule){HM_FRAME_FROM_FP, 16, 16});
-    assert_rule(16, (HmFrameRule){HM_FRAME_FROM_SP, 8, 16});
-    assert_rule(31, (HmFrameRule){HM_FRAME_FROM_FP, 16, 16});
-    assert_rule(32, (HmFrameRule){HM_FRAME_LAST, 0, 0});
-    assert_rule(0x40, (HmFrameRule){HM_FRAME_UNKNOWN, 0, 0});
+    assert_rule(-1, (HmFrameRule){HM_FRAME_UNKNOWN, 0, 0, 0});
+    assert_rule(0, (HmFrameRule){HM_FRAME_FROM_SP, 8, 0, 8});
+    assert_rule(3, (HmFrameRule){HM_FRAME_FROM_SP, 16, 16, 8});
+    assert_rule(4, (HmFrameRule){HM_FRAME_FROM_FP, 16, 16, 8});
+    assert_rule(16, (HmFrameRule){HM_FRAME_FROM_SP, 8, 16, 8});
+    assert_rule(31, (HmFrameRule){HM_FRAME_FROM_FP, 16, 16, 8});
+    assert_rule(32, (HmFrameRule){HM_FRAME_LAST, 0, 0, 0});
+    assert_rule(0x40, (HmFrameRule){HM_FRAME_UNKNOWN, 0, 0, 0});
 }
 
 /* The sanitizers check the reads. */
@@ -57,14 +58,15 @@ static void test_damaged_tables_give_sound_rules_or_none(void)
             if (value < 256)
                 damaged[at] = value;
             HmFrameRule rule = hm_frame_rule(&(HmUnwindTables){damaged, size, TABLES, TABLES}, FUNCTION + 20);
-            g_assert_true(rule.base < HM_FRAME_FROM_SP || (rule.size >= 8 && rule.size % 8 == 0));
+            g_assert_true(rule.base < HM_FRAME_FROM_SP ||
+                          (rule.size >= rule.saved_return && rule.size % 8 == 0));
         }
 }
 
 #define CALL "\xe8\0\0\0\0"
 #define WRAPPED(before, after)                                                                               \
-    hm_x86_64_wrapped_argument((const uint8_t *)before CALL after, sizeof(before CALL after) - 1,            \
-                               sizeof(before CALL) - 1, 0)
+    hm_wrapped_argument(&hm_isa_x86_64, (const uint8_t *)before CALL after, sizeof(before CALL after) - 1,   \
+                        sizeof(before CALL) - 1, 0)
 
 static void test_wrappers(void)
 {

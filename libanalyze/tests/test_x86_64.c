@@ -2,6 +2,7 @@
 
 #include "isa/isa.h"
 #include "tests/facts.h"
+#include "tests/site_text.h"
 
 enum {
     AX,
@@ -42,24 +43,12 @@ static bool decode_from(const char *hex, bool starts_at_function, HmStop stop, H
     return hm_isa_x86_64.decode(&code, stop, site);
 }
 
-/* Each access as "role direction size address". */
 static void assert_site(const char *hex, HmStop stop, const char *expected)
 {
-    static const char *const roles[] = {"stalled", "unfenced", "pending", "nearby"};
     HmSite site;
     g_assert_true(decode_from(hex, true, stop, &site));
-    g_autoptr(GString) seen = g_string_new(NULL);
-    for (const HmOperand *operand = site.operands; operand < site.operands + site.count; operand++) {
-        g_string_append_printf(seen, "%s%s %s%s%s %u ", seen->len ? ", " : "", roles[operand->role],
-                               operand->flags & HM_READ ? "r" : "", operand->flags & HM_WRITE ? "w" : "",
-                               operand->flags & HM_ATOMIC ? "a" : "", operand->size);
-        if (operand->flags & HM_UNPLACED)
-            g_string_append_c(seen, '?');
-        else
-            g_string_append_printf(seen, "%x",
-                                   (unsigned)hm_operand_address(operand, STOP_ADDRESS, &registers));
-    }
-    g_assert_cmpstr(seen->str, ==, expected);
+    g_autofree char *seen = site_text(&site, STOP_ADDRESS, &registers);
+    g_assert_cmpstr(seen, ==, expected);
 }
 
 static void a_sample_blames_the_instruction_before_it(void)

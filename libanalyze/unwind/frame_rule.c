@@ -1,11 +1,16 @@
 #include "unwind/frame_rule.h"
 
 /* DWARF's numbers for registers, pointer encodings and call frame instructions. */
+typedef struct {
+    uint64_t fp, sp, return_address;
+    bool has_link_register;
+} Registers;
+
+/* A table's column for the return address tells which of these it is for. */
+static const Registers x86_64 = {6, 7, 16, false}, aarch64 = {29, 31, 30, true};
+
 enum {
-    FP = 6,
-    SP = 7,
-    RETURN_ADDRESS = 16,
-    NO_REGISTER = 255,
+    NO_REGISTER = 255
 };
 
 enum {
@@ -36,6 +41,7 @@ enum {
     EXPRESSION = 0x10,
     OFFSET_EXTENDED_SIGNED = 0x11,
     VALUE_EXPRESSION = 0x16,
+    TOGGLE_SIGNED_RETURN = 0x2d,
     GNU_ARGUMENTS_SIZE = 0x2e,
     /* These three hold an operand in their low bits. */
     ADVANCE = 0x40,
@@ -122,6 +128,7 @@ static uint64_t find_entry(const HmUnwindTables *tables, uint64_t address)
 
 /* What the entries of several functions have in common. */
 typedef struct {
+    const Registers *registers;
     uint64_t code_unit, data_unit;
     unsigned encoding;
     bool augmented;
@@ -150,10 +157,11 @@ static bool read_common(Cursor in, Common *common)
             get_pointer(&in, get_fixed(&in, 1));
         else if (letter == 'L')
             get_fixed(&in, 1);
-        else
-            return false; /* 'S' is a signal's frame, which is no call */
+        else if (letter != 'B' && letter != 'G') /* aarch64's signing key and tagged stack */
+            return false;                        /* 'S' is a signal's frame, which is no call */
     }
-    return !in.failed && return_column == RETURN_ADDRESS;
+    common->registers = return_column == aarch64.return_address ? &aarch64 : &x86_64;
+    return !in.failed && return_column == common->registers->return_address;
 }
 
 enum {
@@ -177,15 +185,16 @@ typedef struct {
 
 static void save(Machine *machine, uint64_t number, uint64_t below)
 {
-    if (number == FP)
+    if (number == machine->common.registers->fp)
         machine->row.fp = below;
-    else if (number == RETURN_ADDRESS)
+    else if (number == machine->common.registers->return_address)
         machine->row.return_address = below;
 }
 
 static void restore(Machine *machine, uint64_t number)
 {
-    save(machine, number, number == FP ? machine->first.fp : machine->first.return_address);
+    save(machine, number,
+         number == machine->common.registers->fp ? machine->first.fp : machine->first.return_address);
 }
 
 /* False for an instruction that is unknown, or out of place. */
@@ -197,6 +206,7 @@ static bool execute(Machine *machine, Cursor *in)
     uint64_t number = byte & OPERAND_BITS;
     switch (code) {
     case NOP:
+    case TOGGLE_SIGNED_RETURN:
         return true;
     case ADVANCE:
         machine->location += number * common->code_unit;
@@ -278,9 +288,22 @@ bool hm_frame_next_entry(const HmUnwindTables *tables, uint64_t *entry, uint64_t
     return length && !in.failed;
 }
 
+static bool is_in_words(uint64_t bytes)
+{
+    return bytes % 8 == 0 && bytes <= UINT32_MAX;
+}
+
+static bool is_usable(const Row *row, const Registers *registers)
+{
+    bool finds_return =
+        registers->has_link_register ? is_in_words(row->return_address) : row->return_address == 8;
+    return (row->base == registers->sp || row->base == registers->fp) && finds_return &&
+           is_in_words(row->size) && row->size >= row->return_address && is_in_words(row->fp);
+}
+
 HmFrameRule hm_frame_rule_in(const HmUnwindTables *tables, uint64_t entry, uint64_t address)
 {
-    const HmFrameRule unknown = {HM_FRAME_UNKNOWN, 0, 0}, last = {HM_FRAME_LAST, 0, 0};
+    const HmFrameRule unknown = {.base = HM_FRAME_UNKNOWN}, last = {.base = HM_FRAME_LAST};
     Cursor in = {tables, entry, false};
     if (!in.at)
         return unknown;
@@ -300,11 +323,10 @@ HmFrameRule hm_frame_rule_in(const HmUnwindTables *tables, uint64_t entry, uint6
     bool sound = run(&machine, common, machine.common.end, address);
     machine.first = machine.row;
     const Row *row = &machine.row;
-    if (!sound || in.failed || !run(&machine, in, end, address) || (row->base != SP && row->base != FP) ||
-        row->return_address != 8 || row->size < 8 || row->size % 8 || row->size > UINT32_MAX || row->fp % 8 ||
-        row->fp > UINT32_MAX)
+    if (!sound || in.failed || !run(&machine, in, end, address) || !is_usable(row, machine.common.registers))
         return last;
-    return (HmFrameRule){row->base == SP ? HM_FRAME_FROM_SP : HM_FRAME_FROM_FP, row->size, row->fp};
+    return (HmFrameRule){row->base == machine.common.registers->sp ? HM_FRAME_FROM_SP : HM_FRAME_FROM_FP,
+                         row->size, row->fp, row->return_address};
 }
 
 HmFrameRule hm_frame_rule(const HmUnwindTables *tables, uint64_t address)

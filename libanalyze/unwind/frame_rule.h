@@ -1,6 +1,6 @@
 /*
- * How to step from an x86-64 function to its caller, read from .eh_frame. The library that `record --heap`
- * preloads is built from this too, so it allocates nothing and needs only libc.
+ * How to step from an x86-64 or aarch64 function to its caller, read from .eh_frame. The library that `record
+ * --heap` preloads is built from this too, so it allocates nothing and needs only libc.
  */
 #pragma once
 
@@ -15,11 +15,12 @@ typedef enum {
     HM_FRAME_FROM_FP,
 } HmFrameBase;
 
-/* The caller's stack pointer is the base plus `size`, and the return address is the word below that. */
+/* The caller's stack pointer is the base plus `size`. */
 typedef struct {
     HmFrameBase base;
     uint32_t size;
-    uint32_t saved_fp; /* the caller's frame pointer is so far below its stack pointer; 0 if not saved */
+    uint32_t saved_fp;     /* the caller's frame pointer is so far below its stack pointer; 0 if not saved */
+    uint32_t saved_return; /* likewise; 0 if it is still in the link register */
 } HmFrameRule;
 
 /* Bytes that hold .eh_frame_hdr and .eh_frame. They may be damaged: nothing outside them is read. */

@@ -94,7 +94,15 @@ static Binary read_binary(const HmImage *image)
     return binary;
 }
 
-static HmFrameRule rule_at(HmUnwinder *unwinder, const HmLocation *at)
+/* Go keeps the return address at the bottom of the frame, unless the call has pushed it above. */
+static HmFrameRule go_rule(const HmIsa *isa, uint32_t size)
+{
+    if (isa->link_register != HM_NO_REGISTER)
+        return (HmFrameRule){HM_FRAME_FROM_SP, size, 0, size};
+    return (HmFrameRule){HM_FRAME_FROM_SP, size + sizeof(uint64_t), 0, sizeof(uint64_t)};
+}
+
+static HmFrameRule rule_at(HmUnwinder *unwinder, const HmIsa *isa, const HmLocation *at)
 {
     Instruction *known = hm_map_get(unwinder->instructions, (HmKey){at->binary, at->address});
     if (known->tried)
@@ -108,13 +116,13 @@ static HmFrameRule rule_at(HmUnwinder *unwinder, const HmLocation *at)
     uint32_t size;
     if (known->rule.base == HM_FRAME_UNKNOWN && at->image->go_table &&
         hm_go_table_frame_size(at->image->go_table, at->address, &size))
-        known->rule = (HmFrameRule){HM_FRAME_FROM_SP, size + sizeof(uint64_t), 0};
+        known->rule = go_rule(isa, size);
     return known->rule;
 }
 
 static bool read_word(const HmStoppedThread *thread, uint64_t address, uint64_t *word)
 {
-    uint64_t offset = address - thread->sp;
+    uint64_t offset = address - thread->registers->value[thread->isa->stack_pointer];
     if (offset >= thread->stack_size || thread->stack_size - offset < sizeof *word)
         return false;
     memcpy(word, thread->stack + offset, sizeof *word);
@@ -123,21 +131,28 @@ static bool read_word(const HmStoppedThread *thread, uint64_t address, uint64_t 
 
 HmStack hm_unwind(HmUnwinder *unwinder, const HmProcess *process, const HmStoppedThread *thread)
 {
+    const HmIsa *isa = thread->isa;
+    const uint64_t *registers = thread->registers->value;
     HmStack stack = {0, unwinder->callers};
-    uint64_t sp = thread->sp, fp = thread->fp, return_address;
+    uint64_t sp = registers[isa->stack_pointer], fp = registers[isa->frame_pointer], return_address;
     HmLocation at = hm_images_locate(unwinder->images, process, thread->ip);
     while (at.image && stack.depth < HM_MAX_CALLERS) {
-        HmFrameRule rule = rule_at(unwinder, &at);
+        HmFrameRule rule = rule_at(unwinder, isa, &at);
         uint64_t callers_sp = (rule.base == HM_FRAME_FROM_FP ? fp : sp) + rule.size;
-        if (rule.base < HM_FRAME_FROM_SP || callers_sp <= sp ||
-            !read_word(thread, callers_sp - sizeof return_address, &return_address))
+        if (rule.base < HM_FRAME_FROM_SP)
+            break;
+        /* Only the innermost function can have its return address in the link register. */
+        if (!rule.saved_return && !stack.depth && isa->link_register != HM_NO_REGISTER)
+            return_address = registers[isa->link_register];
+        else if (!rule.saved_return || callers_sp <= sp ||
+                 !read_word(thread, callers_sp - rule.saved_return, &return_address))
             break;
         /* An epilogue that has popped it is still said to keep it, below the stack pointer. */
         if (rule.saved_fp)
             read_word(thread, callers_sp - rule.saved_fp, &fp);
         sp = callers_sp;
         /* A word that points at no code is the program's data, and must not reach the recording. */
-        at = hm_images_locate(unwinder->images, process, return_address - 1);
+        at = hm_images_locate(unwinder->images, process, hm_isa_return_address(isa, return_address) - 1);
         if (at.image)
             unwinder->callers[stack.depth++] = hm_images_call(unwinder->images, &at);
     }

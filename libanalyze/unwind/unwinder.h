@@ -13,8 +13,10 @@ enum {
 };
 
 typedef struct {
-    uint64_t ip, sp, fp;
-    const uint8_t *stack; /* from `sp` up */
+    const HmIsa *isa;
+    uint64_t ip;
+    const HmRegisters *registers;
+    const uint8_t *stack; /* from the stack pointer up */
     size_t stack_size;
 } HmStoppedThread;
 

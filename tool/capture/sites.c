@@ -1,6 +1,9 @@
 #include "capture/sites.h"
 
+#include <string.h>
+
 #include "capture/procfs.h"
+#include "isa/nearest.h"
 
 typedef struct {
     bool tried, decoded;
@@ -14,6 +17,8 @@ struct HmSites {
     const HmIsa *isa;
     HmMap *decoded; /* binary, kind of stop and link-time address to Decoded */
     Decoded volatile_code;
+    uint32_t window;
+    HmTrapTally tallies[HM_MAX_WINDOW_THREADS]; /* of that window */
 };
 
 HmSites *hm_sites_new(HmJournal *journal, HmImages *images, const HmIsa *isa)
@@ -112,33 +117,60 @@ void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAcce
     enum {
         STACK_WORDS = 16
     };
-    uint64_t stack[STACK_WORDS];
-    ssize_t size = hm_proc_read(record->pid, record->sample.registers.value[sites->isa->stack_pointer], stack,
-                                sizeof stack);
+    const HmIsa *isa = sites->isa;
+    const uint64_t *registers = record->sample.registers.value;
+    uint64_t returns[1 + STACK_WORDS];
+    size_t count = 0;
+    if (isa->link_register != HM_NO_REGISTER)
+        returns[count++] = registers[isa->link_register];
+    ssize_t size = hm_proc_read(record->pid, registers[isa->stack_pointer], returns + count,
+                                STACK_WORDS * sizeof returns[0]);
+    count += MAX(size, 0) / sizeof returns[0];
     stores->count = 0;
     HmRecord caller = *record;
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof stack[0]; i++) {
-        caller.sample.ip = stack[i];
+    for (size_t i = 0; i < count; i++) {
+        caller.sample.ip = hm_isa_return_address(isa, returns[i]);
         HmLocation at = locate(sites, &caller);
         const Decoded *decoded = at.image ? decoded_at(sites, &caller, &at, HM_STOP_RETURN) : NULL;
         for (uint32_t j = 0; decoded && j < decoded->site.count && stores->count < HM_MAX_ACCESSES; j++) {
-            instructions[stores->count] = stack[i] + decoded->site.operands[j].instruction;
+            instructions[stores->count] = caller.sample.ip + decoded->site.operands[j].instruction;
             stores->items[stores->count++] = (HmAccess){
                 .flags = HM_WRITE | HM_UNPLACED, .role = HM_ROLE_UNFENCED, .code = decoded->code[j]};
         }
     }
 }
 
-HmAccess hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWatchEvent *watch)
+static uint32_t share_out(HmSites *sites, const HmRecord *record, const HmSite *site, const HmAim *aim,
+                          const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES])
+{
+    if (sites->window != fired->window)
+        memset(sites->tallies, 0, sizeof sites->tallies);
+    sites->window = fired->window;
+    const HmThreadAim *thread = aim->threads;
+    while (&thread->watches[fired->slot] != fired)
+        thread++;
+    HmTrapReport report = {site,          record->sample.ip, &record->sample.registers, thread->watches,
+                           thread->count, fired->slot};
+    return hm_share_out_trap(&sites->tallies[thread - aim->threads], &report, accesses);
+}
+
+uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmAim *aim,
+                               const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES])
 {
     HmLocation at = locate(sites, record);
     const Decoded *decoded = decoded_at(sites, record, &at, HM_STOP_TRAP);
-    HmAccess access;
-    const HmOperand *operand =
-        hm_site_explain_trap(&decoded->site, record->sample.ip, &record->sample.registers, watch, &access);
-    access.code =
-        operand ? decoded->code[operand - decoded->site.operands] : hm_images_code(sites->images, &at, 0);
-    return access;
+    const HmSite *site = &decoded->site;
+    const HmOperand *operand = site->count ? site->operands : NULL;
+    uint32_t slots = 1U << fired->slot;
+    if (sites->isa->reports_nearest_watch)
+        slots = share_out(sites, record, site, aim, fired, accesses);
+    else
+        operand = hm_site_explain_trap(site, record->sample.ip, &record->sample.registers, fired,
+                                       &accesses[fired->slot]);
+    uint32_t code = operand ? decoded->code[operand - site->operands] : hm_images_code(sites->images, &at, 0);
+    for (uint32_t slot = 0; slot < HM_MAX_WATCHES; slot++)
+        accesses[slot].code = code;
+    return slots;
 }
 
 bool hm_sites_explain_probe(HmSites *sites, const HmRecord *record, HmAccess *access)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/journal.h"
+#include "capture/window.h"
 #include "perf/record.h"
 #include "program/images.h"
 
@@ -24,7 +25,10 @@ bool hm_sites_explain_sample(HmSites *sites, const HmRecord *record, HmSampleEve
 void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAccesses *stores,
                                   uint64_t instructions[HM_MAX_ACCESSES]);
 
-HmAccess hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWatchEvent *watch);
+/* `fired` is one of the aim's. Returns a bit for each slot of its thread that gets a trap, with its access.
+ */
+uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmAim *aim,
+                               const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES]);
 
 /* False when the instruction is about to use no address that is known. */
 bool hm_sites_explain_probe(HmSites *sites, const HmRecord *record, HmAccess *access);

@@ -87,6 +87,8 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
     watch->probes = hm_probes_new();
     watch->unwinder = hm_unwinder_new(watch->feed.images);
     watch->next_objects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (watch->isa->caveat)
+        hm_journal_note(journal, "%s", watch->isa->caveat);
     return (HmCapture *)g_steal_pointer(&watch);
 }
 
@@ -138,9 +140,7 @@ static HmStack find_callers(Watch *watch, const HmRecord *record, const HmAccess
         wanted |= accesses->items[i].role != HM_ROLE_NEARBY && !(accesses->items[i].flags & HM_IN_FRAME);
     if (!wanted)
         return (HmStack){0};
-    const uint64_t *registers = record->sample.registers.value;
-    HmStoppedThread thread = {record->sample.ip, registers[watch->isa->stack_pointer],
-                              registers[watch->isa->frame_pointer], record->sample.stack,
+    HmStoppedThread thread = {watch->isa, record->sample.ip, &record->sample.registers, record->sample.stack,
                               record->sample.stack_size};
     return hm_unwind(watch->unwinder, hm_program_process(watch->journal->program, record->pid), &thread);
 }
@@ -196,10 +196,15 @@ static void take_trap(Watch *watch, const HmRecord *record, const HmWatchEvent *
                      .tid = record->tid,
                      .trap = {.cpu = record->cpu, .window = fired->window, .slot = fired->slot}};
     if (event.kind == HM_EVENT_TRAP) {
-        event.trap.access = from_start_of_line(hm_sites_explain_trap(watch->sites, record, fired),
-                                               fired->address & ~(uint64_t)(watch->line_size - 1));
-        hm_journal_add(watch->journal, &event);
-        hm_evidence_add(watch->suspects->evidence, watch->journal->program, &event);
+        HmAccess accesses[HM_MAX_WATCHES];
+        uint32_t slots = hm_sites_explain_trap(watch->sites, record, &watch->window.aim, fired, accesses);
+        for (int slot = -1; (slot = g_bit_nth_lsf(slots, slot)) >= 0;) {
+            event.trap.slot = slot;
+            event.trap.access =
+                from_start_of_line(accesses[slot], fired->address & ~(uint64_t)(watch->line_size - 1));
+            hm_journal_add(watch->journal, &event);
+            hm_evidence_add(watch->suspects->evidence, watch->journal->program, &event);
+        }
     } else if (hm_sites_explain_probe(watch->sites, record, &event.trap.access)) {
         hm_journal_add(watch->journal, &event);
         hm_probes_add(watch->probes, &event);

@@ -11,8 +11,7 @@ bool hm_watch_try_out(G_GNUC_UNUSED const HmRecordOptions *options, HmTrial *tri
 {
     if (!hm_isa_find(HM_THIS_MACHINE))
         return hm_trial_fail(trial, "hitmap report works here.",
-                             "the watch source does not record on %s yet, only on x86-64",
-                             HM_THIS_MACHINE == EM_AARCH64 ? "aarch64" : "this architecture");
+                             "the watch source records only on x86-64 and aarch64");
     if (!hm_check_perf_is_allowed(trial))
         return false;
     trial->finding = g_strdup("it observes contention with clock samples and hardware watchpoints");
@@ -56,6 +55,9 @@ static void try_watchpoint(GPtrArray *sentences)
 
 void hm_watch_find_limits(GPtrArray *sentences)
 {
+    const char *caveat = hm_isa_find(HM_THIS_MACHINE)->caveat;
+    if (caveat)
+        g_ptr_array_add(sentences, g_strdup(caveat));
     try_watchpoint(sentences);
     cpu_set_t cpus;
     if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) < 2)

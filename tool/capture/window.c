@@ -6,9 +6,14 @@
 #include <unistd.h>
 
 /* Holds every trap that a thread's budgets allow. */
-enum {
-    RING_SIZE = 16 << 10
-};
+static size_t ring_size(uint64_t register_mask)
+{
+    enum {
+        OTHER_WORDS = 7
+    };
+    size_t trap = (OTHER_WORDS + __builtin_popcountll(register_mask)) * sizeof(uint64_t);
+    return (size_t)1 << g_bit_storage(HM_MAX_WATCHES * HM_TRAP_BUDGET * trap);
+}
 
 static int open_breakpoint(const HmWatchEvent *watch, bool is_probe, uint32_t tid, int leader,
                            uint64_t register_mask, uint64_t *id)
@@ -42,7 +47,7 @@ static int open_thread(HmThreadAim *aim, HmThreadEvents *events, bool is_probe, 
     struct perf_event_attr leader = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
     *events = (HmThreadEvents){.leader = hm_perf_open(&leader, aim->tid, -1, -1, 0)};
     uint32_t opened = 0;
-    if (events->leader >= 0 && hm_ring_map(&events->ring, events->leader, RING_SIZE))
+    if (events->leader >= 0 && hm_ring_map(&events->ring, events->leader, ring_size(register_mask)))
         while (opened < aim->count && (events->fds[opened] = open_breakpoint(
                                            &aim->watches[opened], is_probe, aim->tid, events->leader,
                                            register_mask, &events->ids[opened])) >= 0)

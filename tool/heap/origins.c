@@ -1,6 +1,6 @@
 #include "heap/origins.h"
 
-#include "isa/x86_64_wrappers.h"
+#include "isa/wrappers.h"
 #include "program/library_code.h"
 
 enum {
@@ -92,13 +92,13 @@ void hm_origins_add(HmOrigins *origins, const HmLogRecord *record)
 static int wrapped_argument(const HmLocation *call, int size_argument)
 {
     HmSymbol function;
-    if (call->image->file->header.e_machine != EM_X86_64 ||
-        !hm_image_function(call->image, call->address, &function))
+    const HmIsa *isa = hm_isa_find(call->image->file->header.e_machine);
+    if (!isa || !hm_image_function(call->image, call->address, &function))
         return HM_NOT_A_WRAPPER;
     uint8_t code[HM_LONGEST_WRAPPER];
     size_t size =
         hm_image_read(call->image, function.address, code, MIN(function.size ?: SIZE_MAX, sizeof code));
-    return hm_x86_64_wrapped_argument(code, size, call->address + 1 - function.address, size_argument);
+    return hm_wrapped_argument(isa, code, size, call->address + 1 - function.address, size_argument);
 }
 
 static uint32_t count_wrappers(const HmCatalog *catalog, HmStack stack, const HmLocation *calls,

@@ -9,7 +9,7 @@ enum {
     INDEX_BITS = 14,
     BASE_BITS = 2,
     SIZE_BITS = 19, /* in words, like the next */
-    SAVED_FP_BITS = 10,
+    SAVED_FP_BITS = 9,
     RULE_BITS = BASE_BITS + SIZE_BITS + SAVED_FP_BITS,
     ADDRESS_BITS = 64 - RULE_BITS + INDEX_BITS,
     WORD = sizeof(uintptr_t),
@@ -22,10 +22,24 @@ static _Atomic uint32_t unloads;
 
 extern void *__libc_stack_end;
 
+/*
+ * On aarch64 the stack pointer of the allocator's caller is not known, so the walk follows frame records, in
+ * the functions whose tables show one. The end of a record then stands in for the stack pointer.
+ */
+static HmFrameRule as_walked(HmFrameRule rule)
+{
+#ifdef __aarch64__
+    bool has_record = rule.saved_return && rule.saved_fp == rule.saved_return + WORD;
+    return (HmFrameRule){has_record ? HM_FRAME_FROM_FP : HM_FRAME_LAST, 2 * WORD, 2 * WORD, WORD};
+#else
+    return rule;
+#endif
+}
+
 static HmFrameRule look_up(uintptr_t address)
 {
     /* dl_iterate_phdr would serve an older glibc, but its lock can stay held for ever in a forked child. */
-#if defined(__x86_64__) && defined(DLFO_EH_SEGMENT_TYPE)
+#if (defined(__x86_64__) || defined(__aarch64__)) && defined(DLFO_EH_SEGMENT_TYPE)
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) == 0 && found.dlfo_eh_frame) {
         uintptr_t start = (uintptr_t)found.dlfo_map_start, index = (uintptr_t)found.dlfo_eh_frame;
@@ -36,18 +50,18 @@ static HmFrameRule look_up(uintptr_t address)
     }
 #endif
     (void)address;
-    return (HmFrameRule){HM_FRAME_UNKNOWN, 0, 0};
+    return (HmFrameRule){.base = HM_FRAME_UNKNOWN};
 }
 
 static HmFrameRule rule_for(uintptr_t return_address)
 {
     uint64_t tag = return_address >> INDEX_BITS;
     if (!tag || return_address >> ADDRESS_BITS)
-        return (HmFrameRule){HM_FRAME_UNKNOWN, 0, 0};
+        return (HmFrameRule){.base = HM_FRAME_UNKNOWN};
     _Atomic uint64_t *slot = &rules[(return_address ^ tag) & MASK(INDEX_BITS)];
     uint64_t word = atomic_load_explicit(slot, memory_order_relaxed);
     if (word >> RULE_BITS != tag) {
-        HmFrameRule rule = look_up(return_address - 1);
+        HmFrameRule rule = as_walked(look_up(return_address - 1));
         uint64_t size = rule.size / WORD, saved_fp = rule.saved_fp / WORD;
         word = tag << RULE_BITS;
         if (size <= MASK(SIZE_BITS) && saved_fp <= MASK(SAVED_FP_BITS))
@@ -55,7 +69,13 @@ static HmFrameRule rule_for(uintptr_t return_address)
         atomic_store_explicit(slot, word, memory_order_relaxed);
     }
     return (HmFrameRule){word & MASK(BASE_BITS), (word >> BASE_BITS & MASK(SIZE_BITS)) * WORD,
-                         (word >> (BASE_BITS + SIZE_BITS) & MASK(SAVED_FP_BITS)) * WORD};
+                         (word >> (BASE_BITS + SIZE_BITS) & MASK(SAVED_FP_BITS)) * WORD, WORD};
+}
+
+/* It may be signed in its upper bits. */
+static uintptr_t return_below(const uintptr_t *sp)
+{
+    return sp[-1] & MASK(ADDRESS_BITS);
 }
 
 /* Code without tables ends the walk: a guess at its frame could read memory that is not there. */
@@ -79,7 +99,7 @@ static void unwind(HmCallSite at, HmCallStack *stack)
         if (rule.base < HM_FRAME_FROM_SP || sp <= at.sp || sp > top || sp % WORD ||
             (sp - at.sp) / WORD > MASK(SIZE_BITS) || rule.saved_fp > sp - at.sp)
             break;
-        at = (HmCallSite){((const uintptr_t *)sp)[-1], sp,
+        at = (HmCallSite){return_below((const uintptr_t *)sp), sp,
                           rule.saved_fp ? *(const uintptr_t *)(sp - rule.saved_fp) : at.fp};
     }
     stack->key = (key ^ key >> 32) ?: 1;
@@ -90,9 +110,9 @@ static bool is_unchanged(const HmCallStack *stack, const HmCallSite *site)
 {
     if (stack->sp != site->sp || stack->returns[0] != site->return_address || stack->unloads != unloads)
         return false;
-    const uintptr_t *words = (const uintptr_t *)site->sp - 1;
+    const uintptr_t *words = (const uintptr_t *)site->sp;
     for (uint32_t i = 1; i < stack->depth; i++)
-        if (words[stack->slots[i]] != stack->returns[i])
+        if (return_below(words + stack->slots[i]) != stack->returns[i])
             return false;
     return true;
 }

@@ -1,8 +1,7 @@
 /* Knows a function such as xmalloc by what it does, for binaries that have no names. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "isa/isa.h"
 
 enum {
     HM_LONGEST_WRAPPER = 512, /* bytes */
@@ -15,4 +14,5 @@ enum {
  * argument number `size_argument` says. The function is a wrapper if it can pass on an argument of its own as
  * that size, and return the block without having used it. Returns that argument's number, from 0.
  */
-int hm_x86_64_wrapped_argument(const uint8_t *code, size_t size, size_t call_end, int size_argument);
+int hm_wrapped_argument(const HmIsa *isa, const uint8_t *code, size_t size, size_t call_end,
+                        int size_argument);
