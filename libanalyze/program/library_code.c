@@ -25,7 +25,7 @@ bool hm_is_library_code(const HmCode *code)
            matches(&form,
                    "^(<(\\w+ as )?)?(std|__gnu_cxx|core|alloc|hashbrown)::|^__(rust|rdl|rg|aarch64)_|"
                    "^(runtime|sync|internal)[./"
-                   "]|^_*(pthread|gthread|lll|libc|mtx)_|^__aarch64_|^_*mem(cpy|move|set|cmp)(_|$)",
+                   "]|^_*(pthread|gthread|lll|libc|mtx)_|^_*mem(cpy|move|set|cmp)(_|$)",
                    function);
 }
 

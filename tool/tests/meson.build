@@ -1,4 +1,5 @@
 tool_unit_tests = [
+  'aarch64_watch',
   'heap_log',
   'pacing',
   'page',
@@ -7,7 +8,13 @@ tool_unit_tests = [
 ]
 
 foreach name : tool_unit_tests
-  program = executable('test_' + name, 'test_' + name + '.c', dependencies: libtool, build_by_default: false)
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    link_with: [aarch64_binutils, scene],
+    dependencies: libtool,
+    build_by_default: false,
+  )
   test(name, program, protocol: 'tap', suite: 'unit')
 endforeach
 
