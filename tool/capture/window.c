@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "capture/guardian.h"
+
 /* Holds every trap that a thread's budgets allow. */
 static size_t ring_size(uint64_t register_mask)
 {
@@ -45,6 +47,8 @@ static void close_leader(HmThreadEvents *events)
 static int open_thread(HmThreadAim *aim, HmThreadEvents *events, bool is_probe, uint64_t register_mask)
 {
     struct perf_event_attr leader = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+    leader.read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED; /* by which it can be seen from outside to have stopped */
     *events = (HmThreadEvents){.leader = hm_perf_open(&leader, aim->tid, -1, -1, 0)};
     uint32_t opened = 0;
     if (events->leader >= 0 && hm_ring_map(&events->ring, events->leader, ring_size(register_mask)))
@@ -79,6 +83,10 @@ bool hm_window_open(HmWindow *window, const HmAim *aim, uint32_t number, uint64_
         else if (cause != ESRCH)
             window->failure = cause;
     }
+    int leaders[HM_MAX_WINDOW_THREADS];
+    for (uint32_t i = 0; i < window->aim.count; i++)
+        leaders[i] = window->events[i].leader;
+    hm_guardian_entrust(leaders, window->aim.count, hm_now() + aim->length);
     /* A busy thread spends its budget in a quarter of a millisecond, so all must start within that. */
     for (uint32_t i = window->aim.count; i-- > 0;)
         ioctl(window->events[i].leader, PERF_EVENT_IOC_ENABLE, 0);
@@ -87,10 +95,12 @@ bool hm_window_open(HmWindow *window, const HmAim *aim, uint32_t number, uint64_
 
 void hm_window_close(HmWindow *window, HmRecordQueue *records)
 {
+    /* Stopped first, so that every watch of a thread ends at the same instant. */
+    for (uint32_t i = 0; i < window->aim.count; i++)
+        ioctl(window->events[i].leader, PERF_EVENT_IOC_DISABLE, 0);
+    hm_guardian_take_back();
     for (uint32_t i = 0; i < window->aim.count; i++) {
         HmThreadEvents *events = &window->events[i];
-        /* Stopped first, so that every watch of the thread ends at the same instant. */
-        ioctl(events->leader, PERF_EVENT_IOC_DISABLE, 0);
         hm_ring_drain(&events->ring, &window->format, records);
         for (uint32_t slot = 0; slot < window->aim.threads[i].count; slot++)
             close(events->fds[slot]);

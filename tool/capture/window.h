@@ -3,7 +3,7 @@
  *
  * Two things make it safe. Each breakpoint is a fresh event that the kernel itself stops after HM_TRAP_BUDGET
  * traps, and it is closed afterwards, never enabled again. And the window is short, because the kernel's own
- * accesses trap without spending that budget.
+ * accesses trap without spending that budget; the guardian sees to that if this process cannot.
  */
 #pragma once
 

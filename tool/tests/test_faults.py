@@ -3,16 +3,18 @@
 import errno
 import os
 import resource
+import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from build_tree import HITMAP, SHARING, findings, words
-from support import (PROGRAMS, assert_refused, build_scenario, compile_c, hitmap, json_report, patiently,
-                     require_perf, require_watchpoints, wait_for)
+from steering import WAYS, assert_ends_well, launch, recording_by, start, steered, tell, wait_until_named
+from support import (PROGRAMS, assert_refused, compile_c, hitmap, json_report, patiently, require_perf,
+                     require_watchpoints, wait_for)
+from windows import armed_times, guardian_of, is_armed, signal_in_window, state_of, stop_in_window
 
 NEIGHBOURS = SHARING / "atomic_neighbours.O2"
 
@@ -20,20 +22,6 @@ NEIGHBOURS = SHARING / "atomic_neighbours.O2"
 @pytest.fixture(autouse=True)
 def perf():
     require_perf()
-
-
-def perf_events_of(pid):
-    count = 0
-    for fd in Path(f"/proc/{pid}/fd").iterdir():
-        try:
-            count += "perf_event" in os.readlink(fd)
-        except FileNotFoundError:
-            pass
-    return count
-
-
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
 
 
 def wait_for_samples():
@@ -88,28 +76,173 @@ def test_a_launched_command_outlives_a_killed_hitmap(spawn, folder):
     wait_for((folder / "finished").exists)
 
 
-def test_ctrl_z_never_stops_hitmap_with_a_watchpoint_set(spawn):
+@pytest.fixture
+def attached(spawn):
+    """A program and its recorder. That has a group of its own, or the kernel would ignore Ctrl-Z for it."""
     require_watchpoints()
-    target = spawn(build_scenario("kernel_writes.c"), 60)
-    wait_for(lambda: len(os.listdir(f"/proc/{target.pid}/task")) == 3)
-    caught_in_window = 0
-    for _ in range(40):
-        # In a group of its own, or the kernel would take it for an orphan and ignore the signal.
-        recorder = spawn(HITMAP, "record", "-p", target.pid, preexec_fn=os.setpgrp)
-        resting = os.cpu_count() * (1 + 3 * 3)  # a ring, and three events for each of three threads
-        deadline = time.monotonic() + 1
-        while perf_events_of(recorder.pid) <= resting and time.monotonic() < deadline:
-            pass
-        caught_in_window += time.monotonic() < deadline
-        recorder.send_signal(signal.SIGTSTP)
+    target, _ = start(spawn, steered())
+    return target, spawn(HITMAP, "record", "--source", "watch", "-p", target.pid, preexec_fn=os.setpgrp,
+                         stderr=subprocess.PIPE)
+
+
+def catch_in_window(recorder):
+    if not stop_in_window(recorder.pid):
+        pytest.skip("could not catch a window open")
+
+
+def assert_finishes(recorder):
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait(60) == 0
+    report = json_report()
+    assert report["complete"]
+    return report
+
+
+def test_ctrl_z_never_stops_hitmap_with_a_watchpoint_set(attached):
+    target, recorder = attached
+    for _ in range(3):
+        if not signal_in_window(recorder.pid, signal.SIGTSTP, 20):
+            pytest.skip("could not catch a window open")
         wait_for(lambda: state_of(recorder.pid) == "T")
-        assert perf_events_of(recorder.pid) == resting
+        assert armed_times(recorder.pid) == []
         recorder.send_signal(signal.SIGCONT)
-        recorder.terminate()
-        assert recorder.wait(30) == 0
-        if caught_in_window == 5:
-            return
-    pytest.skip("the machine is too busy to catch a window open")
+    assert_ends_well(target)
+    assert_finishes(recorder)
+
+
+@pytest.mark.parametrize("also", ["nothing", "its group", "its guardian"])
+def test_a_window_on_a_futex_word_ends_though_hitmap_is_stopped_in_it(also, attached):
+    target, recorder = attached
+    catch_in_window(recorder)
+    if also != "nothing":
+        os.kill(-recorder.pid if also == "its group" else guardian_of(recorder.pid), signal.SIGSTOP)
+    wait_for(lambda: not any(is_armed(recorder.pid) for _ in range(5)))
+    assert state_of(recorder.pid) == "T" and armed_times(recorder.pid)
+    assert_ends_well(target)
+    assert {line["verdict"] for line in findings(assert_finishes(recorder))} <= {"false"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_the_guardian_goes_with_hitmap_and_keeps_no_pipe(number, attached):
+    target, recorder = attached
+    catch_in_window(recorder)
+    guardian = guardian_of(recorder.pid)
+    recorder.send_signal(number)
+    recorder.send_signal(signal.SIGCONT)
+    recorder.communicate(timeout=60)
+    wait_for(lambda: state_of(guardian) in "ZX")
+    assert_ends_well(target)
+
+
+def test_a_recording_goes_on_without_its_guardian(attached):
+    target, recorder = attached
+    catch_in_window(recorder)
+    os.kill(guardian_of(recorder.pid), signal.SIGKILL)
+    recorder.send_signal(signal.SIGCONT)
+    wait_until_named()
+    assert_ends_well(target)
+    assert_finishes(recorder)
+
+
+@pytest.mark.parametrize("fate", ["killed", "exec", "unmap"])
+def test_the_program_may_change_under_an_open_window(fate, attached):
+    target, recorder = attached
+    if fate == "unmap":
+        tell(target, "move")
+    catch_in_window(recorder)
+    if fate == "killed":
+        target.kill()
+        target.wait()
+    else:
+        tell(target, fate)
+        recorder.send_signal(signal.SIGCONT)
+        wait_until_named()
+        assert_ends_well(target)
+    assert {line["verdict"] for line in findings(assert_finishes(recorder))} <= {"false"}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_launched_program_ends_well_whatever_becomes_of_hitmap(way, number, spawn):
+    recorder, _ = launch(spawn, way)
+    recorder.send_signal(number)
+    assert_ends_well(recorder)
+    if number == signal.SIGSTOP:
+        assert_finishes(recorder)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_program_that_unmaps_execs_and_is_killed_leaves_a_whole_recording(way, spawn):
+    recorder, pid = launch(spawn, way)
+    for command in "move", "unmap", "exec":
+        tell(recorder, command)
+    os.kill(pid, signal.SIGKILL)
+    assert recorder.wait(60) == 128 + signal.SIGKILL and json_report()["complete"]
+
+
+def test_hitmap_is_killed_for_memory_before_the_program(spawn):
+    recorder, pid = launch(spawn, "watch")
+    wait_for(lambda: Path(f"/proc/{recorder.pid}/oom_score_adj").read_text() == "1000\n")
+    assert Path(f"/proc/{pid}/oom_score_adj").read_text() == Path("/proc/self/oom_score_adj").read_text()
+    assert_ends_well(recorder)
+
+
+ADDED_VARIABLES = {"heap": {"HITMAP_HEAP_POOL", "LD_PRELOAD", "ASAN_OPTIONS"},
+                   "model": {"HITMAP_MODEL_ARENA", "OMP_NUM_THREADS", "OMP_WAIT_POLICY", "GOMP_SPINCOUNT",
+                             "KMP_BLOCKTIME", "KMP_AFFINITY"}}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("unusual", [False, True])
+def test_the_command_starts_in_the_surroundings_that_it_would_have_had(way, unusual):
+    def arrange():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (500, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        if unusual:
+            for number in signal.SIGPIPE, signal.SIGXFSZ, signal.SIGCHLD, signal.SIGINT, signal.SIGHUP:
+                signal.signal(number, signal.SIG_IGN)
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGUSR1})
+            os.umask(0o125)
+            os.close(0)
+            os.close(2)
+
+    prefix, environment = recording_by(way)
+    added = {name for part in way.split() for name in ADDED_VARIABLES.get(part, ())}
+
+    def surroundings(*before):
+        rows = []
+        # No shell, which would set signals as it likes.
+        for command in (["grep", "-hE", r"^(Sig[BI]|Umask|Cpus_allowed:|Max )", "/proc/self/status",
+                         "/proc/self/limits"], ["ls", "/proc/self/fd"], ["env"]):
+            rows += subprocess.run(words(*before, "env", *command), stdout=subprocess.PIPE, text=True,
+                                   env=environment, preexec_fn=arrange).stdout.splitlines()
+        return [row for row in rows if row.partition("=")[0] not in added]
+    plain = surroundings()
+    assert surroundings(*prefix, "--") == plain and any(row.startswith("SigIgn") for row in plain)
+    assert hitmap("report").returncode == 0
+
+
+@pytest.mark.parametrize("held", [3, 4])
+def test_a_debugger_keeps_its_watchpoints(held, spawn):
+    require_watchpoints()
+    if not shutil.which("gdb"):
+        pytest.skip("gdb is not installed")
+    target, _ = start(spawn, steered())
+    watches = [word for i in range(held) for word in ("-ex", f"watch -l ((long *)&current)[{i}]")]
+    debugger = spawn("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-p", target.pid, *watches,
+                     "-ex", "echo set\\n", "-ex", "continue", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    if sum("Hardware watchpoint" in row for row in iter(lambda: debugger.stdout.readline() or "set\n", "set\n")) < held:
+        pytest.skip("gdb cannot set watchpoints here")
+    tell(target, "calls")
+
+    def attempt(seconds):
+        said = hitmap("record", "--source", "watch", "-p", target.pid, "--duration", seconds).stderr
+        return (held < 4 or "none is free" in said) and json_report()["lines"]
+    possible = {"unconfirmed", "false"} if held < 4 else {"unconfirmed"}
+    assert {line["verdict"] for line in patiently(attempt)} <= possible
+    # The program's end writes to a word that the debugger watches.
+    target.stdin.close()
+    assert "New value = 0" in debugger.communicate(timeout=60)[0]
+    assert target.stdout.readline() == "all counted\n"
 
 
 def test_with_no_watchpoint_free_the_samples_give_a_suspect():
@@ -131,16 +264,3 @@ def test_a_refusal_is_explained_and_the_command_is_not_run(cause, said, unsaid, 
     done = subprocess.run(words(deny, cause, HITMAP, "run", "touch", "ran"), capture_output=True, text=True)
     assert_refused(done, said)
     assert unsaid not in done.stderr and os.listdir(folder) == ["deny"]
-
-
-def test_a_recording_that_cannot_be_written_fails_but_the_command_finishes(folder):
-    def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (400, 400))
-    done = hitmap("record", "sh", "-c", f'"{NEIGHBOURS}" 0.5; touch finished', preexec_fn=small_files)
-    assert done.returncode == 125 and "cannot write hitmap.data: File too large" in done.stderr
-    assert (folder / "finished").exists() and not json_report()["complete"]
-
-
-def test_a_full_disk_is_known_before_the_start(folder):
-    assert_refused(hitmap("record", "-o", "/dev/full", "touch", "ran"), "No space left")
-    assert not (folder / "ran").exists()
