@@ -6,7 +6,7 @@
 #include "base/order.h"
 #include "dwarf/debug_file.h"
 #include "dwarf/extract.h"
-#include "layout/statics.h"
+#include "elf/lookup.h"
 
 enum {
     BLOCK = 256, /* the largest line, so that the neighbours of what was written get names too */
@@ -192,10 +192,10 @@ static void complete_binary(HmLateTables *late, uint32_t id, uint64_t *budget, c
 {
     Binary *binary = find_binary(late, id);
     if (binary->tables || !hm_late_tables_are_wanted(late, id) ||
-        hm_late_tables_were_given(late, binary->build_id) ||
-        !g_file_test(binary->path, G_FILE_TEST_IS_REGULAR))
+        hm_late_tables_were_given(late, binary->build_id))
         return;
-    g_autoptr(HmElfFile) file = hm_elf_file_open(binary->path, NULL);
+    g_autoptr(HmFound) found = hm_find_file("/", binary->path);
+    g_autoptr(HmElfFile) file = found ? hm_found_open(found, binary->path, NULL, NULL) : NULL;
     g_autofree char *build_id = file ? hm_elf_build_id(file) : NULL;
     if (!build_id || g_strcmp0(build_id, binary->build_id) != 0)
         return;

@@ -5,7 +5,8 @@
 
 #include "elf/elf_file.h"
 
-/* The bytes of type and variable descriptions in the file itself, once decompressed. */
+/* The bytes of type and variable descriptions in the file itself, once decompressed. 0 if they are not safe
+ * to read. */
 uint64_t hm_dwarf_size(HmElfFile *file);
 
 /* The file that its build id or .gnu_debuglink leads to, or NULL. One from another build is passed over. */

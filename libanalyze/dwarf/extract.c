@@ -122,9 +122,9 @@ static void add_variable(HmExtractor *extractor, Dwarf_Die *entry, const HmStati
     g_array_append_val(extractor->variables, variable);
 }
 
-static void read_dwarf(HmExtractor *extractor, HmElfFile *file, Dwarf *dwarf)
+static void read_dwarf(HmExtractor *extractor, HmElfFile *file, const HmElfFile *holder, Dwarf *dwarf)
 {
-    g_autoptr(HmDwarfIndex) index = hm_dwarf_index_new(dwarf);
+    g_autoptr(HmDwarfIndex) index = hm_dwarf_index_new(dwarf, !file->is_foreign && !holder->is_foreign);
     hm_dwarf_types_turn_to(&extractor->types, file, index);
     for (guint i = 0; extractor->scope == HM_EXTRACT_ALL_TYPES && i < index->types->len; i++)
         want(extractor,
@@ -161,7 +161,7 @@ static bool read_object(HmExtractor *extractor, HmElfFile *file, const HmElfFile
     Dwarf_Addr bias;
     Dwarf *dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL;
     if (dwarf)
-        read_dwarf(extractor, file, dwarf);
+        read_dwarf(extractor, file, holder, dwarf);
     else
         hm_fail(error, HM_ERROR_INVALID, "cannot read the DWARF of %s: %s", holder->name, dwfl_errmsg(-1));
     dwfl_end(session);
@@ -177,11 +177,12 @@ bool hm_extractor_add(HmExtractor *extractor, HmElfFile *file, GError **error)
     if (file->header.e_type == ET_REL)
         return read_object(extractor, file, holder, error);
 
-    /* A handle of its own, so that the sections do not stay in memory for as long as the file is open. */
-    Elf *elf = elf_begin(holder->fd, ELF_C_READ, NULL);
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    /* A handle of its own, so that the sections do not stay in memory for as long as the file is open. A
+     * foreign file's headers could have changed since they were vetted. */
+    Elf *elf = holder->is_foreign ? NULL : elf_begin(holder->fd, ELF_C_READ, NULL);
+    Dwarf *dwarf = dwarf_begin_elf(elf ?: holder->elf, DWARF_C_READ, NULL);
     if (dwarf)
-        read_dwarf(extractor, file, dwarf);
+        read_dwarf(extractor, file, holder, dwarf);
     else
         hm_fail(error, HM_ERROR_INVALID, "cannot read the DWARF of %s: %s", holder->name, dwarf_errmsg(-1));
     dwarf_end(dwarf);

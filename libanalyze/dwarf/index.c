@@ -147,7 +147,7 @@ static void walk(HmDwarfIndex *index, Dwarf_Die *parent, const char *scope, bool
     }
 }
 
-HmDwarfIndex *hm_dwarf_index_new(Dwarf *dwarf)
+HmDwarfIndex *hm_dwarf_index_new(Dwarf *dwarf, bool follows_split)
 {
     HmDwarfIndex *index = g_new(HmDwarfIndex, 1);
     *index = (HmDwarfIndex){
@@ -161,8 +161,9 @@ HmDwarfIndex *hm_dwarf_index_new(Dwarf *dwarf)
     };
     uint8_t kind;
     Dwarf_Die unit, split;
-    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &kind, &unit, &split) == 0;)
-        walk_unit(index, kind == DW_UT_skeleton ? &split : &unit, 0);
+    for (Dwarf_CU *at = NULL;
+         dwarf_get_units(dwarf, at, &at, NULL, &kind, &unit, follows_split ? &split : NULL) == 0;)
+        walk_unit(index, follows_split && kind == DW_UT_skeleton ? &split : &unit, 0);
     return index;
 }
 

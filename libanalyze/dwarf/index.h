@@ -18,7 +18,8 @@ typedef struct {
     GHashTable *units;       /* those walked */
 } HmDwarfIndex;
 
-HmDwarfIndex *hm_dwarf_index_new(Dwarf *dwarf);
+/* With `follows_split`, libdw opens the .dwo files that the units name. */
+HmDwarfIndex *hm_dwarf_index_new(Dwarf *dwarf, bool follows_split);
 void hm_dwarf_index_free(HmDwarfIndex *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmDwarfIndex, hm_dwarf_index_free)
 

@@ -78,6 +78,8 @@ void hm_go_table_add_functions(const HmGoTable *table, HmSymbols *functions)
     enum {
         LONGEST_NAME = 1024
     };
+    /* No two functions share a name's bytes. */
+    size_t left = table->size;
     Function function;
     uint32_t end;
     for (uint64_t i = 0; i < table->header.function_count && read_function(table, i, &function, &end); i++) {
@@ -87,6 +89,8 @@ void hm_go_table_add_functions(const HmGoTable *table, HmSymbols *functions)
         size_t at = table->header.names + function.name;
         g_autofree char *name =
             g_strndup((const char *)table->bytes + at, MIN(table->size - at, LONGEST_NAME));
+        if (__builtin_sub_overflow(left, strlen(name), &left))
+            return;
         hm_symbols_add(functions, name, table->header.text + function.start, end - function.start);
     }
 }

@@ -31,20 +31,6 @@ static HmSymbols *read_symbols(Elf *elf, unsigned type)
     return symbols;
 }
 
-static void append_build_id(Elf *elf, const GElf_Phdr *notes, GString *out)
-{
-    Elf_Data *data = elf_getdata_rawchunk(elf, notes->p_offset, notes->p_filesz,
-                                          notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-    GElf_Nhdr note;
-    size_t name, content;
-    for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &content));) {
-        const uint8_t *bytes = data->d_buf;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && memcmp(bytes + name, "GNU", 4) == 0)
-            for (size_t i = 0; i < note.n_descsz; i++)
-                g_string_append_printf(out, "%02x", bytes[content + i]);
-    }
-}
-
 HmImage *hm_image_new(HmElfFile *file)
 {
     HmImage *image = g_new0(HmImage, 1);
@@ -52,18 +38,15 @@ HmImage *hm_image_new(HmElfFile *file)
     image->start = UINT64_MAX;
     image->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
     image->unwind_starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    GString *build_id = g_string_new(NULL);
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
         g_array_append_val(image->segments, header);
         if (header.p_type == PT_LOAD) {
             image->start = MIN(image->start, header.p_vaddr);
             image->end = MAX(image->end, header.p_vaddr + header.p_memsz);
-        } else if (header.p_type == PT_NOTE && !build_id->len) {
-            append_build_id(file->elf, &header, build_id);
         }
     }
-    image->build_id = g_string_free(build_id, FALSE);
+    image->build_id = hm_elf_build_id(file) ?: g_strdup("");
     image->objects = read_symbols(file->elf, STT_OBJECT);
     image->go_table = hm_go_table_open(file);
     return image;
@@ -104,7 +87,7 @@ size_t hm_image_read(const HmImage *image, uint64_t address, void *buffer, size_
         if (load->p_type == PT_LOAD && offset < load->p_filesz) {
             ssize_t got =
                 pread(image->file->fd, buffer, MIN(size, load->p_filesz - offset), load->p_offset + offset);
-            return MAX(got, 0);
+            return got < 0 || hm_elf_file_was_overwritten(image->file) ? 0 : got;
         }
     }
     return 0;
@@ -151,6 +134,8 @@ const HmSymbols *hm_image_functions(HmImage *image)
 {
     if (image->functions)
         return image->functions;
+    if (hm_elf_file_was_overwritten(image->file))
+        return image->functions = hm_symbols_new();
     image->functions = read_symbols(image->file->elf, STT_FUNC);
     if (image->go_table)
         hm_go_table_add_functions(image->go_table, image->functions);

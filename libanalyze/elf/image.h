@@ -27,7 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmImage, hm_image_free)
 /* The address of the first byte of an executable mapping of `size` bytes from `file_offset`. */
 bool hm_image_mapped_address(const HmImage *image, uint64_t file_offset, uint64_t size, uint64_t *address);
 
-/* Reads code, up to the end of its segment. Returns the number of bytes. */
+/* Reads code, up to the end of its segment. Returns the number of bytes: none once it is overwritten. */
 size_t hm_image_read(const HmImage *image, uint64_t address, void *buffer, size_t size);
 
 /* The first of that type, or NULL. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/order.h"
+#include "elf/vetting.h"
 
 typedef struct {
     uint64_t start, end;
@@ -25,7 +26,7 @@ static int compare_ranges(const void *left, const void *right)
 
 HmSourceLines *hm_source_lines_open(const HmElfFile *file)
 {
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = hm_elf_file_dwarf_is_safe(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
     if (!dwarf)
         return NULL;
     HmSourceLines *lines = g_new(HmSourceLines, 1);

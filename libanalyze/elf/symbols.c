@@ -1,6 +1,7 @@
 #include "elf/symbols.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -87,7 +88,38 @@ const HmSymbol *hm_symbols_get(const HmSymbols *symbols, size_t index)
     return &g_array_index(symbols->items, HmSymbol, index);
 }
 
+typedef struct {
+    GString *text;
+    jmp_buf too_long;
+} Spelling;
+
+/* A mangled name can refer to its own parts, so that each few bytes double what it spells. */
+static void spell(const char *piece, size_t length, void *context)
+{
+    enum {
+        LONGEST_SPELLING = 64 << 10
+    };
+    Spelling *spelling = context;
+    g_string_append_len(spelling->text, piece, length);
+    if (spelling->text->len > LONGEST_SPELLING)
+        longjmp(spelling->too_long, 1);
+}
+
+/* Rust comes first, since its older names are valid C++ too. */
+static bool spell_out(const char *name, Spelling *spelling)
+{
+    if (setjmp(spelling->too_long))
+        return false;
+    if (rust_demangle_callback(name, DMGL_ANSI, spell, spelling))
+        return true;
+    g_string_truncate(spelling->text, 0);
+    return cplus_demangle_v3_callback(name, DMGL_ANSI, spell, spelling);
+}
+
 char *hm_demangle(const char *name)
 {
-    return cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) ?: g_strdup(name);
+    Spelling spelling = {.text = g_string_new(NULL)};
+    if (!spell_out(name, &spelling))
+        g_string_assign(spelling.text, name);
+    return g_string_free(spelling.text, FALSE);
 }

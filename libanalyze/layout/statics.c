@@ -26,27 +26,6 @@ void hm_statics_free(HmStatics *statics)
     g_free(statics);
 }
 
-char *hm_elf_build_id(HmElfFile *file)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        Elf_Data *data =
-            gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
-        GElf_Nhdr note;
-        for (size_t at = 0, name, content; data && (at = gelf_getnote(data, at, &note, &name, &content));) {
-            const uint8_t *bytes = data->d_buf;
-            if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof "GNU" || note.n_descsz == 0 ||
-                memcmp(bytes + name, "GNU", sizeof "GNU") != 0)
-                continue;
-            GString *id = g_string_new(NULL);
-            for (size_t i = 0; i < note.n_descsz; i++)
-                g_string_append_printf(id, "%02x", bytes[content + i]);
-            return g_string_free(id, FALSE);
-        }
-    }
-    return NULL;
-}
-
 static HmSection *add_section(HmStatics *statics, HmSection section)
 {
     section.name = hm_keep(statics->strings, section.name ?: "");

@@ -39,6 +39,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmStatics, hm_statics_free)
 /* Both are for linked files, and give NULL if there is none. */
 const HmSection *hm_statics_section_at(const HmStatics *statics, uint64_t address);
 const HmStatic *hm_statics_starting_at(const HmStatics *statics, uint64_t address);
-
-/* Hexadecimal, or NULL. It goes by sections, which a separate debug file has too. */
-char *hm_elf_build_id(HmElfFile *file);

@@ -1,7 +1,6 @@
 #include "capture/extraction.h"
 
 #include "dwarf/automatic.h"
-#include "layout/statics.h"
 
 /* In bytes of .debug_info, each for all binaries together. */
 enum {

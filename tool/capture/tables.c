@@ -3,13 +3,12 @@
 #include <stdlib.h>
 
 #include "capture/extraction.h"
+#include "capture/mapped_file.h"
 #include "layout/object.h"
 
-static bool check_executable(const char *path, const char *name, const HmLayout *given,
-                             HmExtraction *extraction, GError **error)
+/* `file` is NULL for a script, or for one that is missing, which starting it will tell. */
+static bool check_executable(HmElfFile *file, const HmLayout *given, HmExtraction *extraction, GError **error)
 {
-    /* It may be a script, or missing, which starting it will tell. */
-    g_autoptr(HmElfFile) file = path && name ? hm_elf_file_open_as(path, name, NULL) : NULL;
     g_autoptr(HmLayout) tables = file ? hm_layout_read(file, error) : hm_layout_new();
     if (file && tables && extraction && hm_layout_is_empty(tables))
         hm_extraction_prepare(extraction, file);
@@ -23,12 +22,12 @@ bool hm_tables_check_before_start(const HmRecordOptions *options, HmExtraction *
         g_autofree char *path = g_find_program_in_path(options->command[0]);
         /* As the kernel will name its mapping. */
         g_autofree char *name = path ? realpath(path, NULL) : NULL;
-        return check_executable(path, name, options->tables, extraction, error);
+        g_autoptr(HmElfFile) file = name ? hm_elf_file_open_as(path, name, NULL) : NULL;
+        return check_executable(file, options->tables, extraction, error);
     }
     for (size_t i = 0; i < options->pids->len; i++) {
-        g_autofree char *path = g_strdup_printf("/proc/%u/exe", g_array_index(options->pids, uint32_t, i));
-        g_autofree char *name = g_file_read_link(path, NULL);
-        if (!check_executable(path, name, options->tables, extraction, error))
+        g_autoptr(HmElfFile) file = hm_executable_open(g_array_index(options->pids, uint32_t, i));
+        if (!check_executable(file, options->tables, extraction, error))
             return false;
     }
     return true;
