@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "capture/extraction.h"
 #include "capture/perf.h"
 #include "capture/source.h"
+#include "heap/pool.h"
 #include "model/compiler.h"
 #include "model/deadlock.h"
 #include "model/programs.h"
@@ -61,7 +63,7 @@ static bool try_out(const HmRecordOptions *options, HmTrial *trial)
 
 static HmArena *make_arena(int *fd, GError **error)
 {
-    *fd = memfd_create("hitmap-model", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    *fd = memfd_create(HM_ARENA_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     bool is_sized =
         *fd >= 0 && ftruncate(*fd, sizeof(HmArena)) == 0 && fcntl(*fd, F_ADD_SEALS, HM_ARENA_SEALS) == 0;
     HmArena *arena =
@@ -100,6 +102,8 @@ static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, cons
         return NULL;
     arena->version = HM_ARENA_VERSION;
     arena->recorder = getpid();
+    struct stat namespace;
+    arena->pid_namespace = stat(HM_PID_NAMESPACE, &namespace) == 0 ? namespace.st_ino : 0;
     arena->cpus = options->machine.cores ?: USUAL_CPUS;
     arena->epoch = g_get_real_time() / G_USEC_PER_SEC * HM_SECOND;
     arena->carrier = HM_NOBODY;
@@ -165,7 +169,8 @@ static void finish(HmCapture *capture)
         hm_journal_note(capture->journal, "A program ran outside the model: %s.",
                         arena->refusal == EPROTO
                             ? "its runtime is of another version of hitmap, so link it again"
-                            : g_strerror(arena->refusal));
+                        : arena->refusal == ESRCH ? "it is in another pid namespace. Run hitmap inside that"
+                                                  : g_strerror(arena->refusal));
     hm_note_unseen(capture->journal, model->reader.images);
     hm_images_add_source_lines(model->reader.images);
 }

@@ -12,6 +12,7 @@
 #include "coherence/trace_words.h"
 
 #define HM_ARENA_VARIABLE "HITMAP_MODEL_ARENA" /* holds its path */
+#define HM_ARENA_NAME "hitmap-model"
 #define HM_RUNTIME_NAME "libhitmap-model.so"
 #define HM_ARENA_SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW)
 #define HM_NEVER UINT64_MAX
@@ -123,9 +124,10 @@ typedef struct {
     uint32_t version;
     _Atomic int32_t refusal; /* an errno: why a program could not join */
 
-    int32_t recorder; /* its pid */
-    uint32_t cpus;    /* as the program is told */
-    uint64_t epoch;   /* CLOCK_REALTIME when the model's clock was 0 */
+    int32_t recorder;       /* its pid */
+    uint32_t cpus;          /* as the program is told */
+    uint64_t pid_namespace; /* its inode. Pids from any other would be strangers' to the recorder. */
+    uint64_t epoch;         /* CLOCK_REALTIME when the model's clock was 0 */
     _Atomic bool wants_looks;
     _Atomic bool unheard; /* nobody reads the ring any more */
     _Atomic bool gave_up; /* because the runtime tired of waiting */

@@ -5,14 +5,15 @@
 #define CHECK_PAUSE (100 * HM_MILLISECOND)
 
 enum {
-    /* A recorder that stays stopped for so many checks is left behind. */
-    CHECKS_WHILE_STOPPED = 20
+    /* A recorder that reads nothing for so many checks is left behind. One that is frozen looks asleep. */
+    CHECKS_WHILE_STOPPED = 20,
+    CHECKS_WHILE_ASLEEP = 300,
 };
 
 static void await_recorder(uint32_t most_unread)
 {
     HmArena *arena = hm_runtime.arena;
-    unsigned stopped = 0;
+    unsigned stopped = 0, asleep = 0;
     uint64_t next_check = 0;
     for (uint32_t consumed; !arena->unheard && arena->head - (consumed = arena->consumed) > most_unread;) {
         hm_futex_wait(&arena->consumed, consumed, CHECK_PAUSE);
@@ -22,8 +23,11 @@ static void await_recorder(uint32_t most_unread)
         if (now < next_check)
             continue;
         next_check = now + CHECK_PAUSE;
-        stopped = hm_thread_state(arena->recorder, arena->recorder) == 'T' ? stopped + 1 : 0;
-        if (stopped == CHECKS_WHILE_STOPPED || hm_thread_is_dead(arena->recorder, arena->recorder))
+        char state = hm_thread_state(arena->recorder, arena->recorder);
+        stopped = state == 'T' || state == 't' ? stopped + 1 : 0;
+        asleep = state == 'S' || state == 'D' ? asleep + 1 : 0;
+        if (stopped == CHECKS_WHILE_STOPPED || asleep == CHECKS_WHILE_ASLEEP ||
+            hm_thread_is_dead(arena->recorder, arena->recorder))
             arena->unheard = arena->gave_up = true;
     }
 }

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "heap/pool.h"
 #include "runtime/baton.h"
 #include "runtime/calls.h"
 #include "runtime/emit.h"
@@ -45,6 +46,10 @@ static int prepare(HmArena *arena)
         return EPROTO;
     if (HM_SYSCALL(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) < 0)
         return ENOSYS;
+    struct stat namespace;
+    if (HM_SYSCALL(newfstatat, AT_FDCWD, HM_PID_NAMESPACE, &namespace, 0) < 0 ||
+        namespace.st_ino != arena->pid_namespace)
+        return ESRCH;
     hm_runtime.arena = arena;
     hm_runtime.locals = map(HM_SLOTS * sizeof(HmLocal), MAP_PRIVATE | MAP_ANONYMOUS, -1);
     hm_runtime.parking_stacks =
