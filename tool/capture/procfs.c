@@ -1,7 +1,10 @@
 #include "capture/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/oom.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -22,6 +25,23 @@ long hm_proc_setting(const char *name, long if_absent)
 {
     g_autofree char *text = hm_proc_file(NULL, "/proc/sys/kernel/%s", name);
     return *text ? strtol(text, NULL, 10) : if_absent;
+}
+
+bool hm_proc_is_ours(void)
+{
+    /* It lists this process's id in each namespace from its own down to ours. */
+    g_autofree char *status = hm_proc_file(NULL, "/proc/self/status");
+    g_autofree char *only_ours = g_strdup_printf("\nNSpid:\t%d\n", getpid());
+    return *status && (!strstr(status, "\nNSpid:") || strstr(status, only_ours));
+}
+
+void hm_proc_offer_self_to_oom_killer(void)
+{
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        dprintf(fd, "%d", OOM_SCORE_ADJ_MAX);
+        close(fd);
+    }
 }
 
 long hm_proc_status(uint32_t pid, const char *key)
@@ -83,9 +103,17 @@ char *hm_proc_thread_name(uint32_t pid, uint32_t tid)
 
 char *hm_proc_command(uint32_t pid)
 {
-    size_t length = 0;
-    char *command = hm_proc_file(&length, "/proc/%u/cmdline", pid);
-    for (size_t i = 0; i < length; i++)
+    /* A process can declare any part of its memory to be its command line. */
+    enum {
+        LONGEST_COMMAND = 16 << 10
+    };
+    g_autofree char *path = g_strdup_printf("/proc/%u/cmdline", pid);
+    char *command = g_malloc0(LONGEST_COMMAND + 1);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, command, LONGEST_COMMAND);
+    if (fd >= 0)
+        close(fd);
+    for (ssize_t i = 0; i < length; i++)
         if (!command[i])
             command[i] = ' ';
     return g_strchomp(command);

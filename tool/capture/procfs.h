@@ -12,6 +12,12 @@ char *hm_proc_file(size_t *length, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The number in a file of /proc/sys/kernel. */
 long hm_proc_setting(const char *name, long if_absent);
 
+/* Whether /proc numbers processes as this pid namespace does. */
+bool hm_proc_is_ours(void);
+
+/* When memory runs out, the kernel is to kill this process first. Children forked later inherit that. */
+void hm_proc_offer_self_to_oom_killer(void);
+
 /* The number on a line of /proc/PID/status, or -1. */
 long hm_proc_status(uint32_t pid, const char *key);
 

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <poll.h>
 
+#include "base/error.h"
 #include "capture/child.h"
 #include "capture/extraction.h"
+#include "capture/guardian.h"
 #include "capture/perf.h"
 #include "capture/procfs.h"
 #include "capture/signals.h"
@@ -32,6 +34,7 @@ static void release_capture(Recorder *recorder)
     g_clear_pointer(&recorder->heap, hm_heap_follower_free);
     if (recorder->capture)
         recorder->source->release(g_steal_pointer(&recorder->capture));
+    hm_guardian_stop();
 }
 
 static void clear_recorder(Recorder *recorder)
@@ -57,9 +60,23 @@ static bool fork_command(Recorder *recorder, GError **error)
            hm_signals_catch(&recorder->signals, error);
 }
 
+/* After the fork, since the command must inherit none of it. */
+static void protect_program(Recorder *recorder)
+{
+    hm_proc_offer_self_to_oom_killer();
+    g_autoptr(GError) error = NULL;
+    if (recorder->source->is_intruding && !hm_guardian_start(&error))
+        hm_say("%s. Until hitmap ends, SIGSTOP to it may slow the program's system calls.", error->message);
+}
+
 static bool start(Recorder *recorder, HmOutput *output, GError **error)
 {
     const HmRecordOptions *options = recorder->options;
+    if (!hm_proc_is_ours())
+        return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                       "/proc is missing or belongs to another pid namespace. Mount this one's, as unshare "
+                       "--mount-proc does.");
+    hm_signals_survive_failed_writes();
     recorder->source = hm_capture_source_choose(options, &recorder->passed_over, error);
     recorder->extraction = options->no_extract ? NULL : hm_extraction_new(options->tables);
     if (!recorder->source || !hm_tables_check_before_start(options, recorder->extraction, error) ||
@@ -192,8 +209,11 @@ bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult 
     if (!start(&recorder, output, error))
         return false;
     result->started = true;
+    protect_program(&recorder);
 
-    result->whole = hm_output_publish(output, error) && follow(&recorder, error) && finish(&recorder, error);
+    result->whole =
+        hm_output_publish_early(output, error) && follow(&recorder, error) && finish(&recorder, error);
+    hm_output_settle(output, result->whole, error);
     result->samples = recorder.capture->samples;
     result->counts_accesses = recorder.source->counts_accesses;
     result->seconds =

@@ -5,6 +5,24 @@
 
 #include "base/error.h"
 
+static void do_nothing(G_GNUC_UNUSED int number)
+{
+}
+
+/* A handler, because exec resets that, and would leave the signal ignored in the command. */
+static void disarm(int number)
+{
+    struct sigaction before;
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+        sigaction(number, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+}
+
+void hm_signals_survive_failed_writes(void)
+{
+    disarm(SIGXFSZ);
+    disarm(SIGPIPE);
+}
+
 bool hm_signals_catch(HmSignals *signals, GError **error)
 {
     static const int caught[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
@@ -19,9 +37,6 @@ bool hm_signals_catch(HmSignals *signals, GError **error)
     if (signals->fd < 0)
         return hm_fail_errno(error, "cannot catch signals");
 
-    /* These two become errors of the write that caused them. */
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_BLOCK, &set, &signals->previous_mask);
     return true;
 }

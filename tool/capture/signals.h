@@ -23,6 +23,9 @@ typedef struct {
     bool from_terminal; /* then the command has had it too */
 } HmSignal;
 
+/* A closed pipe or a limit on file size becomes an error of the write that met it. */
+void hm_signals_survive_failed_writes(void);
+
 bool hm_signals_catch(HmSignals *signals, GError **error);
 void hm_signals_release(HmSignals *signals);
 

@@ -192,7 +192,7 @@ HmOutput *hm_recording_output(const char *path, GError **error)
         hm_fail(error, HM_ERROR_INVALID, "a recording needs a file: standard output belongs to the command");
         return NULL;
     }
-    return hm_output_open(path ?: HM_DEFAULT_RECORDING, 0600, error);
+    return hm_output_open(path ?: HM_DEFAULT_RECORDING, HM_PRIVATE, error);
 }
 
 int hm_record_and_explain(const HmRecordFlags *flags, HmOutput *output, HmRecordResult *result)

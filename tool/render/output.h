@@ -5,17 +5,26 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum {
+    HM_PRIVATE = 0600 /* as a mode, it holds whatever the umask */
+};
+
 typedef struct {
     int fd; /* readable too, if it is a regular file */
     char *name;
-    char *path, *draft; /* NULL once published, and for a device, a pipe or standard output */
+    char *path;
+    char *draft;   /* NULL once published, and for a device, a pipe or standard output */
+    char *earlier; /* where the replaced file waits until this one is settled */
 } HmOutput;
 
 /* NULL or "-" is standard output. `mode` is for a new file, less the umask. */
 HmOutput *hm_output_open(const char *name, mode_t mode, GError **error);
 
-/* Gives the file its name. Writing may go on. */
-bool hm_output_publish(HmOutput *output, GError **error);
+/* Gives the file its name while writing goes on. What it replaces is kept as NAME.earlier meanwhile. */
+bool hm_output_publish_early(HmOutput *output, GError **error);
+
+/* Lets go of that if the new file is whole. If not, the error is made to say where it is. */
+void hm_output_settle(HmOutput *output, bool is_whole, GError **error);
 
 /* Writes the start of the content ahead, if it is long, and takes that out. A failure shows in
  * hm_output_write. */
