@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 json_object *hm_json_text(const char *value)
 {
@@ -66,7 +67,17 @@ json_object *hm_json_object(const HmJsonMember *members)
 void hm_json_print(json_object *document, GString *out)
 {
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    g_string_append(out, json_object_to_json_string_ext(document, style));
+    const char *text = json_object_to_json_string_ext(document, style);
+    /* json-c escapes only the controls below the space, and terminals obey U+007F to U+009F too. */
+    for (const char *at; (at = strpbrk(text, "\x7f\xc2")); text = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        g_string_append_len(out, text, at - text);
+        if (g_unichar_iscntrl(character))
+            g_string_append_printf(out, "\\u%04x", character);
+        else
+            g_string_append_unichar(out, character);
+    }
+    g_string_append(out, text);
     g_string_append_c(out, '\n');
     json_object_put(document);
 }
