@@ -20,6 +20,7 @@ import overhead
 import page_speed
 import real_server
 import scale
+import stopped
 
 Section = Callable[[argparse.Namespace, Path], bool]
 
@@ -30,6 +31,7 @@ SECTIONS: dict[str, Section] = {
     "postgres": real_server.measure_findings,
     "pgbench": overhead.measure_postgres,
     "scale": scale.measure,
+    "stopped": stopped.measure,
     "c2c": c2c_speed.measure,
     "check": layout_checks.measure,
     "page": page_speed.measure,
