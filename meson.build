@@ -45,9 +45,11 @@ doc_folder = get_option('datadir') / 'doc/hitmap'
 
 subdir('libanalyze')
 subdir('tool')
+subdir('tool/completion')
+subdir('docs/man')
 
 install_data('LICENSE', 'README.md', install_dir: doc_folder)
-install_subdir('docs', exclude_directories: 'man', install_dir: doc_folder)
+install_subdir('docs', exclude_files: ['man/meson.build', 'man/to-roff.sh'], install_dir: doc_folder)
 
 if get_option('tests')
   subdir('libanalyze/tests')

@@ -39,13 +39,13 @@ The [model](case-study-model.md) repeats the experiments at the sizes of the pub
 Each experiment runs the [snapshot engine](snapshot-engine.md) with `{common}` and the flags under A, then
 with those under B as well. There are two clients unless the flags say otherwise.
 
-- **Measured** is B's throughput over A's with its 95% interval, from [`hitmap compare`](compare.md): {pairs} pairs
-  of {seconds} s runs. Where there is no difference, about one row in twenty will still call one.
+- **Measured** is B's throughput over A's with its 95% interval, from [`hitmap compare`](man/hitmap-compare.md):
+  {pairs} pairs of {seconds} s runs. Where there is no difference, about one row in twenty will still call one.
   On a shared machine, a difference under a tenth may not repeat at another time.
 - **Published** is what the pgsql-hackers thread reported for PostgreSQL itself, mostly on far larger machines.
   The engine does little but take snapshots, so the two columns need not agree. Nothing was tuned to make them.
 - **Blamed** lists the dearest contended fields with their shares of CPU time, as observed by the `watch` source
-  in one recording of {profile} s. **Diff** is what [`hitmap diff`](diff.md) makes of A's and B's recordings.
+  in one recording of {profile} s. **Diff** is what [`hitmap diff`](man/hitmap-diff.md) makes of A's and B's recordings.
   A wait for a line lands on the first field that is read from it, which in a slot is `flags`.
 """
 

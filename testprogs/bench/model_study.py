@@ -75,8 +75,8 @@ Each run is the snapshot engine with `{common}`, for {each} commits a client and
 ## Should PGXACT be padded?
 
 `./dev bench pgxact` prints this table alone. Each row is one recording of the packed 12-byte slots on {sockets}
-sockets, and a [what-if](whatif.md) for each stride. A cell gives the change in all transfers, then that in estimated
-stall cycles.
+sockets, and a [what-if](man/hitmap-whatif.md) for each stride. A cell gives the change in all transfers,
+then that in estimated stall cycles.
 
 {pgxact}
 ## Each published result

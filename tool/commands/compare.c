@@ -196,7 +196,8 @@ int hm_command_compare(char **arguments)
         TEXT_FLAG("teardown-a", &hooks[HM_SIDE_A].teardown, "Likewise, for A only", "COMMAND"),
         TEXT_FLAG("teardown-b", &hooks[HM_SIDE_B].teardown, "Likewise, for B only", "COMMAND"),
         TEXT_FLAG("timeout", &flags.timeout, "Stop if one command takes longer (default: 600)", "SECONDS"),
-        TEXT_FLAG("fail-on", &flags.fail_on, "Exit with 1 on these verdicts, such as worse,unclear", "LIST"),
+        TEXT_FLAG("fail-on", &flags.fail_on, "Exit with 1 on these verdicts: better, worse, same or unclear",
+                  "VERDICT[,VERDICT]..."),
         TEXT_FLAG("seed", &flags.seed, "Repeat an earlier comparison's order and padding", "N"),
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet, "Show no progress", NULL},
         {0}};

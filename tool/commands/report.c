@@ -23,9 +23,9 @@ void hm_report_flags_init(HmReportFlags *flags)
             {"top", 0, 0, G_OPTION_ARG_FILENAME, &flags->top,
              "Examine only the worst N lines (default: 1000 for text, else all)", "N"},
             {"sort", 0, 0, G_OPTION_ARG_FILENAME, &flags->sort_name,
-             "Rank lines by total, local or remote HITMs, or by peer hits (default: total)", "KEY"},
+             "Rank lines by their HITMs or peer hits: total, local, remote or peer (default: total)", "KEY"},
             {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &flags->grouping_names,
-             "Give each offset a row for each process, thread, code or object", "KEY[,KEY]..."},
+             "Give each offset a row for each of these: process, thread, code or object", "KEY[,KEY]..."},
         }};
     hm_filter_flags_init(&flags->narrowing);
 }

@@ -40,12 +40,11 @@ _hitmap_shell_command() {
 # Hands the line, from this one of `words` on, to that command's own completion. It counts in COMP_WORDS, which bash
 # has also split at each = and colon.
 _hitmap_command_from() {
-    local IFS='' offset=0
-    local before=${words[*]:0:$1}
+    local before offset=0
+    printf -v before %s "${words[@]:0:$1}"
     while [[ $before ]] && ((offset < COMP_CWORD)); do
         before=${before#"${COMP_WORDS[offset++]}"}
     done
-    IFS=$' \t\n'
     _command_offset "$offset"
 }
 

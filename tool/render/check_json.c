@@ -1,4 +1,4 @@
-/* A check as JSON. docs/check.md describes the keys. */
+/* A check as JSON. docs/man/hitmap-check.md describes the keys. */
 #include "render/check.h"
 #include "render/json_values.h"
 

@@ -1,4 +1,4 @@
-/* docs/compare.md lists the keys, which are kept from release to release. */
+/* docs/man/hitmap-compare.md lists the keys, which are kept from release to release. */
 #include <math.h>
 
 #include "render/comparison.h"

@@ -1,4 +1,4 @@
-/* docs/diff.md lists the keys, which are kept from release to release. */
+/* docs/man/hitmap-diff.md lists the keys, which are kept from release to release. */
 #include "render/diff.h"
 #include "render/json_values.h"
 

@@ -1,4 +1,4 @@
-/* The JSON report. docs/report.md lists its keys, which are kept from release to release. */
+/* The JSON report. docs/json.md lists its keys, which are kept from release to release. */
 #include <string.h>
 
 #include "contention/allocations.h"

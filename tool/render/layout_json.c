@@ -1,4 +1,4 @@
-/* Types and arrays as JSON. docs/layout.md describes the keys. */
+/* Types and arrays as JSON. docs/man/hitmap-layout.md describes the keys. */
 #include "render/json_values.h"
 #include "render/layout.h"
 

@@ -1,4 +1,4 @@
-/* docs/whatif.md lists the keys. */
+/* docs/man/hitmap-whatif.md lists the keys. */
 #include "render/whatif.h"
 
 enum {
