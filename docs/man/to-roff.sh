@@ -18,11 +18,16 @@ roff=$(printf '%s\n' "$markdown" | "$lowdown" -s -tman --out-no-smarty --parse-n
     -M "title=$(basename "$page" .md | tr '[:lower:]' '[:upper:]')" -M section=1 -M "source=hitmap $version" \
     -M "date=$(date -u -d "@${SOURCE_DATE_EPOCH:-$(stat -c %Y "$page")}" +%F)")
 
-# What is to be typed must not be given typographic hyphens or quotes, nor be hyphenated. The paragraph
-# that lowdown opens after each heading is one that mandoc warns of.
+# lowdown 1.0 joins a tag to its paragraph by moving up a line, which fails at the end of a page. It also opens a
+# paragraph after each heading, which mandoc warns of.
+roff=$(printf '%s\n' "$roff" | sed -zE '
+    s/\.LP\n([^\n]*)\n\.if n \\\n\.sp -1v\n\.if t \\\n\.sp -0\.25v\n\.IP "" 5n/.TP\n\1/g
+    s/(\n\.S[HS])[\n ]([^\n]*)\n\.[LP]P/\1 \2/g
+')
+
+# What is to be typed must not be given typographic hyphens or quotes, nor be hyphenated.
 printf '%s\n' "$roff" | sed -E '
     /^\./!{ s/\\?-/\\-/g; s/\x27/\\(aq/g; }
     s/\\fC/\\fB/g
     s/^\.TH .*/&\n.nr HY 0\n.nh\n.ad l/
-    /^\.S[HS]$/{ N; N; s/\n/ /; s/\n\.[LP]P$//; }
 ' >"$output"

@@ -70,11 +70,22 @@ def test_the_pages_that_the_code_names_exist():
     assert named and [(source, page) for source, page in named if not (SOURCE / page).exists()] == []
 
 
+@pytest.mark.parametrize("sources, pattern, pages", [
+    ("libanalyze/include/hitmap/layout.h", r"#define (HITMAP_\w*[A-Z])\(", "layout-tables"),
+    ("libanalyze/rules/kinds.c", r'\n    \{"([a-z-]+)"', "man/hitmap-check"),
+    ("tool/render/*json.c", r'"([a-z][a-z_0-9]*)"', "json perf-c2c man/hitmap-*"),
+], ids=["macros", "rules", "json"])
+def test_what_a_script_can_rely_on_is_documented(sources, pattern, pages):
+    names = {name for source in SOURCE.glob(sources) for name in re.findall(pattern, source.read_text())}
+    text = "".join(page.read_text() for each in pages.split() for page in DOCS.glob(f"{each}.md"))
+    code = " ".join(re.findall(r"```.*?```|`[^`]*`", text, re.DOTALL))
+    assert names and names - set(re.findall(r"[\w-]+", code)) == set()
+
+
 def test_every_verb_has_a_page_that_is_built_and_listed():
     names = {f"hitmap-{verb}" for verb in verbs()}
-    assert {page.stem for page in MANUAL} == names | {"hitmap"}
-    assert set(re.findall(r"^  '(hitmap.*)',$", (DOCS / "man/meson.build").read_text(), re.MULTILINE)) == names | {
-        "hitmap"}
+    built = set(re.findall(r"^  '(hitmap.*)',$", (DOCS / "man/meson.build").read_text(), re.MULTILINE))
+    assert {page.stem for page in MANUAL} == built == names | {"hitmap"}
     assert set(re.findall(r"^\| \[(.*)\(1\)\]", prose(DOCS / "man/hitmap.md"), re.MULTILINE)) == names
 
 
@@ -103,3 +114,13 @@ def test_a_page_is_sound_roff_with_all_of_its_text(page):
     text = "".join(shown.stdout.split())
     code = re.findall(r"^```\w*\n(.*?)^```|`([^`]+)`", page.read_text(), re.DOTALL | re.MULTILINE)
     assert [block or span for block, span in code if "".join((block or span).split()) not in text] == []
+
+
+def test_installing_without_lowdown_says_what_is_left_out():
+    require("meson")
+    shutil.copytree(DOCS / "man", "man")
+    Path("meson.build").write_text("project('pages')\nsubdir('man')\n")
+    Path("machine").write_text("[binaries]\nlowdown = 'absent'\n")
+    for command in (["setup", "build", "--native-file", "machine", "--prefix", Path.cwd()], ["install", "-C", "build"]):
+        done = subprocess.run(["meson", *command], capture_output=True, text=True, check=True)
+        assert "manual pages are left out, since lowdown is missing" in done.stdout
