@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "contention/analysis.h"
+#include "contention/lines.h"
 #include "layout/object.h"
 
 enum {

@@ -284,3 +284,12 @@ void hm_profile_count_lines(HmProfile *profile)
         }
     }
 }
+
+void hm_profile_keep_worst(HmProfile *profile, uint32_t most)
+{
+    if (!most || most >= profile->lines->len)
+        return;
+    profile->unlisted_lines += profile->lines->len - most;
+    g_ptr_array_set_size(profile->lines, most);
+    hm_profile_count_lines(profile);
+}

@@ -41,3 +41,5 @@ void hm_line_doubt(HmLine *line, const char *why);
 /* Sorts and numbers the lines, and counts the contended and the suspect. */
 void hm_profile_rank(HmProfile *profile);
 void hm_profile_count_lines(HmProfile *profile);
+/* Drops all but the first `most` lines, and counts the rest again. 0 keeps all. */
+void hm_profile_keep_worst(HmProfile *profile, uint32_t most);

@@ -93,14 +93,6 @@ void hm_profile_note(HmProfile *profile, const char *format, ...)
         g_ptr_array_add(profile->notes, note);
 }
 
-void hm_profile_keep_worst(HmProfile *profile, uint32_t most)
-{
-    if (!most || most >= profile->lines->len)
-        return;
-    profile->unlisted_lines += profile->lines->len - most;
-    g_ptr_array_set_size(profile->lines, most);
-}
-
 HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line)
 {
     HmSketch **sketch = hm_map_get(profile->sketches, line);

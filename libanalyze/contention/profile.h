@@ -17,8 +17,7 @@ typedef struct {
     HmKey line;
     GArray *segments; /* HmSegment */
     uint64_t *costs;  /* a series of the profile's timeline */
-    HmMap *exchanges; /* from the model: the threads that took and lost the line, to a uint64_t count; else
-                         NULL */
+    HmMap *exchanges; /* only from the model: the threads that took and lost the line, to a count */
 } HmSketch;
 
 /* What one thread does with some bytes of a line, from one instruction. */
@@ -139,9 +138,8 @@ typedef struct {
 
 typedef struct {
     uint64_t samples;
-    uint64_t lost; /* records of any kind that the kernel dropped */
-    uint64_t
-        unresolved; /* samples in code that could not be decoded, or after an access of unknown address */
+    uint64_t lost;       /* records of any kind that the kernel dropped */
+    uint64_t unresolved; /* samples in undecoded code, or after an access of unknown address */
     uint64_t windows, traps;
     uint32_t threads, cpus;    /* that were sampled */
     uint64_t parallel_samples; /* clock samples taken while another CPU ran the program too */
@@ -236,9 +234,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmProfile, hm_profile_free)
 
 /* Adds a sentence to the notes, unless it is there. */
 void hm_profile_note(HmProfile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* Drops all but the first `most` lines. 0 keeps all. */
-void hm_profile_keep_worst(HmProfile *profile, uint32_t most);
 
 HmMemory *hm_profile_new_memory(HmProfile *profile);
 

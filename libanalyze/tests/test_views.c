@@ -158,6 +158,15 @@ static void a_filter_that_names_nothing_is_no_clean_bill(void)
         strstr(profile->filter_summary, "No object on a line matches solts. They are: slots, locks."));
 }
 
+static void the_totals_are_of_the_worst_lines_where_only_those_are_asked_for(void)
+{
+    Scene scene = two_lines();
+    g_autoptr(HmProfile) profile = try_analyze(&scene, (HmAnalysisOptions){.most_lines = 1}, NULL);
+    g_assert_cmpuint(profile->unlisted_lines, ==, 1);
+    g_assert_cmpuint(profile->totals.contended_lines, ==, 1);
+    g_assert_cmpfloat(profile->totals.contended_share, ==, line_at(profile, 0)->share);
+}
+
 /* Returns when the second phase begins. */
 static uint64_t play_phases(Scene *scene, const Actor *first, const Actor *second, int windows)
 {
@@ -339,6 +348,7 @@ int main(int argc, char **argv)
     ADD_TEST(patterns_of_one_kind_add_up_and_kinds_narrow_each_other);
     ADD_TEST(the_worst_lines_are_chosen_among_those_picked);
     ADD_TEST(a_filter_that_names_nothing_is_no_clean_bill);
+    ADD_TEST(the_totals_are_of_the_worst_lines_where_only_those_are_asked_for);
     ADD_TEST(a_range_of_time_has_its_own_verdict);
     ADD_TEST(few_windows_can_repeat_the_whole_recordings_verdict_but_not_overturn_it);
     ADD_TEST(only_windows_clear_a_range_of_a_line_that_is_contended_at_other_times);

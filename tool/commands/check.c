@@ -85,7 +85,8 @@ static bool save_baseline(const Flags *flags, const HmSubject *subject, const Hm
 static HmCheck *judge(const Flags *flags, const HmSubject *subject, GError **error)
 {
     g_autoptr(HmBaseline) baseline = NULL;
-    HmCheckOptions options = {flags->rules, flags->baseline, flags->subject.layout.line_size, flags->accept};
+    HmCheckOptions options = {flags->rules, flags->baseline, flags->subject.input.layout.line_size,
+                              flags->accept};
     g_autoptr(HmCheck) check = hm_check_run(subject, &options, &baseline, error);
     if (check && flags->accept && !check->mistakes->len && !save_baseline(flags, subject, baseline, error))
         return NULL;
@@ -154,8 +155,9 @@ int hm_command_check(char **arguments)
                    "Checks how the types and globals of programs, libraries, object files and archives fall "
                    "on cache lines.\n"
                    "Nothing is run. The status is 1 for a violation, and 2 for bad input.",
-                   {own, flags.subject.result.entries, flags.subject.entries, flags.subject.layout.entries,
-                    flags.subject.input.entries, flags.subject.input.types.entries},
+                   {own, flags.subject.result.entries, flags.subject.entries,
+                    flags.subject.input.layout.entries, flags.subject.input.entries,
+                    flags.subject.input.types.entries},
                    false};
 
     g_autoptr(GError) error = NULL;

@@ -11,7 +11,6 @@
 #include "render/comparison.h"
 #include "render/html/html.h"
 #include "render/messages.h"
-#include "render/page.h"
 #include "render/printable.h"
 
 enum {
@@ -46,7 +45,6 @@ static void clear_flags(Flags *flags)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, clear_flags)
 
-/* The unit may follow the number. */
 static bool parse_fail_on(Flags *flags, GError **error)
 {
     g_auto(GStrv) names = g_strsplit(flags->fail_on, ",", -1);
@@ -158,8 +156,7 @@ static int compare(const Flags *flags, const HmResultFlags *result)
     if (result->wants_json)
         hm_json_print(hm_comparison_to_json(comparison), text);
     else
-        hm_render_comparison_text(comparison, !result->wants_html && hm_wants_colour(result->output->fd),
-                                  text);
+        hm_render_comparison_text(comparison, hm_result_render_options(result, false).colour, text);
     if (result->wants_html && text->len)
         hm_html_wrap("compare", hm_comparison_to_json(comparison), text);
     /* With no run to keep, an earlier result in the file is worth more. */

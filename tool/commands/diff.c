@@ -2,11 +2,10 @@
 #include "render/diff.h"
 #include "base/error.h"
 #include "commands/commands.h"
-#include "commands/flags.h"
+#include "commands/input.h"
 #include "commands/result.h"
 #include "render/html/html.h"
 #include "render/messages.h"
-#include "render/page.h"
 
 static HmProfile *analyze_file(const char *path, const HmAnalysisOptions *options, GError **error)
 {
@@ -24,10 +23,7 @@ static bool diff_files(char **paths, const HmInputFlags *input, HmResultFlags *r
                        g_strv_length(paths));
     if (g_str_equal(paths[0], "-") && g_str_equal(paths[1], "-"))
         return hm_fail(error, HM_ERROR_INVALID, "only one of the recordings can be standard input");
-    for (char **path = paths; *path; path++)
-        if (result->path && !g_str_equal(result->path, "-") && hm_same_file(result->path, *path))
-            return hm_fail(error, HM_ERROR_INVALID, "the result would overwrite the recording %s", *path);
-    if (!hm_result_flags_check(result, error))
+    if (!hm_refuse_overwriting(result->path, paths, error) || !hm_result_flags_check(result, error))
         return false;
 
     g_autoptr(HmProfile) before = analyze_file(paths[0], &input->options, error);
@@ -40,8 +36,7 @@ static bool diff_files(char **paths, const HmInputFlags *input, HmResultFlags *r
             "pointers are read while recording, so diff --layout cannot add them; give the file to record");
 
     g_autoptr(GString) text = g_string_new(NULL);
-    HmRenderOptions options = {.colour = !result->wants_html && hm_wants_colour(result->output->fd),
-                               .everything = everything};
+    HmRenderOptions options = hm_result_render_options(result, everything);
     if (result->wants_json)
         hm_json_print(hm_diff_to_json(diff), text);
     else
@@ -53,10 +48,8 @@ static bool diff_files(char **paths, const HmInputFlags *input, HmResultFlags *r
 
 int hm_command_diff(char **arguments)
 {
-    g_auto(HmLayoutFlags) layout;
     g_auto(HmInputFlags) input;
     g_auto(HmResultFlags) result;
-    hm_layout_flags_init(&layout);
     hm_input_flags_init(&input);
     hm_result_flags_init(&result);
     hm_result_flags_offer_html(&result);
@@ -64,16 +57,15 @@ int hm_command_diff(char **arguments)
     const GOptionEntry own[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &everything, "Show every field in text, as JSON always does", NULL},
         {0}};
-    HmVerb verb = {
-        "BEFORE AFTER",
-        "Says which contention is gone, which is new and where it moved, between two recordings\n"
-        "or perf.data files.",
-        {result.entries, own, layout.entries, input.entries, input.machine.entries, input.types.entries},
-        false};
+    HmVerb verb = {"BEFORE AFTER",
+                   "Says which contention is gone, which is new and where it moved, between two recordings\n"
+                   "or perf.data files.",
+                   {result.entries, own, HM_INPUT_GROUPS(input)},
+                   false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) paths = hm_parse_flags(&verb, arguments, &error);
-    if (!paths || !hm_layout_flags_check(&layout, &error) || !hm_input_flags_check(&input, &layout, &error) ||
+    if (!paths || !hm_input_flags_check(&input, result.path, &error) ||
         !diff_files(paths, &input, &result, everything, &error))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
     return HM_EXIT_OK;

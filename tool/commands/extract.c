@@ -2,9 +2,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "commands/commands.h"
-#include "commands/subject.h"
+#include "commands/flags.h"
 #include "dwarf/selection.h"
 #include "render/messages.h"
+#include "render/output.h"
 
 static bool extract(char **words, const char *path, GError **error)
 {

@@ -1,11 +1,9 @@
 #include "commands/filter.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
-
-#define LONGEST_SECONDS 1e9
+#include "commands/flags.h"
 
 void hm_filter_flags_init(HmFilterFlags *flags)
 {
@@ -21,17 +19,6 @@ void hm_filter_flags_init(HmFilterFlags *flags)
             {"type", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->filter.types,
              "Show only lines on which this type is used; may be repeated", "NAME"},
         }};
-}
-
-bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GError **error)
-{
-    char *end;
-    double seconds = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0 && seconds <= LONGEST_SECONDS))
-        return hm_fail(error, HM_ERROR_INVALID, "%s takes a number of seconds from 0 up, not '%s'", flag,
-                       text);
-    *nanoseconds = llround(seconds * 1e9);
-    return true;
 }
 
 static bool check_names(const char *flag, char *const *names, GError **error)

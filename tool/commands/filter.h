@@ -12,6 +12,3 @@ typedef struct {
 void hm_filter_flags_init(HmFilterFlags *flags);
 bool hm_filter_flags_check(HmFilterFlags *flags, GError **error);
 void hm_filter_flags_clear(HmFilterFlags *flags);
-
-/* Takes a number of seconds from 0 up. */
-bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GError **error);

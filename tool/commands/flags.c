@@ -1,9 +1,12 @@
 #include "commands/flags.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <math.h>
 
 #include "base/error.h"
+#include "render/output.h"
+
+#define LONGEST_SECONDS 1e9
 
 char **hm_parse_flags(const HmVerb *verb, char **arguments, GError **error)
 {
@@ -48,115 +51,28 @@ bool hm_parse_amount(const char *flag, const char *text, const char *unit, doubl
                    text);
 }
 
-void hm_layout_flags_init(HmLayoutFlags *flags)
+bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GError **error)
 {
-    *flags = (HmLayoutFlags){
-        .entries = {
-            {"layout", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->layout_files,
-             "Use the layout tables in this ELF file, or from hitmap extract, too; may be repeated", "FILE"},
-            {"no-extract", 0, 0, G_OPTION_ARG_NONE, &flags->no_extract,
-             "Make no tables from the DWARF of a binary that has none", NULL},
-            {"line-size", 0, 0, G_OPTION_ARG_FILENAME, &flags->line_size_text,
-             "Bytes in a cache line: 32, 64, 128 or 256 (default: the machine's)", "N"},
-        }};
-}
-
-bool hm_layout_flags_check(HmLayoutFlags *flags, GError **error)
-{
-    const char *size = flags->line_size_text;
-    if (size && !(hm_parse_count("", size, 0, UINT32_MAX, &flags->line_size, NULL) &&
-                  hm_line_size_is_valid(flags->line_size)))
-        return hm_fail(error, HM_ERROR_INVALID, "--line-size takes 32, 64, 128 or 256, not '%s'", size);
-
-    for (char **path = flags->layout_files; path && *path; path++) {
-        g_autoptr(HmLayout) tables = hm_layout_open(*path, error);
-        flags->tables = flags->tables ?: hm_layout_new();
-        if (!tables || !hm_layout_merge(flags->tables, tables, error))
-            return false;
-    }
+    char *end;
+    double seconds = g_ascii_strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= LONGEST_SECONDS))
+        return hm_fail(error, HM_ERROR_INVALID, "%s takes a number of seconds from 0 up, not '%s'", flag,
+                       text);
+    *nanoseconds = llround(seconds * 1e9);
     return true;
 }
 
-void hm_layout_flags_clear(HmLayoutFlags *flags)
+void hm_describe_flag(GOptionEntry *entries, const char *name, const char *description)
 {
-    g_strfreev(flags->layout_files);
-    g_free(flags->line_size_text);
-    g_clear_pointer(&flags->tables, hm_layout_free);
+    for (GOptionEntry *entry = entries; entry->long_name; entry++)
+        if (g_str_equal(entry->long_name, name))
+            entry->description = description;
 }
 
-void hm_claim_flags_init(HmClaimFlags *flags)
+bool hm_refuse_overwriting(const char *path, char *const *inputs, GError **error)
 {
-    *flags = (HmClaimFlags){
-        .strings = g_string_chunk_new(256),
-        .claims = g_array_new(FALSE, FALSE, sizeof(HmTypeClaim)),
-        .entries = {
-            {"heap-type", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->texts[HM_CLAIM_SITE],
-             "The type that a function, or FILE:LINE, allocates; may be repeated", "SITE=TYPE"},
-            {"base-type", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->texts[HM_CLAIM_BASE],
-             "The type that a function's base register points to; may be repeated", "FUNCTION=TYPE"},
-        }};
-}
-
-bool hm_claim_flags_check(HmClaimFlags *flags, GError **error)
-{
-    for (HmClaimKind kind = 0; kind < G_N_ELEMENTS(flags->texts); kind++)
-        for (char **text = flags->texts[kind]; text && *text; text++) {
-            HmTypeClaim claim;
-            if (!hm_claim_parse(kind, *text, flags->strings, &claim, error))
-                return false;
-            g_array_append_val(flags->claims, claim);
-        }
+    for (; path && !g_str_equal(path, "-") && inputs && *inputs; inputs++)
+        if (hm_same_file(path, *inputs))
+            return hm_fail(error, HM_ERROR_INVALID, "the output would overwrite the input %s", *inputs);
     return true;
-}
-
-void hm_claim_flags_clear(HmClaimFlags *flags)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(flags->texts); i++)
-        g_strfreev(flags->texts[i]);
-    g_string_chunk_free(flags->strings);
-    g_array_unref(flags->claims);
-}
-
-void hm_input_flags_init(HmInputFlags *flags)
-{
-    *flags = (HmInputFlags){.strings = g_string_chunk_new(256),
-                            .placements = g_array_new(FALSE, FALSE, sizeof(HmPlacement)),
-                            .entries = {
-                                {"symfs", 0, 0, G_OPTION_ARG_FILENAME, &flags->symfs,
-                                 "Look for a perf.data's binaries in this folder first", "DIR"},
-                                {"bind", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->bindings,
-                                 "Name memory: NAME=TYPE[COUNT]@MAPPING+OFFSET; may be repeated", "BINDING"},
-                            }};
-    hm_machine_flags_init(&flags->machine);
-    hm_claim_flags_init(&flags->types);
-}
-
-bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GError **error)
-{
-    flags->options = (HmAnalysisOptions){.line_size = layout->line_size,
-                                         .tables = layout->tables,
-                                         .no_extract = layout->no_extract,
-                                         .placements = flags->placements,
-                                         .claims = flags->types.claims,
-                                         .symfs = flags->symfs};
-    if (flags->symfs && !g_file_test(flags->symfs, G_FILE_TEST_IS_DIR))
-        return hm_fail(error, HM_ERROR_NOT_FOUND, "--symfs takes a folder, which %s is not", flags->symfs);
-    for (char **text = flags->bindings; text && *text; text++) {
-        HmPlacement placement;
-        if (!hm_placement_parse(*text, flags->strings, &placement, error))
-            return false;
-        g_array_append_val(flags->placements, placement);
-    }
-    return hm_claim_flags_check(&flags->types, error) &&
-           hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
-}
-
-void hm_input_flags_clear(HmInputFlags *flags)
-{
-    hm_machine_flags_clear(&flags->machine);
-    g_free(flags->symfs);
-    g_strfreev(flags->bindings);
-    g_string_chunk_free(flags->strings);
-    g_array_unref(flags->placements);
-    hm_claim_flags_clear(&flags->types);
 }

@@ -1,8 +1,9 @@
-/* Reading a verb's arguments, and the flags that recording and reporting both take. */
+/* Reading a verb's arguments. */
 #pragma once
 
-#include "commands/machine.h"
-#include "contention/profile.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     const char *usage, *summary;
@@ -20,51 +21,11 @@ bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t
 bool hm_parse_amount(const char *flag, const char *text, const char *unit, double least, double most,
                      double *amount, GError **error);
 
-typedef struct {
-    char **layout_files;
-    char *line_size_text;
-    gboolean no_extract;
-    GOptionEntry entries[4];
-    /* Set by hm_layout_flags_check. */
-    HmLayout *tables;   /* NULL when none were given */
-    uint32_t line_size; /* 0 when none was given */
-} HmLayoutFlags;
+/* Takes a number of seconds from 0 up. */
+bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GError **error);
 
-void hm_layout_flags_init(HmLayoutFlags *flags);
-bool hm_layout_flags_check(HmLayoutFlags *flags, GError **error);
-void hm_layout_flags_clear(HmLayoutFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmLayoutFlags, hm_layout_flags_clear)
+/* For a flag that means something a little different to one verb. */
+void hm_describe_flag(GOptionEntry *entries, const char *name, const char *description);
 
-/* The types that the user gives to allocation sites, and to functions' base registers. */
-typedef struct {
-    char **texts[2]; /* by HmClaimKind */
-    GOptionEntry entries[3];
-    /* Set by hm_claim_flags_check. */
-    GStringChunk *strings;
-    GArray *claims;
-} HmClaimFlags;
-
-void hm_claim_flags_init(HmClaimFlags *flags);
-bool hm_claim_flags_check(HmClaimFlags *flags, GError **error);
-void hm_claim_flags_clear(HmClaimFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmClaimFlags, hm_claim_flags_clear)
-
-/* For any verb that reads a recording or a perf.data: where its binaries are, and what its memory holds. */
-typedef struct {
-    char *symfs;
-    char **bindings;
-    GOptionEntry entries[3];
-    HmMachineFlags machine;
-    HmClaimFlags types;
-    /* Set by hm_input_flags_check. */
-    GStringChunk *strings;
-    GArray *placements;
-    HmAnalysisOptions options;
-} HmInputFlags;
-
-void hm_input_flags_init(HmInputFlags *flags);
-
-/* Borrows `layout`, which has been checked. */
-bool hm_input_flags_check(HmInputFlags *flags, const HmLayoutFlags *layout, GError **error);
-void hm_input_flags_clear(HmInputFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmInputFlags, hm_input_flags_clear)
+/* Fails if `path` is one of `inputs`. Either may be NULL, and "-" is no file. */
+bool hm_refuse_overwriting(const char *path, char *const *inputs, GError **error);

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "commands/commands.h"
 #include "commands/subject.h"
-#include "render/page.h"
 #include "rules/check.h"
 
 static bool show(HmSubjectFlags *flags, char **words, GError **error)
@@ -14,15 +13,16 @@ static bool show(HmSubjectFlags *flags, char **words, GError **error)
         return false;
     g_autoptr(HmSubject) subject = hm_subject_flags_open(flags, (char *[]){words[0], NULL}, error);
     g_autoptr(HmPicture) picture =
-        subject ? hm_picture_new(subject, words[1], flags->layout.line_size ?: HM_CHECK_LINE_SIZE, error)
-                : NULL;
+        subject
+            ? hm_picture_new(subject, words[1], flags->input.layout.line_size ?: HM_CHECK_LINE_SIZE, error)
+            : NULL;
     if (!picture)
         return false;
-    HmOutput *output = flags->result.output;
     g_autoptr(GString) text = g_string_new(NULL);
     HmPictureRenderer *render = flags->result.wants_json ? hm_render_layout_json : hm_render_layout_text;
-    render(picture, &(HmRenderOptions){.colour = hm_wants_colour(output->fd)}, text);
-    return hm_output_write(output, text, error);
+    HmRenderOptions options = hm_result_render_options(&flags->result, false);
+    render(picture, &options, text);
+    return hm_output_write(flags->result.output, text, error);
 }
 
 int hm_command_layout(char **arguments)
@@ -32,7 +32,7 @@ int hm_command_layout(char **arguments)
     HmVerb verb = {
         "ELF [TYPE]",
         "Shows how a type's fields, or an object's elements, fall on cache lines. Without TYPE, shows all.",
-        {flags.result.entries, flags.entries, flags.layout.entries, flags.input.entries,
+        {flags.result.entries, flags.entries, flags.input.layout.entries, flags.input.entries,
          flags.input.types.entries},
         false};
 

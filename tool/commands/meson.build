@@ -7,6 +7,7 @@ commands_sources = files(
   'extract.c',
   'filter.c',
   'flags.c',
+  'input.c',
   'layout.c',
   'machine.c',
   'record.c',

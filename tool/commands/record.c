@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "capture/procfs.h"
 #include "commands/commands.h"
-#include "commands/filter.h"
 #include "contention/profile.h"
 #include "render/messages.h"
 
@@ -224,6 +223,7 @@ int hm_command_record(char **arguments)
     g_autoptr(HmOutput) output = NULL;
     if (!command || !hm_layout_flags_check(&layout, &error) ||
         !hm_record_flags_check(&flags, &layout, command, &error) ||
+        !hm_refuse_overwriting(path ?: HM_DEFAULT_RECORDING, layout.layout_files, &error) ||
         !(output = hm_recording_output(path, &error)))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
 

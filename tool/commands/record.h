@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/recorder.h"
-#include "commands/flags.h"
+#include "commands/input.h"
 
 typedef struct {
     char **pid_lists;

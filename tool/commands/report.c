@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "commands/commands.h"
 #include "render/messages.h"
-#include "render/page.h"
 
 enum {
     /* Each line past these has under 0.1% of the whole, and text would only count it. */
@@ -14,10 +13,6 @@ void hm_report_flags_init(HmReportFlags *flags)
 {
     *flags = (HmReportFlags){
         .entries = {
-            {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->path,
-             "Write the report here, not to standard output", "FILE"},
-            {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags->format, "text, json or html (default: text)",
-             "NAME"},
             {"all", 0, 0, G_OPTION_ARG_NONE, &flags->everything,
              "Show every line and row in text, as JSON always does", NULL},
             {"top", 0, 0, G_OPTION_ARG_FILENAME, &flags->top,
@@ -27,6 +22,9 @@ void hm_report_flags_init(HmReportFlags *flags)
             {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &flags->grouping_names,
              "Give each offset a row for each of these: process, thread, code or object", "KEY[,KEY]..."},
         }};
+    hm_result_flags_init(&flags->result);
+    hm_result_flags_offer_html(&flags->result);
+    hm_describe_flag(flags->result.entries, "output", "Write the report here, not to standard output");
     hm_filter_flags_init(&flags->narrowing);
 }
 
@@ -69,35 +67,25 @@ static bool parse_grouping(const char *list, uint32_t *grouping, GError **error)
 
 bool hm_report_flags_check(HmReportFlags *flags, const char *recording, GError **error)
 {
-    if (!flags->format || g_str_equal(flags->format, "text"))
-        flags->render = hm_render_text;
-    else if (g_str_equal(flags->format, "json"))
-        flags->render = hm_render_json;
-    else if (g_str_equal(flags->format, "html"))
-        flags->render = hm_render_html;
-    else
-        return hm_fail(error, HM_ERROR_INVALID, "--format takes text, json or html, not '%s'", flags->format);
-    flags->most_lines = flags->render == hm_render_text && !flags->everything ? MOST_LINES_IN_TEXT : 0;
     if ((flags->top && !hm_parse_count("--top", flags->top, 1, UINT32_MAX, &flags->most_lines, error)) ||
         (flags->sort_name && !parse_sort(flags->sort_name, &flags->sort, error)) ||
         (flags->grouping_names && !parse_grouping(flags->grouping_names, &flags->grouping, error)) ||
-        !hm_filter_flags_check(&flags->narrowing, error))
+        !hm_filter_flags_check(&flags->narrowing, error) ||
+        !hm_refuse_overwriting(flags->result.path, (char *[]){(char *)recording, NULL}, error) ||
+        !hm_result_flags_check(&flags->result, error))
         return false;
-    if (flags->path && !g_str_equal(flags->path, "-") && hm_same_file(flags->path, recording))
-        return hm_fail(error, HM_ERROR_INVALID, "the report would overwrite the recording %s", recording);
-    flags->output = hm_output_open(flags->path, 0666, error);
-    return flags->output != NULL;
+    if (!flags->top && !flags->everything && !flags->result.wants_json && !flags->result.wants_html)
+        flags->most_lines = MOST_LINES_IN_TEXT;
+    return true;
 }
 
 void hm_report_flags_clear(HmReportFlags *flags)
 {
-    g_free(flags->format);
-    g_free(flags->path);
     g_free(flags->sort_name);
     g_free(flags->grouping_names);
     g_free(flags->top);
     hm_filter_flags_clear(&flags->narrowing);
-    hm_output_free(flags->output);
+    hm_result_flags_clear(&flags->result);
 }
 
 bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysisOptions *options,
@@ -117,10 +105,13 @@ bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysis
         hm_say(
             "pointers are read while recording, so report --layout cannot add them; give the file to record");
     g_autoptr(GString) text = g_string_new(NULL);
-    flags->render(profile,
-                  &(HmRenderOptions){hm_wants_colour(flags->output->fd), flags->everything, flags->output},
-                  text);
-    return hm_output_write(flags->output, text, error);
+    const HmResultFlags *result = &flags->result;
+    HmRenderer *render = result->wants_json   ? hm_render_json
+                         : result->wants_html ? hm_render_html
+                                              : hm_render_text;
+    HmRenderOptions style = hm_result_render_options(result, flags->everything);
+    render(profile, &style, text);
+    return hm_output_write(result->output, text, error);
 }
 
 static bool report_file(char **words, const HmInputFlags *input, HmReportFlags *flags, GError **error)
@@ -136,22 +127,19 @@ static bool report_file(char **words, const HmInputFlags *input, HmReportFlags *
 
 int hm_command_report(char **arguments)
 {
-    g_auto(HmLayoutFlags) layout;
     g_auto(HmInputFlags) input;
     g_auto(HmReportFlags) flags;
-    hm_layout_flags_init(&layout);
     hm_input_flags_init(&input);
     hm_report_flags_init(&flags);
     HmVerb verb = {"[FILE]",
                    "Says which fields fight over which cache lines in a recording (default: hitmap.data)\n"
                    "or a perf.data. - is standard input.",
-                   {flags.entries, flags.narrowing.entries, layout.entries, input.entries,
-                    input.machine.entries, input.types.entries},
+                   {flags.result.entries, flags.entries, flags.narrowing.entries, HM_INPUT_GROUPS(input)},
                    false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = hm_parse_flags(&verb, arguments, &error);
-    if (!words || !hm_layout_flags_check(&layout, &error) || !hm_input_flags_check(&input, &layout, &error) ||
+    if (!words || !hm_input_flags_check(&input, flags.result.path, &error) ||
         !report_file(words, &input, &flags, &error))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
     return HM_EXIT_OK;

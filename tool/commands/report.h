@@ -2,18 +2,16 @@
 #pragma once
 
 #include "commands/filter.h"
-#include "commands/flags.h"
-#include "render/output.h"
-#include "render/render.h"
+#include "commands/input.h"
+#include "commands/result.h"
 
 typedef struct {
-    char *format, *path, *sort_name, *grouping_names, *top;
+    char *sort_name, *grouping_names, *top;
     gboolean everything;
-    GOptionEntry entries[7];
+    GOptionEntry entries[5];
+    HmResultFlags result;
     HmFilterFlags narrowing;
     /* Set by hm_report_flags_check. */
-    HmRenderer *render;
-    HmOutput *output;
     HmSort sort;
     uint32_t grouping, most_lines;
 } HmReportFlags;

@@ -1,6 +1,7 @@
 #include "commands/result.h"
 
 #include "base/error.h"
+#include "render/page.h"
 
 void hm_result_flags_init(HmResultFlags *flags)
 {
@@ -34,4 +35,11 @@ void hm_result_flags_clear(HmResultFlags *flags)
     g_free(flags->format);
     g_free(flags->path);
     hm_output_free(flags->output);
+}
+
+HmRenderOptions hm_result_render_options(const HmResultFlags *flags, bool everything)
+{
+    return (HmRenderOptions){.colour = !flags->wants_html && hm_wants_colour(flags->output->fd),
+                             .everything = everything,
+                             .output = flags->output};
 }

@@ -1,7 +1,7 @@
 /* Where a verb's result goes, and in which format. */
 #pragma once
 
-#include "render/output.h"
+#include "render/render.h"
 
 typedef struct {
     char *format, *path;
@@ -22,3 +22,6 @@ bool hm_result_flags_check(HmResultFlags *flags, GError **error);
 
 void hm_result_flags_clear(HmResultFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmResultFlags, hm_result_flags_clear)
+
+/* Once they are checked. The text that goes into a page has no colour. */
+HmRenderOptions hm_result_render_options(const HmResultFlags *flags, bool everything);

@@ -42,8 +42,8 @@ int hm_command_run(char **arguments)
                                 {0}};
     HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
                    "Records a program, then says which fields fight over which cache lines.",
-                   {record.entries, record.machine.entries, layout.entries, report.entries,
-                    report.narrowing.entries, types.entries, own},
+                   {record.entries, record.machine.entries, layout.entries, report.result.entries,
+                    report.entries, report.narrowing.entries, types.entries, own},
                    true};
 
     g_autoptr(GError) error = NULL;
@@ -51,6 +51,8 @@ int hm_command_run(char **arguments)
     g_autoptr(HmOutput) data = NULL;
     if (!command || !hm_layout_flags_check(&layout, &error) || !hm_claim_flags_check(&types, &error) ||
         !hm_record_flags_check(&record, &layout, command, &error) ||
+        !hm_refuse_overwriting(path ?: HM_DEFAULT_RECORDING, layout.layout_files, &error) ||
+        !hm_refuse_overwriting(report.result.path, layout.layout_files, &error) ||
         !hm_report_flags_check(&report, path ?: HM_DEFAULT_RECORDING, &error) ||
         !check_sort(&report, &record, &error) || !(data = open_data(path, &error)))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);

@@ -2,11 +2,10 @@
 #include "render/whatif.h"
 #include "base/error.h"
 #include "commands/commands.h"
-#include "commands/flags.h"
+#include "commands/input.h"
 #include "commands/result.h"
 #include "render/html/html.h"
 #include "render/messages.h"
-#include "render/page.h"
 
 typedef struct {
     char **edits[HM_EDIT_KINDS];
@@ -46,11 +45,10 @@ static bool answer(char **words, const Flags *flags, const HmInputFlags *input, 
 {
     if (g_strv_length(words) > 1)
         return hm_fail(error, HM_ERROR_INVALID, "whatif takes one recording, and %s is a second", words[1]);
-    const char *path = words[0] ?: HM_DEFAULT_RECORDING;
-    if (result->path && !g_str_equal(result->path, "-") && hm_same_file(result->path, path))
-        return hm_fail(error, HM_ERROR_INVALID, "the result would overwrite the recording %s", path);
+    char *path = words[0] ?: HM_DEFAULT_RECORDING;
     HmWhatIfOptions options = {.analysis = input->options};
-    if (!read_question(flags, &options, error) || !hm_result_flags_check(result, error))
+    if (!hm_refuse_overwriting(result->path, (char *[]){path, NULL}, error) ||
+        !read_question(flags, &options, error) || !hm_result_flags_check(result, error))
         return false;
     g_autoptr(HmReader) recording = hm_reader_open(path, error);
     g_autoptr(HmWhatIf) whatif = recording ? hm_whatif(recording, &options, error) : NULL;
@@ -61,14 +59,11 @@ static bool answer(char **words, const Flags *flags, const HmInputFlags *input, 
                hm_reader_name(recording));
 
     g_autoptr(GString) text = g_string_new(NULL);
+    HmRenderOptions style = hm_result_render_options(result, flags->everything);
     if (result->wants_json)
         hm_json_print(hm_whatif_to_json(whatif), text);
     else
-        hm_render_whatif_text(
-            whatif,
-            &(HmRenderOptions){.colour = !result->wants_html && hm_wants_colour(result->output->fd),
-                               .everything = flags->everything},
-            text);
+        hm_render_whatif_text(whatif, &style, text);
     if (result->wants_html)
         hm_html_wrap("whatif", hm_whatif_to_json(whatif), text);
     return hm_output_write(result->output, text, error);
@@ -77,10 +72,8 @@ static bool answer(char **words, const Flags *flags, const HmInputFlags *input, 
 int hm_command_whatif(char **arguments)
 {
     g_auto(Flags) flags = {0};
-    g_auto(HmLayoutFlags) layout;
     g_auto(HmInputFlags) input;
     g_auto(HmResultFlags) result;
-    hm_layout_flags_init(&layout);
     hm_input_flags_init(&input);
     hm_result_flags_init(&result);
     hm_result_flags_offer_html(&result);
@@ -103,16 +96,15 @@ int hm_command_whatif(char **arguments)
         {"suggest", 0, 0, G_OPTION_ARG_NONE, &flags.suggests, "Search for the changes that help most", NULL},
         {"all", 0, 0, G_OPTION_ARG_NONE, &flags.everything, "Show every row in text", NULL},
         {0}};
-    HmVerb verb = {
-        "[FILE]",
-        "Replays a recording (default: hitmap.data) under another layout or --line-size.\n"
-        "The changes may be repeated and combined.",
-        {own, result.entries, layout.entries, input.entries, input.machine.entries, input.types.entries},
-        false};
+    HmVerb verb = {"[FILE]",
+                   "Replays a recording (default: hitmap.data) under another layout or --line-size.\n"
+                   "The changes may be repeated and combined.",
+                   {own, result.entries, HM_INPUT_GROUPS(input)},
+                   false};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = hm_parse_flags(&verb, arguments, &error);
-    if (!words || !hm_layout_flags_check(&layout, &error) || !hm_input_flags_check(&input, &layout, &error) ||
+    if (!words || !hm_input_flags_check(&input, result.path, &error) ||
         !answer(words, &flags, &input, &result, &error))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
     return HM_EXIT_OK;

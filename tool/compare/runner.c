@@ -1,16 +1,11 @@
 #include "compare/runner.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 #include "compare/metric.h"
 #include "compare/shell.h"
 #include "render/messages.h"
 
 enum {
     PADDING_RANGE = 4096, /* a page, so that the stack starts at every alignment */
-    FIRST_REPORT_SECONDS = 3,
-    LONGEST_SILENCE_SECONDS = 60,
 };
 
 typedef struct {
@@ -26,12 +21,9 @@ typedef struct {
 
 static void show_progress(Runner *runner)
 {
-    HmProgress *progress = &runner->progress;
-    double seconds = (g_get_monotonic_time() - runner->started) / 1e6;
-    bool in_place = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    if (runner->experiment->quiet ||
-        (!in_place && seconds < MAX(progress->next_seconds, FIRST_REPORT_SECONDS)))
+    if (runner->experiment->quiet)
         return;
+    double seconds = (g_get_monotonic_time() - runner->started) / 1e6;
 
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "run %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT, runner->runs_done + 1,
@@ -39,12 +31,7 @@ static void show_progress(Runner *runner)
     if (runner->runs_done)
         g_string_append_printf(text, ", about %.0f s left",
                                seconds / runner->runs_done * (runner->runs_in_all - runner->runs_done));
-    if (in_place)
-        fprintf(stderr, "hitmap: %s\033[K\r", text->str);
-    else
-        hm_say("%s", text->str);
-    progress->line_is_open = in_place;
-    progress->next_seconds = seconds + MIN(seconds, LONGEST_SILENCE_SECONDS);
+    hm_progress_say(&runner->progress, seconds, true, text->str);
 }
 
 /* The first failure is the cause; a tear-down that fails after it is a consequence. */

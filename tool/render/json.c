@@ -170,7 +170,7 @@ static json_object *describe_overhead(const HmOverhead *overhead)
     );
 }
 
-static json_object *describe_all_but_lines(const HmProfile *profile)
+json_object *hm_profile_head_to_json(const HmProfile *profile)
 {
     return HM_JSON_OBJECT(
         {"schema", hm_json_count(SCHEMA)},
@@ -195,11 +195,6 @@ static json_object *describe_all_but_lines(const HmProfile *profile)
     // clang-format on
 }
 
-json_object *hm_profile_head_to_json(const HmProfile *profile)
-{
-    return describe_all_but_lines(profile);
-}
-
 json_object *hm_profile_line_to_json(const HmProfile *profile, size_t index)
 {
     return describe_line(profile->lines->pdata[index], profile);
@@ -207,7 +202,7 @@ json_object *hm_profile_line_to_json(const HmProfile *profile, size_t index)
 
 json_object *hm_profile_to_json(const HmProfile *profile)
 {
-    json_object *document = describe_all_but_lines(profile), *lines = json_object_new_array();
+    json_object *document = hm_profile_head_to_json(profile), *lines = json_object_new_array();
     for (size_t i = 0; i < profile->lines->len; i++)
         json_object_array_add(lines, describe_line(profile->lines->pdata[i], profile));
     json_object_object_add(document, "lines", lines);
@@ -217,7 +212,7 @@ json_object *hm_profile_to_json(const HmProfile *profile)
 /* As values, the lines of a large perf.data would take gigabytes, so they are printed one by one. */
 void hm_render_json(const HmProfile *profile, const HmRenderOptions *options, GString *out)
 {
-    hm_json_print(describe_all_but_lines(profile), out);
+    hm_json_print(hm_profile_head_to_json(profile), out);
     g_string_truncate(out, out->len - strlen("\n}\n"));
     g_string_append(out, ",\n  \"lines\": [");
     g_autoptr(GString) line = g_string_new(NULL);

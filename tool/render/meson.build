@@ -13,6 +13,7 @@ render_sources = files(
   'comparison_text.c',
   'diff_json.c',
   'diff_text.c',
+  'evidence_text.c',
   'json.c',
   'json_values.c',
   'layout_json.c',

@@ -15,9 +15,11 @@ typedef struct {
 } HmProgress;
 
 /*
- * Speaks only once a recording has gone on for a while. `limit` is 0 when there is none. With `own_terminal`,
- * no command is writing there too, so one line is redrawn in place.
+ * Speaks only once the work has gone on for a while, and then ever more seldom. With `own_terminal`, no
+ * command is writing there too, so one line is redrawn in place.
  */
+void hm_progress_say(HmProgress *progress, double seconds, bool own_terminal, const char *text);
+/* That, for a recording. `limit` is 0 when there is none. */
 void hm_progress_show(HmProgress *progress, double seconds, double limit, uint64_t count, const char *unit,
                       bool own_terminal);
 void hm_progress_clear(HmProgress *progress);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "render/allocations.h"
 #include "render/coherence.h"
+#include "render/evidence_text.h"
 #include "render/memory_text.h"
 #include "render/numbers.h"
 #include "render/page.h"
@@ -41,13 +42,6 @@ static HmStyle style_of(HmSharing sharing)
 static size_t shown(const Report *report, size_t count, size_t most)
 {
     return report->everything ? count : MIN(count, most);
-}
-
-static void mention_rest(Report *report, int indent, size_t rest, const char *what)
-{
-    if (rest)
-        hm_page_paragraph(&report->page, indent, HM_DIM, "... and %zu more %s%s; --all shows them", rest,
-                          what, hm_plural(rest));
 }
 
 /* The worst of the findings and of the suspects, in the profile's order. */
@@ -166,7 +160,7 @@ static void print_overview(Report *report)
         add_line_row(table, lines->pdata[i], profile);
     hm_page_blank_line(&report->page);
     hm_page_table(&report->page, 1, table);
-    mention_rest(report, 1, profile->lines->len - lines->len, "line");
+    hm_page_mention_rest(&report->page, 1, profile->lines->len - lines->len, "line");
 }
 
 static void add_use_row(HmTable *table, const HmRow *row, size_t prefix, const HmProfile *profile)
@@ -209,7 +203,7 @@ static void print_uses(Report *report, const HmLine *line)
     for (size_t i = 0; i < rows->len; i++)
         add_use_row(table, &g_array_index(rows, HmRow, i), prefix, profile);
     hm_page_table(&report->page, INDENT, table);
-    mention_rest(report, INDENT, left_out, "row");
+    hm_page_mention_rest(&report->page, INDENT, left_out, "row");
 }
 
 static void print_pairs(Report *report, const HmLine *line)
@@ -292,83 +286,9 @@ static void print_field_totals(Report *report)
         hm_table_cell(table, HM_DIM, "%s", hm_sampled_percent(type->contended_share).text);
         hm_table_cell(table, HM_DIM, "%s", hm_sampled_percent(type->share).text);
     }
-    hm_page_blank_line(&report->page);
-    hm_page_paragraph(&report->page, 0, HM_BOLD, "By type and field");
+    hm_page_heading(&report->page, "By type and field");
     hm_page_table(&report->page, INDENT, table);
-    mention_rest(report, INDENT, profile->fields->len - listed, "field");
-}
-
-static void print_overhead(HmPage *page, const HmOverhead *overhead)
-{
-    if (!overhead->known)
-        return;
-    hm_page_paragraph(page, INDENT, HM_PLAIN,
-                      "Recording cost an estimated %s of CPU time (%s in the program, %s in hitmap)%s.",
-                      hm_percent(overhead->total).text, hm_percent(overhead->in_threads).text,
-                      hm_percent(overhead->in_recorder).text,
-                      overhead->without_heap ? ", apart from --heap" : "");
-    if (overhead->total > overhead->budget)
-        hm_page_paragraph(page, INDENT, HM_PLAIN,
-                          "That is over the budget of %s. The first seconds cost the most, and each context "
-                          "switch costs something whatever the budget.",
-                          hm_percent(overhead->budget).text);
-}
-
-static void print_clock_evidence(Report *report)
-{
-    const HmTotals *totals = &report->profile->totals;
-    HmPage *page = &report->page;
-
-    hm_page_paragraph(page, INDENT, HM_PLAIN,
-                      "%s clock sample%s of %u thread%s on %u CPU%s; %s unresolved, %s lost.",
-                      hm_with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
-                      hm_plural(totals->threads), totals->cpus, hm_plural(totals->cpus),
-                      hm_with_commas(totals->unresolved).text, hm_with_commas(totals->lost).text);
-    hm_page_paragraph(
-        page, INDENT, HM_PLAIN, "%s watchpoint trap%s in %s window%s; %u other hot line%s found uncontended.",
-        hm_with_commas(totals->traps).text, hm_plural(totals->traps), hm_with_commas(totals->windows).text,
-        hm_plural(totals->windows), totals->cleared_lines, hm_plural(totals->cleared_lines));
-    if (totals->lines_in_turns)
-        hm_page_paragraph(page, INDENT, HM_PLAIN,
-                          "Of those, %u had a writer and several threads, but never on two CPUs at once.",
-                          totals->lines_in_turns);
-    print_overhead(page, &report->profile->overhead);
-    if (report->profile->lines->len)
-        hm_page_paragraph(
-            page, INDENT, HM_PLAIN,
-            "A share is all the time spent on those accesses, and a fix saves only part of it.");
-}
-
-static void print_hardware_evidence(Report *report)
-{
-    const HmTotals *totals = &report->profile->totals;
-    HmPage *page = &report->page;
-    g_autofree char *cpus =
-        totals->cpus ? g_strdup_printf(" on %u CPU%s", totals->cpus, hm_plural(totals->cpus)) : NULL;
-    hm_page_paragraph(page, INDENT, HM_PLAIN,
-                      "%s hardware sample%s of %u thread%s%s; %s without an address, %s lost.",
-                      hm_with_commas(totals->samples).text, hm_plural(totals->samples), totals->threads,
-                      hm_plural(totals->threads), cpus ?: "", hm_with_commas(totals->unresolved).text,
-                      hm_with_commas(totals->lost).text);
-    hm_print_memory_totals(page, INDENT, report->profile->memory);
-    if (report->profile->lines->len)
-        hm_page_paragraph(page, INDENT, HM_PLAIN,
-                          "These count samples, and loads and stores may be sampled at different rates.");
-}
-
-static void print_evidence(Report *report)
-{
-    HmPage *page = &report->page;
-    hm_page_blank_line(page);
-    hm_page_paragraph(page, 0, HM_BOLD, "Evidence");
-    if (report->profile->traits->knows_time)
-        print_clock_evidence(report);
-    if (report->profile->memory)
-        print_hardware_evidence(report);
-    if (report->profile->model)
-        hm_print_model_totals(page, INDENT, report->profile);
-    for (size_t i = 0; i < report->profile->notes->len; i++)
-        hm_page_paragraph(page, INDENT, HM_YELLOW, "%s", (const char *)report->profile->notes->pdata[i]);
+    hm_page_mention_rest(&report->page, INDENT, profile->fields->len - listed, "field");
 }
 
 void hm_render_text(const HmProfile *profile, const HmRenderOptions *options, GString *out)
@@ -386,5 +306,5 @@ void hm_render_text(const HmProfile *profile, const HmRenderOptions *options, GS
         print_field_totals(&report);
     if (profile->model)
         hm_print_model_tables(&report.page, INDENT, profile->model, report.everything);
-    print_evidence(&report);
+    hm_print_evidence(&report.page, INDENT, profile);
 }
