@@ -22,12 +22,17 @@ def words(*parts: str | Path | int | float) -> list[str]:
     return [str(part) for part in parts]
 
 
+def run_checked(command: Words, **options: Any) -> subprocess.CompletedProcess[str]:
+    """Keeps its output, which a failure shows."""
+    done = subprocess.run(words(*command), capture_output=True, text=True, **options)
+    if done.returncode != 0:
+        raise RuntimeError(f"{' '.join(words(*command))} ended with status {done.returncode}: {done.stderr}")
+    return done
+
+
 def profile(arguments: Words, folder: Path) -> tuple[Report, str]:
     """Runs `hitmap run` in the folder. Returns the report and the command's output."""
-    done = subprocess.run(words(HITMAP, "run", "--format", "json", "-o", "report.json", *arguments),
-                          cwd=folder, capture_output=True, text=True, timeout=300)
-    if done.returncode != 0:
-        raise RuntimeError(f"hitmap run ended with status {done.returncode}: {done.stderr}")
+    done = run_checked([HITMAP, "run", "--format", "json", "-o", "report.json", *arguments], cwd=folder, timeout=300)
     return json.loads((folder / "report.json").read_text()), done.stdout
 
 

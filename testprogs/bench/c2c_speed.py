@@ -1,20 +1,17 @@
 """How fast, and in how little memory, a large perf.data is reported."""
 
 import argparse
-import os
 import random
 import re
 import shutil
 import statistics
 import struct
-import subprocess
-import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
 import perf_data
 from build_tree import HITMAP, words
+from costs import Cost, cost_of
 
 SAMPLES = 1_000_000
 LINES = 50_000
@@ -55,51 +52,33 @@ def write_file(path: Path, samples: int) -> str:
     return perf_data.PerfData([loads, stores]).write(str(path), made_up_records(loads, stores, samples))
 
 
-@dataclass
-class Run:
-    seconds: float
-    megabytes: float
-    output: str
-
-    def figures(self, *patterns: str) -> list[int]:
-        return [int(re.findall(pattern, self.output)[0].replace(",", "")) for pattern in patterns]
+def figures(run: Cost, *patterns: str) -> list[int]:
+    return [int(re.findall(pattern, run.output)[0].replace(",", "")) for pattern in patterns]
 
 
-def run(command: list[str], folder: Path) -> Run:
-    """GNU time measures the memory, since a child of this process would start at this process's size."""
-    with open(folder / "output", "w") as output:
-        began = time.perf_counter()
-        done = subprocess.run(words("time", "-f", "%M", "-o", folder / "peak", *command), stdout=output,
-                              stderr=subprocess.PIPE, text=True, env={**os.environ, "HOME": str(folder)})
-        seconds = time.perf_counter() - began
-    if done.returncode != 0:
-        raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr}")
-    return Run(seconds, int((folder / "peak").read_text()) / 1024, (folder / "output").read_text())
-
-
-def summarise(label: str, runs: list[Run]) -> Run:
-    middle = Run(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs), runs[0].output)
+def summarise(label: str, runs: list[Cost]) -> Cost:
+    middle = runs[0]._replace(seconds=statistics.median(run.seconds for run in runs),
+                              megabytes=max(run.megabytes for run in runs))
     print(f"  {label:42} {middle.seconds:6.2f} s {middle.megabytes:6.0f} MB", flush=True)
     return middle
 
 
 def measure(options: argparse.Namespace, folder: Path) -> bool:
     """reporting a million made-up samples on 50,000 lines, against perf c2c report"""
-    for program in ("perf", "time"):
-        if not shutil.which(program):
-            raise RuntimeError(f"{program} is not installed")
+    if not shutil.which("perf"):
+        raise RuntimeError("perf is not installed")
     small, large = write_file(folder / "small.data", SAMPLES), write_file(folder / "large.data", 10 * SAMPLES)
     commands = {"perf c2c report --stdio --no-source": words("perf", "c2c", "report", "--stdio", "--no-source", "-i",
                                                              small),
                 "hitmap report": words(HITMAP, "report", small),
                 "hitmap report, ten times the samples": words(HITMAP, "report", large)}
-    rounds = [[run(command, folder) for command in commands.values()] for _ in range(options.runs or RUNS)]
+    rounds = [[cost_of(command, folder) for command in commands.values()] for _ in range(options.runs or RUNS)]
     theirs, ours, tenfold = (summarise(label, list(runs)) for label, runs in zip(commands, zip(*rounds)))
 
-    their_totals = theirs.figures(*(rf"  {name} +: +(\d+)" for name in (
+    their_totals = figures(theirs, *(rf"  {name} +: +(\d+)" for name in (
         "Total records", "Load Operations", "Store Operations", "Load Local HITM", "Load Remote HITM")))
-    our_totals = ours.figures(r"([\d,]+) hardware samples", r"Loads: ([\d,]+\d)", r"Stores: ([\d,]+\d)",
-                              r"HITMs: ([\d,]+) local", r"HITMs: \S+ local, ([\d,]+) remote")
+    our_totals = figures(ours, r"([\d,]+) hardware samples", r"Loads: ([\d,]+\d)", r"Stores: ([\d,]+\d)",
+                         r"HITMs: ([\d,]+) local", r"HITMs: \S+ local, ([\d,]+) remote")
     print(f"  samples, loads, stores, local and remote HITMs: perf {their_totals}, hitmap {our_totals}")
     speed, memory = theirs.seconds / ours.seconds, theirs.megabytes / ours.megabytes
     growth = tenfold.seconds / ours.seconds

@@ -3,10 +3,9 @@
 import argparse
 import functools
 import os
-import subprocess
 from pathlib import Path
 
-from build_tree import BUILD, HITMAP, Words, words
+from build_tree import BUILD, HITMAP, Words, run_checked
 from paired import median_slowdown
 
 PROGRAM = BUILD / "testprogs" / "bench" / "allocating"
@@ -16,9 +15,8 @@ MOST_OVERHEAD = 0.10
 
 
 def seconds(prefix: Words, threads: int, steps: int, folder: Path) -> float:
-    done = subprocess.run(words(*prefix, PROGRAM, threads, RATE // threads, steps), cwd=folder, capture_output=True,
-                          text=True)
-    if done.returncode != 0 or "--heap" in done.stderr:
+    done = run_checked([*prefix, PROGRAM, threads, RATE // threads, steps], cwd=folder)
+    if "--heap" in done.stderr:
         raise RuntimeError(done.stderr)
     return float(done.stdout.split("=")[1])
 

@@ -2,11 +2,10 @@
 
 import argparse
 import statistics
-import subprocess
 import time
 from pathlib import Path
 
-from build_tree import HITMAP, SOURCE, Words, words
+from build_tree import HITMAP, SOURCE, Words, run_checked
 
 FEW, MANY = 1000, 10000
 MOST_GROWTH = 12
@@ -26,9 +25,7 @@ def write_types(folder: Path, count: int) -> None:
 
 def seconds(folder: Path, command: Words) -> float:
     began = time.perf_counter()
-    done = subprocess.run(words(*command), cwd=folder, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr}")
+    run_checked(command, cwd=folder)
     return time.perf_counter() - began
 
 

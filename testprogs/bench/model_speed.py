@@ -1,13 +1,12 @@
 """What the model source costs: against ThreadSanitizer, by the number of threads, and in memory."""
 
 import argparse
-import os
 import statistics
 import subprocess
 from pathlib import Path
-from typing import NamedTuple
 
-from build_tree import ENGINE_MODEL, HITMAP, SOURCE, Words, words
+from build_tree import ENGINE_MODEL, HITMAP, SOURCE, words
+from costs import Cost, cost_of
 from verbs import result_of
 
 RUNS = 5
@@ -16,20 +15,6 @@ MOST_AT_MANY_THREADS = 3
 MOST_MEMORY_GROWTH = 1.1  # what two equal runs may differ by
 FEW = "--clients 4 --transactions 100000"
 MANY = "--clients 256 --transactions 4000"
-
-
-class Cost(NamedTuple):
-    seconds: float  # of CPU, in the process and all that it waited for
-    kilobytes: int  # resident at most, in any one of them
-
-
-def cost_of(command: Words, folder: Path) -> Cost:
-    with subprocess.Popen(words(*command), cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{command[0]} ended with status {process.returncode}")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
 
 def model_costs(flags: str, folder: Path) -> tuple[Cost, Cost]:
@@ -56,16 +41,18 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
     per_access = {}
     for flags in (FEW, MANY, "--clients 4 --workload rw --transactions 50000"):
         rounds = [(cost_of([tsan, *flags.split()], folder), *model_costs(flags, folder)) for _ in range(runs)]
-        met &= show(f"over TSan: {flags}", statistics.median(own.seconds / other.seconds for other, own, _ in rounds),
-                    statistics.median((own.seconds + report.seconds) / other.seconds for other, own, report in rounds),
-                    MOST_OVER_TSAN)
+        # TSan's, the recording's, and that with the report's.
+        times = [(other.cpu_seconds, own.cpu_seconds, own.cpu_seconds + report.cpu_seconds)
+                 for other, own, report in rounds]
+        met &= show(f"over TSan: {flags}", statistics.median(own / other for other, own, _ in times),
+                    statistics.median(whole / other for other, _, whole in times), MOST_OVER_TSAN)
         accesses = result_of("report", "--top", 1, folder / "hitmap.data")["model"]["accesses"]
-        per_access[flags] = (statistics.median(own.seconds for _, own, _ in rounds) / accesses,
-                             statistics.median(own.seconds + report.seconds for _, own, report in rounds) / accesses)
+        per_access[flags] = (statistics.median(own for _, own, _ in times) / accesses,
+                             statistics.median(whole for _, _, whole in times) / accesses)
     few, many = per_access[FEW], per_access[MANY]
     met &= show("an access at 256 threads over one at 4", many[0] / few[0], many[1] / few[1], MOST_AT_MANY_THREADS)
 
     short, long = (model_costs(f"--clients 16 --transactions {count}", folder) for count in (20000, 200000))
-    met &= show("peak memory of ten times the run", long[0].kilobytes / short[0].kilobytes,
-                max(cost.kilobytes for cost in long) / max(cost.kilobytes for cost in short), MOST_MEMORY_GROWTH)
+    met &= show("peak memory of ten times the run", long[0].megabytes / short[0].megabytes,
+                max(cost.megabytes for cost in long) / max(cost.megabytes for cost in short), MOST_MEMORY_GROWTH)
     return met
