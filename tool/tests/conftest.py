@@ -18,6 +18,13 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def watchpoints():
+    # Not at the top, since the path and the rewriting of its assertions are set up there.
+    from support import require_watchpoints
+    require_watchpoints()
+
+
+@pytest.fixture
 def spawn():
     """Starts a process that is killed, by its id, when the test ends."""
     started = []

@@ -2,23 +2,16 @@
 
 import functools
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from build_tree import HITMAP, words
-from support import INCLUDE, hitmap
+from support import INCLUDE, hitmap, json_of, require
 
 MAIN = "int main(void) { return 0; }\n"
 TARGETS = ["i386", "aarch64", "ppc64le", "s390x"]
-
-
-def require(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
 
 
 @functools.cache
@@ -62,9 +55,7 @@ def outcomes(rules, *arguments):
 
 
 def layout(*arguments):
-    done = hitmap("layout", "--format", "json", *arguments)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return json_of("layout", *arguments)
 
 
 def fields(document, *keys):

@@ -1,16 +1,13 @@
 """What the scenarios of the model source share."""
 
 import functools
-import json
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from build_tree import HITMAP, words
-from support import INCLUDE, PROGRAMS, hitmap, json_report
+from build_tree import HITMAP
+from support import PROGRAMS, compile_c, hitmap, json_of, json_report
 
 
 @functools.cache
@@ -26,11 +23,7 @@ def require_model():
 
 def compile_for_model(output, *arguments, compiler="gcc"):
     require_model()
-    if not shutil.which(compiler):
-        pytest.skip(f"{compiler} is not installed")
-    subprocess.run(words(HITMAP, "cc", compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-I", INCLUDE, *arguments,
-                         "-o", output), check=True)
-    return Path(output).resolve()
+    return compile_c(output, "-g", *arguments, compiler=compiler, through=(HITMAP, "cc"))
 
 
 @functools.cache
@@ -58,9 +51,7 @@ def modelled(*arguments):
 
 
 def whatif(*arguments):
-    done = hitmap("whatif", "--format", "json", *arguments)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return json_of("whatif", *arguments)
 
 
 def lines_on(report, name):

@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 from perf_data import L1_LOAD, LOCAL_HITM, REMOTE_HITM, STORE, Event, PerfData
-from support import compile_c, hitmap
+from support import compile_c, hitmap, json_of
 
 BASE = 0x7f0000000000
 ROWS = """
@@ -34,7 +34,7 @@ class Page:
     def of(cls, driver, *arguments):
         done = hitmap(*arguments, "--format", "html", "-o", "page.html")
         assert (done.returncode, done.stdout) == (0, ""), done.stderr
-        return cls(driver, "page.html", json.loads(hitmap(*arguments, "--format", "json").stdout))
+        return cls(driver, "page.html", json_of(*arguments))
 
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)

@@ -15,6 +15,7 @@ from build_tree import HITMAP, SHARING, SOURCE, findings, profile, words
 from known_answers import judge
 
 PROGRAMS = Path(__file__).parent / "programs"
+HARNESS = SOURCE / "testprogs" / "sharing"
 INCLUDE = SOURCE / "libanalyze" / "include"
 # On a busy machine the threads seldom run together, so a finding may need a longer recording.
 PATIENCE = (0.5, 2, 8, 20)
@@ -24,10 +25,19 @@ def hitmap(*arguments, **options):
     return subprocess.run(words(HITMAP, *arguments), capture_output=True, text=True, timeout=120, **options)
 
 
-def json_report(*arguments):
-    done = hitmap("report", "--format", "json", *arguments)
+def json_of(verb, *arguments):
+    done = hitmap(verb, "--format", "json", *arguments)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def json_report(*arguments):
+    return json_of("report", *arguments)
+
+
+def unwrapped(done):
+    """Its output as one line, since the text breaks wherever it must."""
+    return " ".join(done.stdout.split())
 
 
 def assert_refused(done, *fragments, status=2):
@@ -38,11 +48,16 @@ def assert_refused(done, *fragments, status=2):
         assert str(fragment) in done.stderr
 
 
-def compile_c(output, *arguments, compiler="cc"):
-    if not shutil.which(compiler):
-        pytest.skip(f"{compiler} is not installed")
-    subprocess.run(words(compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", INCLUDE, *arguments, "-o", output),
-                   check=True)
+def require(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def compile_c(output, *arguments, compiler="cc", through=()):
+    require(compiler)
+    subprocess.run(words(*through, compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-I", INCLUDE, *arguments, "-o",
+                         output), check=True)
     return Path(output).resolve()
 
 
@@ -75,8 +90,7 @@ def require_watchpoints():
 
 def build_scenario(source, *flags, output="program"):
     """A program of programs/ that uses the known-answer harness."""
-    harness = SOURCE / "testprogs" / "sharing"
-    return compile_c(output, "-I", harness, PROGRAMS / source, harness / "harness.c", *flags)
+    return compile_c(output, "-I", HARNESS, PROGRAMS / source, HARNESS / "harness.c", *flags)
 
 
 def patiently(attempt):
@@ -102,6 +116,10 @@ def first_findings(command, *flags, count=1):
         found = findings(profile([*flags, "--", *command, seconds], Path.cwd())[0])
         return found if len(found) >= count else None
     return patiently(attempt)
+
+
+def advice_of(line):
+    return " ".join(line["advice"])
 
 
 def fields_of(line):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from build_tree import HITMAP, SOURCE
-from layouts import build, require, require_libdw, run
-from support import INCLUDE, assert_refused, hitmap
+from layouts import build, require_libdw, run
+from support import INCLUDE, assert_refused, hitmap, require
 
 SAVED = """hitmap-baseline 1
 # To rewrite this file, add --accept to hitmap check.

@@ -249,6 +249,15 @@ def test_a_binding_names_any_other_memory(tables, binding):
     assert fields_of(line) == {"slots[9].xmin", "slots[10].xmin"}
 
 
+@pytest.mark.parametrize("command", [
+    ["report", "perf.data"], ["diff", "perf.data", "perf.data"], ["whatif", "perf.data", "--suggest"],
+    ["record", "true"], ["run", "true"]], ids=lambda command: command[0])
+def test_no_output_overwrites_the_given_tables(tables, command):
+    saved = tables.read_bytes()
+    assert_refused(hitmap(command[0], "--layout", tables, "-o", "tables.o", *command[1:]), "overwrite")
+    assert tables.read_bytes() == saved
+
+
 @pytest.mark.parametrize("flags, said", [
     (["--bind", "slots"], "NAME=TYPE[COUNT]@MAPPING+OFFSET"),
     (["--bind", "slots=Slot[0]@[shared]"], "NAME=TYPE[COUNT]@MAPPING+OFFSET"),

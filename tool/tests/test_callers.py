@@ -10,12 +10,9 @@ import pytest
 
 import known_answers
 from build_tree import SHARING
-from support import build_scenario, hitmap, known_answer, patiently, require_watchpoints
+from support import build_scenario, hitmap, known_answer, patiently
 
-
-@pytest.fixture(autouse=True)
-def watchpoints():
-    require_watchpoints()
+pytestmark = pytest.mark.usefixtures("watchpoints")
 
 
 def built(name, level="O2"):

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 
 from build_tree import HITMAP, findings, words
 from model_support import compile_for_model, lines_on, modelled, record, require_model
-from support import assert_refused, compile_c, hitmap
+from support import assert_refused, compile_c, hitmap, require
 
 LIBRARY = """
 volatile long hits[8] __attribute__((aligned(64)));
@@ -72,9 +71,7 @@ executable('app', 'main.cpp', link_with: shared_library('hit', 'hit.c'), depende
 @pytest.mark.parametrize("system", BUILDS)
 def test_a_project_with_a_shared_library(system, c, cxx):
     require_model()
-    for tool in (system, c, cxx):
-        if not shutil.which(tool):
-            pytest.skip(f"{tool} is not installed")
+    require(system, c, cxx)
     name, text, commands = BUILDS[system]
     for path, content in ((name, text), ("hit.c", LIBRARY), ("main.cpp", MAIN)):
         Path(path).write_text(content)

@@ -1,6 +1,5 @@
 """`hitmap diff` on recordings of the snapshot engine, whose variants each have their own names."""
 
-import json
 import os
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 from build_tree import ENGINE
 from perf_data import L1_LOAD, LOCAL_HITM, STORE, Event, PerfData
-from support import PATIENCE, assert_refused, hitmap, json_report, patiently, require_watchpoints
+from support import PATIENCE, assert_refused, hitmap, json_of, json_report, patiently, require_watchpoints
 
 PADDED = "--counters padded"
 
@@ -23,7 +22,7 @@ def diff_showing(before, after, kind, name):
     def attempt(seconds):
         record("before.data", before, seconds)
         record("after.data", after, seconds)
-        diff = json.loads(hitmap("diff", "--format", "json", "before.data", "after.data").stdout)
+        diff = json_of("diff", "before.data", "after.data")
         if name in names_of(diff, kind):
             return diff
         if seconds >= PATIENCE[-2] and min(diff["parallel_before"], diff["parallel_after"]) < 0.8:
@@ -44,7 +43,7 @@ def test_padding_ends_the_counters_fight_and_removing_it_brings_it_back():
     assert "counters[].snapshots" in hitmap("diff", "before.data", "after.data").stdout.split("Gone: ")[1]
     assert "counters[].snapshots" in hitmap("diff", "after.data", "before.data").stdout.split("\n\n")[0]
 
-    itself = json.loads(hitmap("diff", "--format", "json", "before.data", "before.data").stdout)
+    itself = json_of("diff", "before.data", "before.data")
     assert names_of(itself, "steady") and not names_of(itself, "gone", "fell", "new", "rose", "relative")
 
 
@@ -62,7 +61,7 @@ def test_threads_that_were_kept_apart_cure_nothing():
     done = hitmap("record", "--source", "watch", "-o", "apart.data", "--",
                   "taskset", "-c", min(os.sched_getaffinity(0)), ENGINE, "--seconds", 0.5)
     assert done.returncode == 0, done.stderr
-    diff = json.loads(hitmap("diff", "--format", "json", "before.data", "apart.data").stdout)
+    diff = json_of("diff", "before.data", "apart.data")
     assert diff["parallel_after"] < diff["parallel_before"] / 2
     assert names_of(diff, "unclear") and not names_of(diff, "gone", "fell")
 
@@ -93,8 +92,7 @@ def write_perf_data(path, hitms, least_latency=30):
 
 
 def test_perf_data_files_are_compared_by_their_rates_of_hitms():
-    done = hitmap("diff", "--format", "json", write_perf_data("many", 1000), write_perf_data("few", 100))
-    diff = json.loads(done.stdout)
+    diff = json_of("diff", write_perf_data("many", 1000), write_perf_data("few", 100))
     [change] = diff["changes"]
     assert (diff["rate_unit"], change["change"]) == ("hitm_per_load", "fell")
     assert [(change[side]["share"], change[side]["rate"]) for side in ("before", "after")] == [(1, 0.5), (1, 0.05)]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from layouts import TARGETS, build, check, fields, layout, outcomes, require, require_libdw, run
+from layouts import TARGETS, build, check, fields, layout, outcomes, require_libdw, run
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
-from support import PROGRAMS, assert_refused, fields_of, hitmap, json_report
+from support import PROGRAMS, assert_refused, fields_of, hitmap, json_report, require
 
 STRUCTS = f'#include "{PROGRAMS}/structs.h"'
 SLOTS = """

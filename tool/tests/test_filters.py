@@ -8,7 +8,7 @@ from build_tree import SHARING, findings
 from model_support import model_program, modelled
 from pages import slot_tables, write_slots
 from support import (assert_refused, build_scenario, fields_of, hitmap, json_report, patiently, require_perf,
-                     require_watchpoints)
+                     require_watchpoints, unwrapped)
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_a_range_counts_only_its_own_samples(slots):
 
 
 def test_text_says_how_it_was_narrowed(slots):
-    text = " ".join(hitmap("report", *slots, "--to", "0.5", "--thread", "worker-3", "--type", "Slot").stdout.split())
+    text = unwrapped(hitmap("report", *slots, "--to", "0.5", "--thread", "worker-3", "--type", "Slot"))
     assert "Only the time from 0 to 0.5 s" in text and "Only lines with thread worker-3 and type Slot" in text
 
 

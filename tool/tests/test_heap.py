@@ -5,20 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import SHARING, SOURCE, findings, profile
+from build_tree import SHARING, findings, profile
 from jemalloc import preload_jemalloc
-from support import (PROGRAMS, assert_refused, build_scenario, compile_c, fields_of, first_findings, hitmap,
-                     json_report, known_answer, patiently, require_watchpoints)
+from support import (HARNESS, PROGRAMS, advice_of, assert_refused, build_scenario, compile_c, fields_of, first_findings,
+                     hitmap, json_report, known_answer, patiently)
 
 SIZES = {"malloc": 200, "calloc": 208, "realloc": 216, "reallocarray": 224, "memalign": 232, "aligned_alloc": 256,
          "posix_memalign": 264, "valloc": 272, "string_copy": 280, "mmap_threshold": 8 << 20, "new": 288,
          "new_array": 296, "nothrow_new": 304, "aligned_new": 1280, "vector": 312, "make_unique": 320, "wrappers": 328,
          "named_wrapper": 336, "failed_realloc": 344}
 
-
-@pytest.fixture(autouse=True)
-def watchpoints():
-    require_watchpoints()
+pytestmark = pytest.mark.usefixtures("watchpoints")
 
 
 def case_line(case, monkeypatch, *flags):
@@ -26,14 +23,9 @@ def case_line(case, monkeypatch, *flags):
     return known_answer([build_scenario("heap_cases.c", "-g")], *flags).line
 
 
-def advice_of(line):
-    return " ".join(line["advice"])
-
-
 def build_allocators(*flags):
-    folder = SOURCE / "testprogs" / "sharing"
-    harness = compile_c("harness.o", "-c", folder / "harness.c")
-    return compile_c("allocators", "-std=c++17", "-I", folder, PROGRAMS / "allocators.cpp", harness, *flags,
+    harness = compile_c("harness.o", "-c", HARNESS / "harness.c")
+    return compile_c("allocators", "-std=c++17", "-I", HARNESS, PROGRAMS / "allocators.cpp", harness, *flags,
                      compiler="c++")
 
 

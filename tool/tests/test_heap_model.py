@@ -2,11 +2,9 @@
 
 import pytest
 
-from build_tree import SOURCE, findings
+from build_tree import findings
 from model_support import compile_for_model, counts, record, whatif
-from support import PROGRAMS, fields_of, json_report
-
-HARNESS = SOURCE / "testprogs" / "sharing"
+from support import HARNESS, PROGRAMS, fields_of, json_report
 
 
 def build(source):

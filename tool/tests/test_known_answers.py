@@ -4,12 +4,9 @@ import pytest
 
 import known_answers
 from build_tree import SHARING
-from support import build_scenario, fields_of, known_answer, require_watchpoints
+from support import advice_of, build_scenario, fields_of, known_answer
 
-
-@pytest.fixture(autouse=True)
-def watchpoints():
-    require_watchpoints()
+pytestmark = pytest.mark.usefixtures("watchpoints")
 
 
 def test_the_programs_are_built():
@@ -27,10 +24,6 @@ def line_of(name):
     if name not in known_answers.names():
         pytest.skip(f"{name} needs a compiler that is not installed")
     return known_answer([SHARING / f"{name}.O2"], "--no-extract").line
-
-
-def advice_of(line):
-    return " ".join(line["advice"])
 
 
 def test_globals_that_the_linker_put_together_are_both_named():

@@ -5,10 +5,10 @@ import os
 import pytest
 
 import known_answers
-from build_tree import ENGINE_MODEL, SHARING, SOURCE, findings
+from build_tree import ENGINE_MODEL, SHARING, findings
 from model_support import (compile_for_model, counts, lines_on, model_program, modelled, record, require_model,
                            transfers)
-from support import hitmap, json_report, known_answer, require_watchpoints
+from support import HARNESS, hitmap, json_report, known_answer, require_watchpoints, unwrapped
 
 ROUNDS = 50
 # Their answers are about which real CPUs the threads get.
@@ -125,10 +125,9 @@ def test_ten_runs_give_identical_counts_on_one_cpu_on_all_and_under_load(flags, 
 
 
 def build_known_answer(name):
-    folder = SOURCE / "testprogs" / "sharing"
     stem, _, fixed = name.partition(".")
-    sources = sorted(folder.glob(f"{stem}*.c*"))
-    harness = model_program(folder / "harness.c", "-c")
+    sources = sorted(HARNESS.glob(f"{stem}*.c*"))
+    harness = model_program(HARNESS / "harness.c", "-c")
     return compile_for_model(name, *sources, harness, *["-DFIXED"] * bool(fixed), *["-fopenmp"] * ("openmp" in stem),
                              compiler="g++" if sources[0].suffix == ".cpp" else "gcc")
 
@@ -158,7 +157,7 @@ def test_a_spinlock_with_its_data_is_true_sharing():
 def test_the_text_says_that_it_is_modelled():
     require_model()
     done = hitmap("run", "--sockets", 2, "--", ENGINE_MODEL, "--clients", 8, "--transactions", 400)
-    text = " ".join(done.stdout.split())
+    text = unwrapped(done)
     for phrase in ("Modelled by the model source", "9 cores on 2 sockets", "remote", "estimated", "none was measured",
                    "Scans, which padding", "Stores that change nothing", "Not seen: inline assembly"):
         assert phrase in text

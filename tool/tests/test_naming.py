@@ -6,16 +6,11 @@ import subprocess
 
 import pytest
 
-from build_tree import ENGINE, HITMAP, SOURCE, findings
-from support import (PROGRAMS, assert_refused, build_scenario, compile_c, fields_of, first_findings, hitmap,
-                     json_report, patiently, require_watchpoints)
+from build_tree import ENGINE, HITMAP, findings
+from support import (HARNESS, PROGRAMS, assert_refused, build_scenario, compile_c, fields_of, first_findings, hitmap,
+                     json_report, patiently)
 
-HARNESS = SOURCE / "testprogs" / "sharing"
-
-
-@pytest.fixture(autouse=True)
-def watchpoints():
-    require_watchpoints()
+pytestmark = pytest.mark.usefixtures("watchpoints")
 
 
 def given_tables():

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "render/allocations.h"
 #include "render/page.h"
 #include "render/printable.h"
 #include "tests/facts.h"
@@ -37,11 +38,25 @@ static void nothing_is_wider_than_the_page(void)
     g_assert_null(strchr(text->str, '\033'));
 }
 
+static void an_allocation_of_unknown_origin_is_given_no_address(void)
+{
+    g_autoptr(HmProfile) profile = hm_profile_new();
+    HmLine *line = hm_line_new();
+    g_ptr_array_add(profile->lines, line);
+    HmAllocation block = {.kind = HM_BLOCK_HEAP, .name = "heap(?)", .size = 8};
+    g_array_append_val(line->allocations, block);
+    g_autoptr(GString) text = g_string_new(NULL);
+    hm_print_allocations(&(HmPage){text, false}, 0, line, 64, 1);
+    g_assert_nonnull(strstr(text->str, "heap(?)"));
+    g_assert_null(strstr(text->str, "0x0"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(escapes_and_bad_utf8_become_plain_text);
     ADD_TEST(long_text_loses_its_middle);
     ADD_TEST(nothing_is_wider_than_the_page);
+    ADD_TEST(an_allocation_of_unknown_origin_is_given_no_address);
     return g_test_run();
 }

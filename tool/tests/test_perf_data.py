@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -14,7 +13,7 @@ from build_tree import HITMAP, SHARING, words
 from perf_data import (C2C_FIELDS, COMPRESSED, COMPRESSED2, FINISHED_ROUND, KERNEL, LOCAL_HITM, SAMPLE_BITS, STORE,
                        Event, PerfData)
 from real_recordings import real_recording
-from support import assert_refused, hitmap, json_report, require_perf
+from support import assert_refused, hitmap, json_report, require, require_perf
 
 LINE = 0x7f0000001000
 
@@ -81,8 +80,7 @@ def test_standard_input(piped):
 
 def compressed(event, content, kind, piece=50):
     """The pieces end in the middle of records."""
-    if not shutil.which("zstd"):
-        pytest.skip("zstd is not installed")
+    require("zstd")
     stream = subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
     pieces = [stream[at:at + piece] for at in range(0, len(stream), piece)]
     if kind == COMPRESSED2:
@@ -205,8 +203,7 @@ def test_no_damage_crashes_the_reader(piped):
 @pytest.mark.parametrize("piped", [False, True])
 def test_files_of_the_real_perf_without_memory_samples_get_what_they_hold(flags, piped):
     require_perf()
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
+    require("perf")
     with open("perf.data" if piped else "output", "wb") as output:
         done = subprocess.run(words("perf", "record", "-N", "-e", "cpu-clock:u", *flags, "-o", "-" if piped else
                                     "perf.data", "--", SHARING / "one_counter.O2", 0.05), stdout=output,

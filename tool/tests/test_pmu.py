@@ -16,7 +16,7 @@ from fake_pmu import Attributes, Machine, build_library
 from perf_data import KERNEL, LOCAL_HITM, SAMPLE_BITS, STORE, Event, PerfData
 from real_recordings import real_recording
 from support import (PROGRAMS, assert_refused, compile_c, hitmap, json_report, known_answer, require_perf,
-                     require_watchpoints, wait_for)
+                     require_watchpoints, unwrapped, wait_for)
 
 RING_FIELDS = "ip tid time addr id cpu weight data_src"
 
@@ -28,13 +28,9 @@ def library(tmp_path_factory):
     return build_library(tmp_path_factory.mktemp("fake_pmu"))
 
 
-def one_line(done):
-    return " ".join(done.stdout.split())
-
-
 def tried(machine):
     """The events that doctor opens."""
-    assert one_line(machine.hitmap("doctor")).startswith("pmu: works How: it measures HITMs")
+    assert unwrapped(machine.hitmap("doctor")).startswith("pmu: works How: it measures HITMs")
     return machine.opened()
 
 
@@ -166,7 +162,7 @@ def test_auto_takes_watch_where_the_pmu_cannot_report_hitms_and_says_why(library
     done = machine.hitmap("record", "true")
     assert json_report()["source"] == "watch" and re.search(f"used the watch source, not pmu: .*{why}", done.stderr)
     assert re.match(f"pmu: does not work Why: .*{why}.*{fix}.* watch: works.* uses the watch source",
-                    one_line(machine.hitmap("doctor")))
+                    unwrapped(machine.hitmap("doctor")))
 
 
 def test_doctor_finds_out_by_trying():
@@ -176,11 +172,11 @@ def test_doctor_finds_out_by_trying():
     def doctor(*prefix):
         return subprocess.run([*prefix, HITMAP, "doctor"], capture_output=True, text=True)
 
-    assert "watch: works How" in one_line(doctor()) and doctor().returncode == 0
-    assert re.search("watch: works in part .* none is free", one_line(doctor(deny, "watchpoints")))
-    assert "get one CPU" in one_line(doctor("taskset", "-c", str(min(os.sched_getaffinity(0)))))
+    assert "watch: works How" in unwrapped(doctor()) and doctor().returncode == 0
+    assert re.search("watch: works in part .* none is free", unwrapped(doctor(deny, "watchpoints")))
+    assert "get one CPU" in unwrapped(doctor("taskset", "-c", str(min(os.sched_getaffinity(0)))))
     refused = doctor(deny, str(errno.EPERM))
-    assert re.search("watch: does not work .*seccomp.*--cap-add PERFMON", one_line(refused))
+    assert re.search("watch: does not work .*seccomp.*--cap-add PERFMON", unwrapped(refused))
     assert "hitmap record uses" not in refused.stdout
     assert_refused(hitmap("doctor", "please"), "please")
 

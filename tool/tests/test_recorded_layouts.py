@@ -5,19 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import ENGINE, SOURCE, findings
+from build_tree import ENGINE, findings
 from layouts import fields, layout, outcomes, require_libdw, results, run
-from support import (assert_refused, build_scenario, compile_c, fields_of, first_findings, hitmap,
-                     json_report, patiently, require_watchpoints)
+from support import (HARNESS, assert_refused, build_scenario, compile_c, fields_of, first_findings, hitmap, json_report,
+                     patiently)
 
-HARNESS = SOURCE / "testprogs" / "sharing"
 NAMES = {"fields": {"queue.head", "queue.tail"}, "elements": {"tallies[0].hits", "tallies[1].hits"},
          "pointer": {"heap_queue.head", "heap_queue.tail"}}
 
-
-@pytest.fixture(autouse=True)
-def watchpoints():
-    require_watchpoints()
+pytestmark = pytest.mark.usefixtures("watchpoints")
 
 
 def untabled(*flags, output="program"):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import BUILD, HITMAP, findings
+from build_tree import HITMAP, findings
+from layouts import require_libdw
 from support import build_scenario, first_findings, hitmap, json_report, require_watchpoints
 
 
@@ -43,8 +44,7 @@ def test_json_has_the_promised_keys_and_null_for_what_watch_cannot_know(recordin
 
 
 def test_source_lines_come_from_dwarf(recording):
-    if "libdw" not in subprocess.run(["ldd", BUILD / "tool" / "hitmap"], capture_output=True, text=True).stdout:
-        pytest.skip("built without libdw")
+    require_libdw()
     access = findings(json_report(recording))[0]["accesses"][0]
     assert "__atomic_fetch_add" in Path(access["file"]).read_text().splitlines()[access["line"] - 1]
 

@@ -9,7 +9,7 @@ import pytest
 from build_tree import ENGINE, ENGINE_MODEL
 from model_support import lines_on, model_program, modelled, record, transfers, whatif
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
-from support import assert_refused, compile_c, hitmap, json_report
+from support import assert_refused, compile_c, hitmap, json_report, unwrapped
 
 
 def engine(*flags):
@@ -23,7 +23,7 @@ def relaid(case, *flags, threads=4):
 def text_of(*flags):
     done = hitmap("whatif", *flags)
     assert done.returncode == 0, done.stderr
-    return " ".join(done.stdout.split())
+    return unwrapped(done)
 
 
 @pytest.mark.parametrize("flags", [["--workload", "ro"], ["--workload", "rw"], ["--workload", "mixed", "--processes"]])
@@ -227,7 +227,7 @@ def test_budgets():
     ]:
         done = check(rule)
         assert done.returncode == status, (rule, done.stdout, done.stderr)
-    assert "one thread writes counters[" in " ".join(check("no-false-sharing Counters").stdout.split())
+    assert "one thread writes counters[" in unwrapped(check("no-false-sharing Counters"))
     engine("--counters", "padded")
     assert check("no-false-sharing Counters").returncode == 0
 
