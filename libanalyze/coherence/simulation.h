@@ -1,6 +1,7 @@
 /* The lines of the modelled machine under one scenario, and the protocol run on them. */
 #pragma once
 
+#include "base/hash.h"
 #include "coherence/replay.h"
 #include "relayout/relocation.h"
 
@@ -62,7 +63,7 @@ void hm_simulation_rewind(HmSimulation *simulation);
 static inline HmKnownPlace *hm_known_place(HmKnownPlace *table, uint64_t key, uint32_t memory)
 {
     /* Neighbours stay neighbours, so that a scan stays within a few of this machine's lines and pages. */
-    uint64_t scatter = ((key >> 8) + ((uint64_t)memory << 40)) * 0x9e3779b97f4a7c15ULL >> 40;
+    uint64_t scatter = hm_hash_bits((key >> 8) + ((uint64_t)memory << 40), HM_KNOWN_PLACE_BITS);
     return &table[(key + scatter) % (1 << HM_KNOWN_PLACE_BITS)];
 }
 

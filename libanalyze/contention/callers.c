@@ -1,5 +1,6 @@
 #include "contention/callers.h"
 
+#include "base/hash.h"
 #include "base/order.h"
 #include "program/library_code.h"
 
@@ -24,7 +25,7 @@ void hm_caller_tally_add(HmCallerTally **tally, const HmCatalog *catalog, uint32
         *tally = g_memdup2(&(HmCallerTally){hm_map_new(sizeof(Call), NULL)}, sizeof **tally);
     uint64_t hash = 0;
     for (uint32_t i = 0; i < stack.depth; i++)
-        hash = (hash + stack.code[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash + stack.code[i]) * HM_GOLDEN_RATIO;
     Call *call = hm_map_get((*tally)->calls, (HmKey){code, hash});
     if (!call->samples++) {
         call->code = code;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cpu_list.h"
+#include "base/hash.h"
 #include "base/order.h"
 #include "contention/analysis.h"
 #include "contention/lines.h"
@@ -99,14 +100,9 @@ static HmKey line_of(const Pmu *pmu, const HmProcess *process, const HmAccess *a
     return hm_program_line(pmu->analysis->program, process, access->address, pmu->profile->line_size);
 }
 
-static size_t spread(uint64_t value, unsigned bits)
-{
-    return value * 0x9e3779b97f4a7c15ULL >> (64 - bits);
-}
-
 static const HmAccessResult *result_of(Pmu *pmu, uint64_t data_source)
 {
-    KnownResult *known = &pmu->results[spread(data_source, KNOWN_RESULT_BITS)];
+    KnownResult *known = &pmu->results[hm_hash_bits(data_source, KNOWN_RESULT_BITS)];
     if (known->data_source != data_source)
         *known = (KnownResult){data_source, hm_access_result_of(data_source)};
     return &known->result;
@@ -219,9 +215,9 @@ static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const Hm
                      access->code,
                      access->size,
                      access->flags << 1 | sample->after_instruction};
-    Shortcut *shortcut = &pmu->shortcuts[spread(origin.address ^ (origin.instruction + origin.code) << 24 ^
-                                                    (uint64_t)origin.thread << 48,
-                                                SHORTCUT_BITS)];
+    uint64_t mixed =
+        origin.address ^ (origin.instruction + origin.code) << 24 ^ (uint64_t)origin.thread << 48;
+    Shortcut *shortcut = &pmu->shortcuts[hm_hash_bits(mixed, SHORTCUT_BITS)];
     if (!shortcut->memory || memcmp(&shortcut->origin, &origin, sizeof origin) != 0) {
         const HmUse *use = find_use(pmu, chosen, thread, event);
         *shortcut = (Shortcut){origin, use->memory, use->sketch};

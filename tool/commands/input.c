@@ -77,6 +77,8 @@ void hm_input_flags_init(HmInputFlags *flags)
                                  "Name memory: NAME=TYPE[COUNT]@MAPPING+OFFSET; may be repeated", "BINDING"},
                             }};
     hm_layout_flags_init(&flags->layout);
+    hm_describe_flag(flags->layout.entries, "line-size",
+                     "Bytes in a cache line: 32, 64, 128 or 256 (default: the recording's)");
     hm_machine_flags_init(&flags->machine);
     hm_claim_flags_init(&flags->types);
 }
