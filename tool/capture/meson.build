@@ -11,6 +11,7 @@ capture_sources = files(
   'descriptor_table.c',
   'extraction.c',
   'feed.c',
+  'governor.c',
   'guardian.c',
   'habits.c',
   'journal.c',

@@ -5,10 +5,8 @@
  */
 #include <unistd.h>
 
-#include "capture/absence.h"
 #include "capture/aim.h"
-#include "capture/feed.h"
-#include "capture/pacing.h"
+#include "capture/governor.h"
 #include "capture/sites.h"
 #include "capture/watch_trial.h"
 #include "contention/probes.h"
@@ -16,16 +14,8 @@
 
 #define STEP (20 * HM_MILLISECOND)
 #define RESTING_STEP (100 * HM_MILLISECOND)
-/* A child that is orphaned during an absence is lost, so a program that is forking is not left. */
-#define CALM_BEFORE_ABSENCE HM_SECOND
-#define GUESSED_RETURN_WORK (HM_MILLISECOND / 8) /* for each thread and CPU */
-#define STATEMENT_PAUSE HM_SECOND
 #define OBJECTS_PAUSE HM_SECOND
 #define PAUSE_AFTER_FAILURE (250 * HM_MILLISECOND)
-
-enum {
-    DEFAULT_RATE = 701 /* prime, so that it keeps in step with no timer of the program's */
-};
 
 typedef struct {
     HmFeed feed;
@@ -39,58 +29,13 @@ typedef struct {
     GHashTable *next_objects; /* pid to the uint64_t time at which its objects are next suspected */
     HmRunners runners;
     uint64_t atomic_samples;
-
-    HmPacing pacing;
-    HmGauges gauges;
-    uint64_t turn_work;
-    uint64_t own_uncounted; /* of the recorder's CPU time: that before the start */
-    uint64_t next_statement;
-    HmAbsence *absence; /* or NULL */
-    uint64_t last_fork, absence_work;
+    HmGovernor governor;
 
     HmWindow window;
     uint32_t window_count;
     bool window_is_open, window_is_pressing;
     uint64_t window_opened, window_work;
 } Watch;
-
-static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, const char *command,
-                        GError **error)
-{
-    uint32_t rate = options->rate ?: DEFAULT_RATE, cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    uint64_t period = HM_SECOND / rate;
-    HmBudget budget = hm_budget_start(options->budget, (double)rate / DEFAULT_RATE, journal->delay);
-    g_autofree Watch *watch = g_new(Watch, 1);
-    *watch = (Watch){
-        .journal = journal,
-        .isa = hm_isa_find(HM_THIS_MACHINE),
-        .line_size = options->line_size,
-        .runners.cpus = cpus,
-        .pacing = hm_pacing_start(budget, hm_prices_measure(), period, cpus),
-        .next_statement = journal->delay + STATEMENT_PAUSE,
-    };
-    watch->own_uncounted = hm_own_cpu_time();
-    HmSampledEvents clocks = {.count = HM_CLOCK_NONE, .items[HM_CLOCK_FAST].in_reserve = true};
-    for (HmClock clock = 0; clock < HM_CLOCK_NONE; clock++) {
-        clocks.items[clock].attributes =
-            hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
-        clocks.items[clock].attributes.sample_period = watch->pacing.periods[clock];
-        clocks.items[clock].attributes.sample_type |= PERF_SAMPLE_STACK_USER;
-        clocks.items[clock].attributes.sample_stack_user = HM_UNWOUND_BYTES;
-    }
-    HmStartEvent start = {
-        .source = "watch", .command = command, .line_size = options->line_size, .period = period};
-    if (!hm_feed_open(&watch->feed, journal, &clocks, start, error))
-        return NULL;
-    watch->sites = hm_sites_new(journal, watch->feed.images, watch->isa);
-    watch->suspects = hm_suspects_new(journal->program, options->line_size, period);
-    watch->probes = hm_probes_new();
-    watch->unwinder = hm_unwinder_new(watch->feed.images);
-    watch->next_objects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (watch->isa->caveat)
-        hm_journal_note(journal, "%s", watch->isa->caveat);
-    return (HmCapture *)g_steal_pointer(&watch);
-}
 
 /* Only processes that draw samples are worth the trouble. */
 static void do_chores(Watch *watch, uint32_t pid)
@@ -157,7 +102,8 @@ static void take_sample(Watch *watch, const HmRecord *record)
     HmEvent event = {.kind = HM_EVENT_SAMPLE,
                      .pid = record->pid,
                      .tid = record->tid,
-                     .sample = {.cpu = record->cpu, .weight = hm_pacing_add_sample(&watch->pacing, clock)}};
+                     .sample = {.cpu = record->cpu,
+                                .weight = hm_governor_add_sample(&watch->governor, clock, record->tid)}};
     uint64_t instructions[HM_MAX_ACCESSES];
     if (!hm_sites_explain_sample(watch->sites, record, &event.sample, instructions))
         hm_tracker_missed(watch->feed.tracker, record->pid);
@@ -165,7 +111,6 @@ static void take_sample(Watch *watch, const HmRecord *record)
     hm_journal_add(journal, &event);
     watch->feed.capture.samples++;
     hm_runners_saw(&watch->runners, record->pid, record->tid, journal->now);
-    hm_gauges_add_sample(&watch->gauges, record->tid, event.sample.weight * watch->pacing.presence);
 
     const HmAccesses *accesses = &event.sample.accesses;
     suspect_unplaced(watch, &event, accesses, instructions);
@@ -190,7 +135,7 @@ static HmAccess from_start_of_line(HmAccess access, uint64_t line)
 
 static void take_trap(Watch *watch, const HmRecord *record, const HmWatchEvent *fired)
 {
-    hm_pacing_add_trap(&watch->pacing);
+    hm_pacing_add_trap(&watch->governor.pacing);
     HmEvent event = {.kind = watch->window.aim.is_probe ? HM_EVENT_PROBE : HM_EVENT_TRAP,
                      .pid = record->pid,
                      .tid = record->tid,
@@ -223,7 +168,7 @@ static void take_record(HmCapture *capture, const HmRecord *record)
         else
             take_sample(watch, record);
     } else if (record->type == PERF_RECORD_FORK && record->pid == record->tid) {
-        watch->last_fork = watch->journal->now;
+        watch->governor.last_fork = watch->journal->now;
     } else if (hm_record_ends_process(record)) {
         g_hash_table_remove(watch->next_objects, GUINT_TO_POINTER(record->pid));
     }
@@ -233,7 +178,7 @@ static void note_window_failure(Watch *watch, int cause)
 {
     g_autofree char *sentences = hm_watch_explain_no_watchpoint(cause);
     hm_journal_note(watch->journal, "%s", sentences);
-    watch->pacing.next_window = watch->journal->now + PAUSE_AFTER_FAILURE;
+    watch->governor.pacing.next_window = watch->journal->now + PAUSE_AFTER_FAILURE;
 }
 
 static void open_window(Watch *watch)
@@ -277,95 +222,49 @@ static void stand_down(HmCapture *capture)
     uint64_t before = hm_own_cpu_time();
     hm_window_close(&watch->window, watch->feed.records);
     watch->window_is_open = false;
-    hm_pacing_charge_window(&watch->pacing, hm_now() - watch->journal->began, &watch->window.aim,
+    hm_pacing_charge_window(&watch->governor.pacing, hm_now() - watch->journal->began, &watch->window.aim,
                             watch->window_is_pressing, watch->window_work + hm_own_cpu_time() - before);
     record_watches(watch);
 }
 
-/* The budget does not cover --heap, whose cost no pacing could lower. */
-static uint64_t own_time(const Watch *watch)
+static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, const char *command,
+                        GError **error)
 {
-    return hm_own_cpu_time() - watch->own_uncounted - watch->feed.capture.heap_work;
-}
-
-static void take_records(Watch *watch)
-{
-    uint64_t before = own_time(watch), samples = watch->feed.capture.samples;
-    hm_feed_step(&watch->feed, take_record);
-    hm_suspects_prune(watch->suspects, watch->journal->now);
-    hm_probes_forget_ended(watch->probes, watch->journal->program);
-    uint64_t after = own_time(watch);
-    hm_pacing_add_handling(&watch->pacing, after - before, watch->feed.capture.samples - samples);
-    hm_pacing_advance(&watch->pacing, watch->journal->now, after);
-}
-
-static void state_cost(Watch *watch)
-{
-    HmEvent event = {.kind = HM_EVENT_COST, .cost = hm_budget_statement(&watch->pacing.budget)};
-    event.cost.flags = watch->feed.capture.heap ? HM_COST_WITHOUT_HEAP : 0;
-    hm_journal_add(watch->journal, &event);
-    watch->next_statement = watch->journal->now + STATEMENT_PAUSE;
-}
-
-static uint64_t guess_absence_work(const Watch *watch)
-{
-    uint64_t threads = 0;
-    g_autoptr(GList) processes = hm_program_processes(watch->journal->program);
-    for (const GList *item = processes; item; item = item->next)
-        threads += ((const HmProcess *)item->data)->threads->len;
-    return MAX(threads * watch->runners.cpus * GUESSED_RETURN_WORK, watch->absence_work);
-}
-
-/* --heap needs the news of every task. */
-static bool try_to_leave(Watch *watch)
-{
-    uint64_t now = watch->journal->now;
-    if (watch->feed.capture.heap || now < watch->last_fork + CALM_BEFORE_ABSENCE ||
-        !hm_pacing_wants_absence(&watch->pacing, now, 0))
-        return false;
-    uint64_t work = guess_absence_work(watch), before = hm_own_cpu_time();
-    if (!hm_pacing_wants_absence(&watch->pacing, now, work) ||
-        !(watch->absence = hm_absence_begin(&watch->feed)))
-        return false;
-    hm_feed_step(&watch->feed, take_record);
-    hm_pacing_leave(&watch->pacing, now, hm_sampler_has_event(watch->feed.sampler, HM_CLOCK_FAST), work);
-    watch->absence_work = hm_own_cpu_time() - before;
-    return true;
-}
-
-static void come_back(Watch *watch)
-{
-    uint64_t before = hm_own_cpu_time(), last_fork = watch->last_fork;
-    hm_absence_end(watch->absence, &watch->feed, take_record);
-    g_clear_pointer(&watch->absence, hm_absence_free);
-    hm_journal_advance(watch->journal, hm_now());
-    watch->last_fork = last_fork;
-    watch->absence_work += hm_own_cpu_time() - before;
-    hm_gauges_forget_threads(&watch->gauges);
-}
-
-static void turn_clock(Watch *watch)
-{
-    HmPacing *pacing = &watch->pacing;
-    if (watch->absence)
-        come_back(watch);
-    else if (try_to_leave(watch))
-        return;
-    HmClock was = pacing->clock;
-    if (was != HM_CLOCK_NONE)
-        hm_gauges_read(&watch->gauges, &watch->runners, &pacing->habits);
-    hm_pacing_turn(pacing, watch->journal->now, hm_sampler_has_event(watch->feed.sampler, HM_CLOCK_FAST),
-                   watch->turn_work);
-    uint64_t before = hm_own_cpu_time();
-    hm_sampler_run(watch->feed.sampler, pacing->clock == HM_CLOCK_NONE ? 0 : 1U << pacing->clock);
-    if (pacing->clock != was)
-        watch->turn_work = hm_own_cpu_time() - before;
+    g_autofree Watch *watch = g_new(Watch, 1);
+    *watch = (Watch){
+        .journal = journal,
+        .isa = hm_isa_find(HM_THIS_MACHINE),
+        .line_size = options->line_size,
+        .runners.cpus = sysconf(_SC_NPROCESSORS_ONLN),
+    };
+    watch->governor = hm_governor_start(&watch->feed, take_record, &watch->runners, options);
+    const uint64_t *periods = watch->governor.pacing.periods, period = periods[HM_CLOCK_STEADY];
+    HmSampledEvents clocks = {.count = HM_CLOCK_NONE, .items[HM_CLOCK_FAST].in_reserve = true};
+    for (HmClock clock = 0; clock < HM_CLOCK_NONE; clock++) {
+        clocks.items[clock].attributes =
+            hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
+        clocks.items[clock].attributes.sample_period = periods[clock];
+        clocks.items[clock].attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+        clocks.items[clock].attributes.sample_stack_user = HM_UNWOUND_BYTES;
+    }
+    HmStartEvent start = {
+        .source = "watch", .command = command, .line_size = options->line_size, .period = period};
+    if (!hm_feed_open(&watch->feed, journal, &clocks, start, error))
+        return NULL;
+    watch->sites = hm_sites_new(journal, watch->feed.images, watch->isa);
+    watch->suspects = hm_suspects_new(journal->program, options->line_size, period);
+    watch->probes = hm_probes_new();
+    watch->unwinder = hm_unwinder_new(watch->feed.images);
+    watch->next_objects = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (watch->isa->caveat)
+        hm_journal_note(journal, "%s", watch->isa->caveat);
+    return (HmCapture *)g_steal_pointer(&watch);
 }
 
 static uint64_t step(HmCapture *capture)
 {
     Watch *watch = (Watch *)capture;
-    const HmPacing *pacing = &watch->pacing;
+    const HmPacing *pacing = &watch->governor.pacing;
     uint64_t window_end = watch->window_opened + watch->window.aim.length;
     if (watch->window_is_open && hm_now() < window_end) {
         /* Handling records can take long, and nothing may delay the closing. */
@@ -373,12 +272,10 @@ static uint64_t step(HmCapture *capture)
         return window_end;
     }
     stand_down(capture);
-    take_records(watch);
+    hm_governor_step(&watch->governor);
     uint64_t now = watch->journal->now;
-    if (now >= pacing->next_turn)
-        turn_clock(watch);
-    if (now >= watch->next_statement)
-        state_cost(watch);
+    hm_suspects_prune(watch->suspects, now);
+    hm_probes_forget_ended(watch->probes, watch->journal->program);
 
     if (hm_pacing_allows_window(pacing, now))
         open_window(watch);
@@ -393,7 +290,7 @@ static uint64_t step(HmCapture *capture)
 
 static bool has_tasks(HmCapture *capture)
 {
-    return ((Watch *)capture)->absence || hm_feed_has_tasks(capture);
+    return ((Watch *)capture)->governor.absence || hm_feed_has_tasks(capture);
 }
 
 static bool is_intruding(const HmCapture *capture)
@@ -403,20 +300,15 @@ static bool is_intruding(const HmCapture *capture)
 
 static void finish(HmCapture *capture)
 {
-    Watch *watch = (Watch *)capture;
     stand_down(capture);
-    /* What follows is done after the program has been let go. */
-    uint64_t own = own_time(watch);
-    hm_feed_finish(&watch->feed, take_record);
-    hm_pacing_advance(&watch->pacing, watch->journal->now, own);
-    state_cost(watch);
+    hm_governor_finish(&((Watch *)capture)->governor);
 }
 
 static void release(HmCapture *capture)
 {
     Watch *watch = (Watch *)capture;
     stand_down(capture);
-    hm_absence_free(watch->absence);
+    hm_governor_clear(&watch->governor);
     hm_sites_free(watch->sites);
     hm_unwinder_free(watch->unwinder);
     hm_suspects_free(watch->suspects);
