@@ -8,6 +8,12 @@
 /* Larger than any address space, and small enough that sums of a few sizes cannot overflow. */
 #define HM_LARGEST_SIZE (UINT64_C(1) << 56)
 
+enum {
+    HM_TABLES_VERSION = 1,       /* of the records that the macros make */
+    HM_SAVED_TABLES_VERSION = 1, /* of the JSON */
+    HM_MOST_TABLE_MIB = 256,     /* in one file, in either form */
+};
+
 typedef struct {
     const char *object; /* the name of a binding or of a region */
     const char *name;

@@ -7,10 +7,6 @@
 #include "base/error.h"
 #include "layout/build.h"
 
-enum {
-    JSON_VERSION = 1
-};
-
 typedef enum {
     TEXT,
     NUMBER,
@@ -71,6 +67,7 @@ static const Member name_members[] = {
 /* clang-format on */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free)
 
 static json_object *write_strides(const uint64_t *strides)
 {
@@ -121,7 +118,7 @@ static json_object *add_list(json_object *parent, const char *key)
 char *hm_layout_to_json(const HmLayout *layout)
 {
     g_autoptr(json_object) root = json_object_new_object();
-    json_object_object_add(root, "version", json_object_new_int(JSON_VERSION));
+    json_object_object_add(root, "version", json_object_new_int(HM_SAVED_TABLES_VERSION));
 
     g_autoptr(GPtrArray) types = hm_layout_list_types(layout);
     json_object *list = add_list(root, "types");
@@ -252,18 +249,31 @@ static bool read_root(HmLayout *layout, json_object *root, GError **error)
     json_object *version = json_object_object_get(root, "version");
     if (!json_object_is_type(version, json_type_int))
         return fail_key(error, "version");
-    if (json_object_get_int(version) != JSON_VERSION)
+    if (json_object_get_int(version) != HM_SAVED_TABLES_VERSION)
         return hm_fail(error, HM_ERROR_UNSUPPORTED,
                        "saved layout tables have version %d, and this hitmap reads version %d",
-                       json_object_get_int(version), JSON_VERSION);
+                       json_object_get_int(version), HM_SAVED_TABLES_VERSION);
     return read_list(layout, root, "types", read_type, error) &&
            read_list(layout, root, "bindings", read_binding, error) &&
            read_list(layout, root, "names", read_name, error) && hm_layout_settle(layout, error);
 }
 
+static bool parse(const char *text, json_object **root, GError **error)
+{
+    g_autoptr(json_tokener) tokener = json_tokener_new();
+    *root = json_tokener_parse_ex(tokener, text, -1);
+    enum json_tokener_error failure = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
+    if (failure == json_tokener_success && !text[MIN(end, strlen(text))])
+        return true;
+    return hm_fail(error, HM_ERROR_INVALID, "saved layout tables are damaged at byte %zu: %s", end,
+                   failure == json_tokener_success ? "more follows their end"
+                                                   : json_tokener_error_desc(failure));
+}
+
 HmLayout *hm_layout_from_json(const char *text, GError **error)
 {
-    g_autoptr(json_object) root = json_tokener_parse(text);
+    g_autoptr(json_object) root = NULL;
     g_autoptr(HmLayout) layout = hm_layout_new();
-    return read_root(layout, root, error) ? g_steal_pointer(&layout) : NULL;
+    return parse(text, &root, error) && read_root(layout, root, error) ? g_steal_pointer(&layout) : NULL;
 }

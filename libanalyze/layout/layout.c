@@ -163,7 +163,7 @@ static bool fail_damaged(GError **error, const char *origin, const char *what)
 
 static bool is_alignment(uint64_t value)
 {
-    return value != 0 && (value & (value - 1)) == 0;
+    return value != 0 && value <= HM_LARGEST_SIZE && (value & (value - 1)) == 0;
 }
 
 bool hm_layout_add_type(HmLayout *layout, const HmType *type, GError **error)

@@ -1,6 +1,7 @@
 /* Tables in a file that the user names: an ELF file, or what `hitmap extract` saved. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "layout/build.h"
@@ -44,6 +45,14 @@ bool hm_layout_refuse_lto(const char *path, HmElfFile *file, GError **error)
 
 static HmLayout *open_saved(const char *path, GError **error)
 {
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > (off_t)HM_MOST_TABLE_MIB << 20) {
+        hm_fail(error, HM_ERROR_UNSUPPORTED,
+                "%s is larger than %d MiB, which is past hitmap's limit; name the types that you need to "
+                "hitmap extract",
+                path, HM_MOST_TABLE_MIB);
+        return NULL;
+    }
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, error))
         return NULL;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "layout/build.h"
 
 enum {
-    FORMAT_VERSION = 1,
     HEADER_SIZE = 16,
     RECORD_ALIGNMENT = 8,
     ADDRESS_SLOT_SIZE = 8
@@ -98,10 +98,10 @@ static bool read_section(HmElfFile *file, Elf_Scn *section, const GElf_Shdr *hea
         }
         if (left < HEADER_SIZE || memcmp(bytes, "HMAP", 4) != 0)
             return fail_damaged(file, name, at, error);
-        if (bytes[4] != FORMAT_VERSION)
+        if (bytes[4] != HM_TABLES_VERSION)
             return hm_fail(error, HM_ERROR_UNSUPPORTED,
                            "%s has layout tables of version %u, and this hitmap reads version %d", file->name,
-                           bytes[4], FORMAT_VERSION);
+                           bytes[4], HM_TABLES_VERSION);
 
         size_t size = hm_load_integer(bytes + 8, 4, big_endian);
         const Needs *needs = find_needs(bytes[5]);
@@ -129,6 +129,7 @@ static const char *section_name(HmElfFile *file, Elf_Scn *section, GElf_Shdr *he
 GArray *hm_table_records_read(HmElfFile *file, GError **error)
 {
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(HmTableRecord));
+    uint64_t room = (uint64_t)HM_MOST_TABLE_MIB << 20;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         const char *name = section_name(file, section, &header);
@@ -137,6 +138,13 @@ GArray *hm_table_records_read(HmElfFile *file, GError **error)
         /* A separate debug file lists the sections without their contents. */
         if (header.sh_type == SHT_NOBITS || header.sh_size == 0)
             continue;
+        if (header.sh_size > room) {
+            hm_fail(error, HM_ERROR_UNSUPPORTED,
+                    "%s has more than %d MiB of layout tables, which is past hitmap's limit", file->name,
+                    HM_MOST_TABLE_MIB);
+            return NULL;
+        }
+        room -= header.sh_size;
         if (!read_section(file, section, &header, name, records, error))
             return NULL;
     }

@@ -7,9 +7,11 @@
 #include "layout/spelling.h"
 
 enum {
-    /* Past either, a nested struct stays one leaf. Unions of unions would otherwise multiply without end. */
+    /* Past any of these, a nested struct stays one leaf. Unions of unions would otherwise multiply without
+     * end. */
     DEEPEST = 8,
     MOST_LEAVES = 1024,
+    MOST_MET = 16 * MOST_LEAVES,
 };
 
 static void clear_outline(void *outline)
@@ -51,19 +53,34 @@ HmOutline *hm_baseline_add(HmBaseline *baseline, const char *name, uint64_t size
     return &g_array_index(baseline->outlines, HmOutline, baseline->outlines->len - 1);
 }
 
+bool hm_outlines_are_equal(const HmOutline *a, const HmOutline *b)
+{
+    if (a->size != b->size || a->align != b->align || a->leaves->len != b->leaves->len)
+        return false;
+    for (guint i = 0; i < a->leaves->len; i++) {
+        const HmLeaf *x = &g_array_index(a->leaves, HmLeaf, i), *y = &g_array_index(b->leaves, HmLeaf, i);
+        if (!g_str_equal(x->name, y->name) || x->extent.offset != y->extent.offset ||
+            x->extent.size != y->extent.size || x->is_open != y->is_open)
+            return false;
+    }
+    return true;
+}
+
+/* `*met` counts the fields on the way, even those without bytes. */
 static void add_leaves(HmBaseline *baseline, GArray *leaves, const HmLayout *types, const HmType *type,
-                       const char *prefix, uint64_t start, int depth)
+                       const char *prefix, uint64_t start, int depth, guint *met)
 {
     for (guint i = 0; i < type->fields->len; i++) {
         const HmField *field = &g_array_index(type->fields, HmField, i);
         const HmType *inner = field->rank ? NULL : hm_layout_field_type(types, field);
+        ++*met;
         bool is_open = field->kind == HM_FIELD_FLEX;
         HmLeaf leaf = {prefix ? hm_keep_printf(baseline->strings, "%s.%s", prefix, field->name) : field->name,
                        {start + field->offset, is_open ? field->strides[0] : field->size},
                        is_open};
         if (inner && inner->fields->len && !hm_type_is_reserved(inner) && depth < DEEPEST &&
-            leaves->len < MOST_LEAVES)
-            add_leaves(baseline, leaves, types, inner, leaf.name, leaf.extent.offset, depth + 1);
+            leaves->len < MOST_LEAVES && *met < MOST_MET)
+            add_leaves(baseline, leaves, types, inner, leaf.name, leaf.extent.offset, depth + 1, met);
         else if (leaf.extent.size)
             g_array_append_val(leaves, leaf);
     }
@@ -78,7 +95,7 @@ static int compare_leaves(const void *left, const void *right)
 const HmOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *types, const HmType *type)
 {
     HmOutline *outline = hm_baseline_add(baseline, type->name, type->size, type->align);
-    add_leaves(baseline, outline->leaves, types, type, NULL, 0, 0);
+    add_leaves(baseline, outline->leaves, types, type, NULL, 0, 0, &(guint){0});
     g_array_sort(outline->leaves, compare_leaves);
     if (!outline->leaves->len && type->size)
         g_array_append_vals(outline->leaves, &(HmLeaf){"(all)", {0, type->size}, false}, 1);
@@ -115,7 +132,8 @@ bool hm_baseline_fill(HmBaseline *baseline, const HmSubject *subject, GError **e
     for (guint i = 0; i < types->len; i++)
         if (!baseline->patterns->len || g_hash_table_contains(selected, types->pdata[i]))
             hm_baseline_add_type(baseline, subject->types, types->pdata[i]);
-    return baseline->outlines->len ||
-           hm_fail(error, HM_ERROR_NOT_FOUND, "there are no types in %s to keep in a baseline",
-                   subject->title);
+    if (!baseline->outlines->len)
+        return hm_fail(error, HM_ERROR_NOT_FOUND, "there are no types in %s to keep in a baseline",
+                       subject->title);
+    return hm_baseline_check_printable(baseline, error);
 }

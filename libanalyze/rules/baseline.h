@@ -3,6 +3,10 @@
 
 #include "rules/check.h"
 
+enum {
+    HM_BASELINE_VERSION = 1
+};
+
 /* A field that has none of its own. One inside a nested struct has a path for its name. */
 typedef struct {
     const char *name;
@@ -31,7 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmBaseline, hm_baseline_free)
 
 void hm_baseline_add_pattern(HmBaseline *baseline, const char *pattern);
 
-/* Adds the subject's types that the patterns select. Fails for a pattern that selects none. */
+/* Adds the subject's types that the patterns select. Fails for a pattern that selects none, and for what a
+ * file could not hold. */
 bool hm_baseline_fill(HmBaseline *baseline, const HmSubject *subject, GError **error);
 
 /* Returns the new outline, which lasts until the next is added. */
@@ -41,6 +46,11 @@ const HmOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *type
 /* With `to_replace`, it takes an empty file, and passes over what is damaged after the first line. */
 HmBaseline *hm_baseline_read(const char *path, bool to_replace, GError **error);
 void hm_baseline_print(const HmBaseline *baseline, GString *out);
+
+/* Fails unless what is printed would read back the same. */
+bool hm_baseline_check_printable(const HmBaseline *baseline, GError **error);
+
+bool hm_outlines_are_equal(const HmOutline *a, const HmOutline *b);
 
 /* Adds a result for each of the baseline's types. With `accept`, those that changed count as waived. */
 void hm_check_baseline(HmCheck *check, const HmSubject *subject, const HmBaseline *baseline, bool accept);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "layout/build.h"
 #include "layout/nearest.h"
+#include "layout/spelling.h"
 #include "rules/baseline.h"
 
 enum {
@@ -151,19 +152,6 @@ static void compare_leaves(const Comparison *comparison, HmResult *result)
     result->note = note->len ? hm_keep(comparison->strings, g_strchomp(note->str)) : NULL;
 }
 
-static bool are_equal(const HmOutline *a, const HmOutline *b)
-{
-    if (a->size != b->size || a->align != b->align || a->leaves->len != b->leaves->len)
-        return false;
-    for (guint i = 0; i < a->leaves->len; i++) {
-        const HmLeaf *x = leaf_at(a, i), *y = leaf_at(b, i);
-        if (!g_str_equal(x->name, y->name) || x->extent.offset != y->extent.offset ||
-            x->extent.size != y->extent.size || x->is_open != y->is_open)
-            return false;
-    }
-    return true;
-}
-
 static void compare_outlines(HmCheck *check, const HmOutline *before, const HmOutline *after,
                              HmResult *result)
 {
@@ -192,7 +180,9 @@ void hm_check_baseline(HmCheck *check, const HmSubject *subject, const HmBaselin
     g_autoptr(HmBaseline) today = hm_baseline_new(baseline->line_size);
     for (guint i = 0, lost = 0; i < baseline->outlines->len; i++) {
         const HmOutline *before = &g_array_index(baseline->outlines, HmOutline, i);
-        const HmType *type = hm_layout_find_type(subject->types, before->name);
+        g_autofree char *tidied = hm_tidy_type(before->name);
+        const HmType *type =
+            hm_layout_find_type(subject->types, before->name) ?: hm_layout_find_type(subject->types, tidied);
         const HmOutline *after = type ? hm_baseline_add_type(today, subject->types, type) : NULL;
         HmResult result = {.kind = "baseline",
                            .summary = "No field moves to another line or gains a neighbour.",
@@ -204,7 +194,7 @@ void hm_check_baseline(HmCheck *check, const HmSubject *subject, const HmBaselin
                            .violations = g_array_new(FALSE, FALSE, sizeof(HmViolation))};
         if (!after)
             add_loss(check, subject, before->name, lost++ < MOST_HINTS, &result);
-        else if (!are_equal(before, after))
+        else if (!hm_outlines_are_equal(before, after))
             compare_outlines(check, before, after, &result);
         if (!result.violations->len)
             result.waiver = NULL;

@@ -4,14 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "layout/spelling.h"
 #include "rules/baseline.h"
 #include "rules/parse.h"
 #include "rules/text_file.h"
-
-enum {
-    VERSION = 1
-};
 
 static void print_outline(const HmOutline *outline, uint32_t line_size, GString *out)
 {
@@ -33,7 +28,7 @@ void hm_baseline_print(const HmBaseline *baseline, GString *out)
 {
     g_string_append_printf(
         out, "hitmap-baseline %d\n# To rewrite this file, add --accept to hitmap check.\nline-size %u\n",
-        VERSION, baseline->line_size);
+        HM_BASELINE_VERSION, baseline->line_size);
     for (guint i = 0; i < baseline->patterns->len; i++)
         g_string_append_printf(out, "keep %s\n", (const char *)baseline->patterns->pdata[i]);
     for (guint i = 0; i < baseline->outlines->len; i++)
@@ -54,10 +49,10 @@ typedef bool ReadLine(Reader *reader, char **parts, GError **error);
 static bool read_version(Reader *reader, char **parts, GError **error)
 {
     uint64_t version;
-    reader->has_begun = hm_parse_number(parts[1], &version, NULL) && version == VERSION;
-    return reader->has_begun ||
-           hm_fail(error, HM_ERROR_UNSUPPORTED,
-                   "this baseline has version %s, and this hitmap reads version %d", parts[1], VERSION);
+    reader->has_begun = hm_parse_number(parts[1], &version, NULL) && version == HM_BASELINE_VERSION;
+    return reader->has_begun || hm_fail(error, HM_ERROR_UNSUPPORTED,
+                                        "this baseline has version %s, and this hitmap reads version %d",
+                                        parts[1], HM_BASELINE_VERSION);
 }
 
 static bool read_line_size(Reader *reader, char **parts, GError **error)
@@ -76,8 +71,7 @@ static bool read_type(Reader *reader, char **parts, GError **error)
     uint64_t size, align;
     if (!hm_parse_number(parts[2], &size, error) || !hm_parse_alignment(parts[3], &align, error))
         return false;
-    g_autofree char *name = hm_tidy_type(parts[1]);
-    reader->outline = hm_baseline_add(reader->baseline, name, size, align);
+    reader->outline = hm_baseline_add(reader->baseline, parts[1], size, align);
     reader->outline->line = reader->line;
     return true;
 }
@@ -107,10 +101,10 @@ static const struct {
     ReadLine *read;
 } forms[] = {
     {"hitmap-baseline (\\d+)", read_version},
-    {"(.+?) : offset (\\d+) , size (\\d+)( , flexible)?", read_leaf},
-    {"type\\b (.+?) : size (\\d+) , align (\\d+)", read_type},
+    {"(.*?[^\\x20]) : offset (\\d+) , size (\\d+)( , flexible)?", read_leaf},
+    {"type\\b (.*?[^\\x20]) : size (\\d+) , align (\\d+)", read_type},
     {"line-size (\\d+)", read_line_size},
-    {"keep\\b (.+?)", read_pattern},
+    {"keep\\b (.*?[^\\x20])", read_pattern},
     {"end", read_end},
 };
 
@@ -119,8 +113,8 @@ static GPtrArray *compile_forms(void)
     GPtrArray *regexes = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         g_autoptr(GString) pattern = g_string_new(forms[i].pattern);
-        g_string_replace(pattern, " ", " *", 0);
-        g_string_append(pattern, "(?: +#.*)?$");
+        g_string_replace(pattern, " ", " *+", 0);
+        g_string_append(pattern, "(?: ++#.*)?$");
         g_ptr_array_add(regexes, g_regex_new(pattern->str, G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL));
     }
     return regexes;
@@ -137,16 +131,13 @@ static bool read_line(Reader *reader, const GPtrArray *regexes, const char *line
     }
     if (!reader->has_begun)
         return hm_fail(error, HM_ERROR_INVALID, "this is not a baseline, which begins: hitmap-baseline %d",
-                       VERSION);
+                       HM_BASELINE_VERSION);
     return hm_fail(error, HM_ERROR_INVALID,
                    "a baseline has no line such as '%.60s'; --accept writes the file anew", line);
 }
 
-HmBaseline *hm_baseline_read(const char *path, bool to_replace, GError **error)
+static HmBaseline *parse(char *const *lines, const char *path, bool to_replace, GError **error)
 {
-    g_auto(GStrv) lines = hm_text_file_lines(path, error);
-    if (!lines)
-        return NULL;
     g_autoptr(HmBaseline) baseline = hm_baseline_new(HM_CHECK_LINE_SIZE);
     g_autoptr(GPtrArray) regexes = compile_forms();
     Reader reader = {.baseline = baseline};
@@ -164,4 +155,29 @@ HmBaseline *hm_baseline_read(const char *path, bool to_replace, GError **error)
     hm_fail(error, HM_ERROR_INVALID, "%s %s; --accept writes it anew", path,
             baseline->outlines->len ? "was cut short: it lacks its last line, end" : "has no types");
     return NULL;
+}
+
+HmBaseline *hm_baseline_read(const char *path, bool to_replace, GError **error)
+{
+    g_auto(GStrv) lines = hm_text_file_lines(path, error);
+    return lines ? parse(lines, path, to_replace, error) : NULL;
+}
+
+bool hm_baseline_check_printable(const HmBaseline *baseline, GError **error)
+{
+    static const char name[] = "the new baseline";
+    g_autoptr(GString) text = g_string_new(NULL);
+    hm_baseline_print(baseline, text);
+    g_auto(GStrv) lines = hm_text_lines(text->str, name, error);
+    g_autoptr(HmBaseline) back = lines ? parse(lines, name, true, error) : NULL;
+    for (guint i = 0; back && i < baseline->outlines->len; i++) {
+        const HmOutline *outline = &g_array_index(baseline->outlines, HmOutline, i);
+        const HmOutline *read = i < back->outlines->len ? &g_array_index(back->outlines, HmOutline, i) : NULL;
+        if (!read || !g_str_equal(read->name, outline->name) || !hm_outlines_are_equal(read, outline))
+            return hm_fail(
+                error, HM_ERROR_UNSUPPORTED,
+                "a baseline cannot spell the type %s or one of its fields; choose the others with --type",
+                outline->name);
+    }
+    return back != NULL;
 }

@@ -11,7 +11,6 @@
 
 enum {
     MOST_VIOLATIONS = 5,
-    DEEPEST_NESTING = 8,
 };
 
 /* A name may also be that of one field, as Slot.xmin or slots.xmin. NULL is the whole program. */
@@ -34,20 +33,29 @@ static bool names_use(const char *name, const HmUse *use)
 }
 
 /* Whether an object of this type has bytes that the name covers. */
-static bool holds_named(const HmLayout *tables, const char *name, HmDataTransfers data, const char *type_name,
-                        int depth)
+static bool holds_named(const HmLayout *tables, const char *name, HmDataTransfers data, const char *type_name)
 {
-    const HmType *type = hm_layout_find_type(tables, type_name);
-    data.type = type_name;
-    bool found = is_named(name, &data);
-    for (size_t i = 0; type && !found && i < type->fields->len; i++) {
-        const HmField *field = &g_array_index(type->fields, HmField, i);
-        bool is_leaf = !field->type || !hm_layout_find_type(tables, field->type);
-        data.field = is_leaf ? field->name : NULL;
-        found = is_leaf ? is_named(name, &data)
-                        : depth < DEEPEST_NESTING && holds_named(tables, name, data, field->type, depth + 1);
+    /* Each type once, however many paths lead to it. */
+    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, (char *)type_name);
+    for (guint next = 0; next < waiting->len; next++) {
+        data.type = waiting->pdata[next];
+        data.field = NULL;
+        if (is_named(name, &data))
+            return true;
+        const HmType *type = hm_layout_find_type(tables, data.type);
+        for (size_t i = 0; type && i < type->fields->len; i++) {
+            const HmField *field = &g_array_index(type->fields, HmField, i);
+            const HmType *inner = hm_layout_find_type(tables, field->type);
+            data.field = field->name;
+            if (!inner && is_named(name, &data))
+                return true;
+            if (inner && g_hash_table_add(met, (void *)inner))
+                g_ptr_array_add(waiting, (char *)inner->name);
+        }
     }
-    return found;
+    return false;
 }
 
 static bool offer_object(const HmObserved *observed, const char *object, const char *type, HmNearest *nearest)
@@ -56,7 +64,7 @@ static bool offer_object(const HmObserved *observed, const char *object, const c
     hm_nearest_offer(nearest, type);
     g_auto(HmShape) shape = hm_shape_parse(type, 0);
     return holds_named(observed->tables, nearest->wanted,
-                       (HmDataTransfers){.object = object, .object_type = type}, shape.type, 0);
+                       (HmDataTransfers){.object = object, .object_type = type}, shape.type);
 }
 
 /* A type that no object is known to have would pass whatever the program did. */

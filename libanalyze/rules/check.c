@@ -5,7 +5,8 @@
 #include "rules/kinds.h"
 
 enum {
-    MOST_MISTAKES = 20 /* each one searches every name for the nearest */
+    MOST_MISTAKES = 20,  /* each one searches every name for the nearest */
+    MOST_RULES = 100000, /* in one file */
 };
 
 static void clear_result(void *result)
@@ -90,8 +91,20 @@ static void add_mistake(HmCheck *check, const char *file, unsigned line, const c
     g_array_append_val(check->mistakes, mistake);
 }
 
+static size_t count_rules(char *const *lines)
+{
+    size_t count = 0;
+    for (; *lines; lines++)
+        count += **lines && **lines != '#';
+    return count;
+}
+
 void hm_check_rules(HmCheck *check, const HmSubject *subject, const char *file, char *const *lines)
 {
+    if (count_rules(lines) > MOST_RULES) {
+        add_mistake(check, file, 0, hm_keep_printf(check->strings, "it has more than %d rules", MOST_RULES));
+        return;
+    }
     g_autoptr(GHashTable) assumptions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     HmRuleTrial trial = {.subject = subject, .strings = check->strings, .assumptions = assumptions};
     guint first = check->results->len, assumed = check->counts[HM_ASSUMED];

@@ -23,4 +23,4 @@ libanalyze_sources += files(
   'wording.c',
   'writers.c',
 )
-unit_tests += ['rules']
+unit_tests += ['limits', 'rules']

@@ -7,18 +7,22 @@
 #include "layout/build.h"
 #include "layout/nearest.h"
 
+enum {
+    MOST_WORDS = 1024 /* some rules try every pair of them */
+};
+
 static bool is_one_of(char character, const char *set)
 {
     return character && strchr(set, character);
 }
 
 /* A template's arguments can hold anything. A lone colon ends a group's name, and belongs to it. */
-static size_t name_length(const char *text)
+static size_t name_length(const char *text, const char *last_closer)
 {
     size_t length = 0;
     for (int depth = 0; text[length]; length++) {
         const char *at = text + length;
-        if (at[0] == '<' && at[1] != '=' && strchr(at, '>'))
+        if (at[0] == '<' && at[1] != '=' && at < last_closer)
             depth++;
         else if (depth > 0)
             depth -= at[0] == '>';
@@ -36,9 +40,12 @@ static size_t name_length(const char *text)
 static bool split_words(const char *text, GPtrArray *words, GError **error)
 {
     static const char *const keywords[] = {"struct", "union", "class", NULL};
+    const char *last_closer = strrchr(text, '>') ?: text;
     while (*(text += strspn(text, " ,")) && *text != '#') {
+        if (words->len == MOST_WORDS)
+            return hm_fail(error, HM_ERROR_INVALID, "a rule can have %d words at most", MOST_WORDS);
         bool is_string = *text == '"';
-        size_t length = is_string ? 1 + strcspn(text + 1, "\"") : strspn(text, "<>=") ?: name_length(text);
+        size_t length = is_string ? 1 + strcspn(text + 1, "\"") : strspn(text, "<>=") ?: name_length(text, last_closer);
         if (is_string && !text[length])
             return hm_fail(error, HM_ERROR_INVALID, "a quotation mark is not closed");
         g_autofree char *word = g_strndup(text, length);

@@ -6,45 +6,76 @@
 #include "base/error.h"
 
 enum {
-    MOST_MIB = 64,
     BYTE_ORDER_MARK = 0xfeff,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-/* In pieces, since the file may be a pipe or a device that never ends. */
+static const size_t most_bytes = (size_t)HM_MOST_TEXT_MIB << 20;
+
+/* In pieces, and no further than past the limit, since the file may be a pipe or a device that never ends. */
 static bool read_text(const char *path, GString *text, GError **error)
 {
     g_autoptr(FILE) file = fopen(path, "re");
     char piece[1 << 16];
-    for (size_t size; file && (size = fread(piece, 1, sizeof piece, file));) {
+    for (size_t size; file && text->len <= most_bytes && (size = fread(piece, 1, sizeof piece, file));) {
         if (memchr(piece, 0, size))
             return hm_fail(error, HM_ERROR_INVALID,
                            "%s is not UTF-8 text: it holds zero bytes, as UTF-16 does", path);
-        if (g_string_append_len(text, piece, size)->len > (size_t)MOST_MIB << 20)
-            return hm_fail(error, HM_ERROR_INVALID, "%s is larger than %d MiB", path, MOST_MIB);
+        g_string_append_len(text, piece, size);
     }
     return (file && !ferror(file)) || hm_fail_errno(error, "cannot read %s", path);
+}
+
+static char *plain_line(const char *start, size_t length)
+{
+    g_autofree char *valid = g_utf8_make_valid(start, length);
+    GString *line = g_string_sized_new(length);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        g_string_append_unichar(
+            line, g_unichar_isspace(character) || character == BYTE_ORDER_MARK ? ' ' : character);
+    }
+    return g_strstrip(g_string_free(line, FALSE));
+}
+
+static const char *next_line(const char *end)
+{
+    return end + (end[0] == '\r' && end[1] == '\n') + (*end != '\0');
+}
+
+static bool check_limits(const char *content, const char *path, GError **error)
+{
+    if (strlen(content) > most_bytes)
+        return hm_fail(error, HM_ERROR_INVALID, "%s is larger than %d MiB", path, HM_MOST_TEXT_MIB);
+    for (unsigned line = 1; *content; line++) {
+        size_t length = strcspn(content, "\r\n");
+        if (length > HM_LONGEST_TEXT_LINE)
+            return hm_fail(error, HM_ERROR_INVALID, "%s:%u: the line is longer than %d KiB", path, line,
+                           HM_LONGEST_TEXT_LINE >> 10);
+        if (line > HM_MOST_TEXT_LINES)
+            return hm_fail(error, HM_ERROR_INVALID, "%s has more than %d lines", path, HM_MOST_TEXT_LINES);
+        content = next_line(content + length);
+    }
+    return true;
+}
+
+char **hm_text_lines(const char *content, const char *path, GError **error)
+{
+    if (!check_limits(content, path, error))
+        return NULL;
+    GPtrArray *lines = g_ptr_array_new();
+    while (*content) {
+        size_t length = strcspn(content, "\r\n");
+        g_ptr_array_add(lines, plain_line(content, length));
+        content = next_line(content + length);
+    }
+    g_ptr_array_add(lines, NULL);
+    return (char **)g_ptr_array_free(lines, FALSE);
 }
 
 char **hm_text_file_lines(const char *path, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!read_text(path, text, error))
-        return NULL;
-    g_autofree char *valid = g_utf8_make_valid(text->str, text->len);
-    g_string_truncate(text, 0);
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (character == '\n' || (character == '\r' && at[1] != '\n'))
-            g_string_append_c(text, '\n');
-        else
-            g_string_append_unichar(
-                text, g_unichar_isspace(character) || character == BYTE_ORDER_MARK ? ' ' : character);
-    }
-    GPtrArray *lines = g_ptr_array_new();
-    for (char *rest = text->str; rest;)
-        g_ptr_array_add(lines, g_strstrip(g_strdup(strsep(&rest, "\n"))));
-    g_ptr_array_add(lines, NULL);
-    return (char **)g_ptr_array_free(lines, FALSE);
+    return read_text(path, text, error) ? hm_text_lines(text->str, path, error) : NULL;
 }
