@@ -21,4 +21,5 @@ test_api = executable(
 test('api', test_api, protocol: 'tap', suite: 'unit')
 
 subdir('aarch64')
+subdir('formats')
 subdir('layout')
