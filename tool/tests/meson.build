@@ -18,6 +18,8 @@ foreach name : tool_unit_tests
   test(name, program, protocol: 'tap', suite: 'unit')
 endforeach
 
+subdir('fuzz')
+
 # Most scenarios need every CPU, so they run alone and one at a time.
 pytest = find_program('pytest-3', 'pytest', required: false)
 if pytest.found()
