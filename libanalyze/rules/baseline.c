@@ -16,7 +16,7 @@ enum {
 
 static void clear_outline(void *outline)
 {
-    g_array_unref(((HmOutline *)outline)->leaves);
+    g_array_unref(((HmTypeOutline *)outline)->leaves);
 }
 
 HmBaseline *hm_baseline_new(uint32_t line_size)
@@ -25,7 +25,7 @@ HmBaseline *hm_baseline_new(uint32_t line_size)
     *baseline = (HmBaseline){.strings = g_string_chunk_new(4096),
                              .line_size = line_size,
                              .patterns = g_ptr_array_new_with_free_func(g_free),
-                             .outlines = g_array_new(FALSE, FALSE, sizeof(HmOutline))};
+                             .outlines = g_array_new(FALSE, FALSE, sizeof(HmTypeOutline))};
     g_array_set_clear_func(baseline->outlines, clear_outline);
     return baseline;
 }
@@ -45,15 +45,15 @@ void hm_baseline_add_pattern(HmBaseline *baseline, const char *pattern)
     g_ptr_array_add(baseline->patterns, hm_tidy_type(pattern));
 }
 
-HmOutline *hm_baseline_add(HmBaseline *baseline, const char *name, uint64_t size, uint64_t align)
+HmTypeOutline *hm_baseline_add(HmBaseline *baseline, const char *name, uint64_t size, uint64_t align)
 {
-    HmOutline outline = {hm_keep(baseline->strings, name), size, align,
-                         g_array_new(FALSE, FALSE, sizeof(HmLeaf)), 0};
+    HmTypeOutline outline = {hm_keep(baseline->strings, name), size, align,
+                             g_array_new(FALSE, FALSE, sizeof(HmLeaf)), 0};
     g_array_append_val(baseline->outlines, outline);
-    return &g_array_index(baseline->outlines, HmOutline, baseline->outlines->len - 1);
+    return &g_array_index(baseline->outlines, HmTypeOutline, baseline->outlines->len - 1);
 }
 
-bool hm_outlines_are_equal(const HmOutline *a, const HmOutline *b)
+bool hm_outlines_are_equal(const HmTypeOutline *a, const HmTypeOutline *b)
 {
     if (a->size != b->size || a->align != b->align || a->leaves->len != b->leaves->len)
         return false;
@@ -92,9 +92,9 @@ static int compare_leaves(const void *left, const void *right)
     return HM_ASCENDING(a->extent.offset, b->extent.offset) ?: strcmp(a->name, b->name);
 }
 
-const HmOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *types, const HmType *type)
+const HmTypeOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *types, const HmType *type)
 {
-    HmOutline *outline = hm_baseline_add(baseline, type->name, type->size, type->align);
+    HmTypeOutline *outline = hm_baseline_add(baseline, type->name, type->size, type->align);
     add_leaves(baseline, outline->leaves, types, type, NULL, 0, 0, &(guint){0});
     g_array_sort(outline->leaves, compare_leaves);
     if (!outline->leaves->len && type->size)

@@ -19,14 +19,14 @@ typedef struct {
     uint64_t size, align;
     GArray *leaves; /* HmLeaf, by offset */
     unsigned line;  /* in the file that it was read from */
-} HmOutline;
+} HmTypeOutline;
 
 typedef struct {
     GStringChunk *strings;
     const char *path; /* NULL unless it was read */
     uint32_t line_size;
     GPtrArray *patterns; /* of the names of the types that it keeps; none means all of the program's own */
-    GArray *outlines;    /* HmOutline */
+    GArray *outlines;    /* HmTypeOutline */
 } HmBaseline;
 
 HmBaseline *hm_baseline_new(uint32_t line_size);
@@ -40,8 +40,8 @@ void hm_baseline_add_pattern(HmBaseline *baseline, const char *pattern);
 bool hm_baseline_fill(HmBaseline *baseline, const HmSubject *subject, GError **error);
 
 /* Returns the new outline, which lasts until the next is added. */
-HmOutline *hm_baseline_add(HmBaseline *baseline, const char *name, uint64_t size, uint64_t align);
-const HmOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *types, const HmType *type);
+HmTypeOutline *hm_baseline_add(HmBaseline *baseline, const char *name, uint64_t size, uint64_t align);
+const HmTypeOutline *hm_baseline_add_type(HmBaseline *baseline, const HmLayout *types, const HmType *type);
 
 /* With `to_replace`, it takes an empty file, and passes over what is damaged after the first line. */
 HmBaseline *hm_baseline_read(const char *path, bool to_replace, GError **error);
@@ -50,7 +50,7 @@ void hm_baseline_print(const HmBaseline *baseline, GString *out);
 /* Fails unless what is printed would read back the same. */
 bool hm_baseline_check_printable(const HmBaseline *baseline, GError **error);
 
-bool hm_outlines_are_equal(const HmOutline *a, const HmOutline *b);
+bool hm_outlines_are_equal(const HmTypeOutline *a, const HmTypeOutline *b);
 
 /* Adds a result for each of the baseline's types. With `accept`, those that changed count as waived. */
 void hm_check_baseline(HmCheck *check, const HmSubject *subject, const HmBaseline *baseline, bool accept);

@@ -22,7 +22,7 @@ typedef enum {
 } Reach;
 
 typedef struct {
-    const HmOutline *outline;
+    const HmTypeOutline *outline;
     HmElementRun run;
     GHashTable *leaves; /* by name */
 } Side;
@@ -33,12 +33,12 @@ typedef struct {
     GStringChunk *strings;
 } Comparison;
 
-static const HmLeaf *leaf_at(const HmOutline *outline, guint index)
+static const HmLeaf *leaf_at(const HmTypeOutline *outline, guint index)
 {
     return &g_array_index(outline->leaves, HmLeaf, index);
 }
 
-static Side make_side(const HmOutline *outline)
+static Side make_side(const HmTypeOutline *outline)
 {
     Side side = {outline,
                  {outline->align, 0, MAX(outline->size, 1), HM_ANY_COUNT},
@@ -120,7 +120,7 @@ static const char *word_change(const Comparison *comparison, const HmLeaf *befor
 
 static void compare_leaves(const Comparison *comparison, HmResult *result)
 {
-    const HmOutline *outline = comparison->before.outline;
+    const HmTypeOutline *outline = comparison->before.outline;
     guint changed = 0;
     for (guint i = 0; i < outline->leaves->len; i++) {
         const HmLeaf *before = leaf_at(outline, i),
@@ -139,7 +139,7 @@ static void compare_leaves(const Comparison *comparison, HmResult *result)
     g_autoptr(GString) note = g_string_new(NULL);
     if (changed > MOST_VIOLATIONS)
         g_string_append_printf(note, "So it is with %u more of its fields. ", changed - MOST_VIOLATIONS);
-    const HmOutline *now = comparison->after.outline;
+    const HmTypeOutline *now = comparison->after.outline;
     if (now->size != outline->size || now->align != outline->align)
         g_string_append_printf(note,
                                "%s had size %" PRIu64 " and alignment %" PRIu64 ", and now has %" PRIu64
@@ -152,7 +152,7 @@ static void compare_leaves(const Comparison *comparison, HmResult *result)
     result->note = note->len ? hm_keep(comparison->strings, g_strchomp(note->str)) : NULL;
 }
 
-static void compare_outlines(HmCheck *check, const HmOutline *before, const HmOutline *after,
+static void compare_outlines(HmCheck *check, const HmTypeOutline *before, const HmTypeOutline *after,
                              HmResult *result)
 {
     Comparison comparison = {make_side(before), make_side(after), result->line_size, check->strings};
@@ -179,11 +179,11 @@ void hm_check_baseline(HmCheck *check, const HmSubject *subject, const HmBaselin
 {
     g_autoptr(HmBaseline) today = hm_baseline_new(baseline->line_size);
     for (guint i = 0, lost = 0; i < baseline->outlines->len; i++) {
-        const HmOutline *before = &g_array_index(baseline->outlines, HmOutline, i);
+        const HmTypeOutline *before = &g_array_index(baseline->outlines, HmTypeOutline, i);
         g_autofree char *tidied = hm_tidy_type(before->name);
         const HmType *type =
             hm_layout_find_type(subject->types, before->name) ?: hm_layout_find_type(subject->types, tidied);
-        const HmOutline *after = type ? hm_baseline_add_type(today, subject->types, type) : NULL;
+        const HmTypeOutline *after = type ? hm_baseline_add_type(today, subject->types, type) : NULL;
         HmResult result = {.kind = "baseline",
                            .summary = "No field moves to another line or gains a neighbour.",
                            .text = hm_keep_printf(check->strings, "baseline %s", before->name),

@@ -8,7 +8,7 @@
 #include "rules/parse.h"
 #include "rules/text_file.h"
 
-static void print_outline(const HmOutline *outline, uint32_t line_size, GString *out)
+static void print_outline(const HmTypeOutline *outline, uint32_t line_size, GString *out)
 {
     g_string_append_printf(out, "\ntype %s: size %" PRIu64 ", align %" PRIu64 "\n", outline->name,
                            outline->size, outline->align);
@@ -32,13 +32,13 @@ void hm_baseline_print(const HmBaseline *baseline, GString *out)
     for (guint i = 0; i < baseline->patterns->len; i++)
         g_string_append_printf(out, "keep %s\n", (const char *)baseline->patterns->pdata[i]);
     for (guint i = 0; i < baseline->outlines->len; i++)
-        print_outline(&g_array_index(baseline->outlines, HmOutline, i), baseline->line_size, out);
+        print_outline(&g_array_index(baseline->outlines, HmTypeOutline, i), baseline->line_size, out);
     g_string_append(out, "\nend\n");
 }
 
 typedef struct {
     HmBaseline *baseline;
-    HmOutline *outline; /* the last */
+    HmTypeOutline *outline; /* the last */
     unsigned line;
     bool has_begun, has_ended;
 } Reader;
@@ -171,8 +171,9 @@ bool hm_baseline_check_printable(const HmBaseline *baseline, GError **error)
     g_auto(GStrv) lines = hm_text_lines(text->str, name, error);
     g_autoptr(HmBaseline) back = lines ? parse(lines, name, true, error) : NULL;
     for (guint i = 0; back && i < baseline->outlines->len; i++) {
-        const HmOutline *outline = &g_array_index(baseline->outlines, HmOutline, i);
-        const HmOutline *read = i < back->outlines->len ? &g_array_index(back->outlines, HmOutline, i) : NULL;
+        const HmTypeOutline *outline = &g_array_index(baseline->outlines, HmTypeOutline, i);
+        const HmTypeOutline *read =
+            i < back->outlines->len ? &g_array_index(back->outlines, HmTypeOutline, i) : NULL;
         if (!read || !g_str_equal(read->name, outline->name) || !hm_outlines_are_equal(read, outline))
             return hm_fail(
                 error, HM_ERROR_UNSUPPORTED,

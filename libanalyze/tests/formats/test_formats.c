@@ -1,7 +1,6 @@
 /*
  * What hitmap wrote in each version of each format opens whole. The folder FORMAT-VERSION has the files,
- * which make.py made from sample.c and tables.h. Neither they nor what is pinned of them here may ever
- * change.
+ * which make.py made from sample.c and tables.h. The files never change.
  */
 #include <inttypes.h>
 
@@ -116,8 +115,8 @@ static void summarize_baseline(const char *path, GString *out, GError **error)
     g_assert_true(hm_baseline_fill(today, subject, NULL));
     g_string_append_printf(out, "lines of %u:", baseline->line_size);
     for (guint i = 0; i < MIN(baseline->outlines->len, today->outlines->len); i++) {
-        const HmOutline *outline = &g_array_index(baseline->outlines, HmOutline, i);
-        g_assert_true(hm_outlines_are_equal(outline, &g_array_index(today->outlines, HmOutline, i)));
+        const HmTypeOutline *outline = &g_array_index(baseline->outlines, HmTypeOutline, i);
+        g_assert_true(hm_outlines_are_equal(outline, &g_array_index(today->outlines, HmTypeOutline, i)));
         g_string_append_printf(out, " %s %u", outline->name, outline->leaves->len);
     }
 }
