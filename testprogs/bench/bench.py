@@ -26,6 +26,7 @@ Section = Callable[[argparse.Namespace, Path], bool]
 
 SECTIONS: dict[str, Section] = {
     "accuracy": accuracy.measure,
+    "paced": accuracy.measure_paced,
     "overhead": overhead.measure_cpu_bound,
     "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,

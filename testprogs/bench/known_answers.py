@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from build_tree import SHARING, Report, findings, profile
+from build_tree import SHARING, Report, Words, findings, profile
 
 LEVELS = ("O0", "O2")
 
@@ -43,5 +43,6 @@ def judge(report: Report, output: str) -> Outcome:
     return outcome
 
 
-def run(name: str, level: str, seconds: float, folder: Path) -> Outcome:
-    return judge(*profile(["--no-extract", *flags(name), "--", SHARING / f"{name}.{level}", seconds], folder))
+def run(name: str, level: str, seconds: float, folder: Path, more: Words = ()) -> Outcome:
+    command = [str(SHARING / f"{name}.{level}"), str(seconds)]
+    return judge(*profile(["--no-extract", *flags(name), *more, "--", *command], folder))
