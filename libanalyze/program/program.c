@@ -262,13 +262,17 @@ static void end_remapped_regions(HmProgram *program, const HmProcess *process, c
     for (uint64_t at = mapping->start;
          regions && (piece = hm_intervals_from(regions, at)) && piece->start < end;) {
         at = piece->end;
-        const HmMapping *old = hm_intervals_at(process->mappings, MAX(piece->start, mapping->start));
-        if (!old)
+        uint64_t first = MAX(piece->start, mapping->start);
+        const HmInterval *below = hm_intervals_from(process->mappings, first);
+        if (!below || below->start > first)
             continue;
+        const HmMapping *old = below->value;
         bool same_pages = piece->start < mapping->start + PAGE && end < piece->end + PAGE;
         if (!g_str_equal(old->path, mapping->path ?: "") || old->memory != memory ||
             (same_pages && old->flags == mapping->flags))
             hm_regions_end(regions, ((const HmRegion *)piece->value)->object.address);
+        else if (piece->start >= mapping->start + PAGE)
+            at = MAX(at, below->end); /* a heap that grows may hold thousands more, which all stay */
     }
 }
 
