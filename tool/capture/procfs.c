@@ -73,9 +73,14 @@ GArray *hm_proc_threads(uint32_t pid)
 GArray *hm_proc_family(const GArray *pids)
 {
     g_autoptr(GArray) all = numbered_entries("/proc");
-    g_autofree long *parents = g_new(long, all->len);
-    for (size_t i = 0; i < all->len; i++)
-        parents[i] = hm_proc_status(g_array_index(all, uint32_t, i), "PPid");
+    /* Each process's children are a chain of positions in `all`, counted from 1. */
+    g_autoptr(GHashTable) first_children = g_hash_table_new(NULL, NULL);
+    g_autofree uint32_t *siblings = g_new(uint32_t, all->len);
+    for (uint32_t i = all->len; i-- > 0;) {
+        void *parent = GUINT_TO_POINTER(hm_proc_status(g_array_index(all, uint32_t, i), "PPid"));
+        siblings[i] = GPOINTER_TO_UINT(g_hash_table_lookup(first_children, parent));
+        g_hash_table_insert(first_children, parent, GUINT_TO_POINTER(i + 1));
+    }
 
     GArray *family = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -83,11 +88,13 @@ GArray *hm_proc_family(const GArray *pids)
     for (size_t i = 0; i < pids->len; i++)
         if (g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(pids, uint32_t, i))))
             g_array_append_val(family, g_array_index(pids, uint32_t, i));
-    for (size_t next = 0; next < family->len; next++)
-        for (size_t i = 0; i < all->len; i++)
-            if (parents[i] == g_array_index(family, uint32_t, next) &&
-                g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(all, uint32_t, i))))
-                g_array_append_val(family, g_array_index(all, uint32_t, i));
+    for (size_t next = 0; next < family->len; next++) {
+        void *parent = GUINT_TO_POINTER(g_array_index(family, uint32_t, next));
+        for (uint32_t at = GPOINTER_TO_UINT(g_hash_table_lookup(first_children, parent)); at;
+             at = siblings[at - 1])
+            if (g_hash_table_add(seen, GUINT_TO_POINTER(g_array_index(all, uint32_t, at - 1))))
+                g_array_append_val(family, g_array_index(all, uint32_t, at - 1));
+    }
     return family;
 }
 
