@@ -1,5 +1,6 @@
 tool_unit_tests = [
   'aarch64_watch',
+  'forgetting',
   'heap_log',
   'pacing',
   'page',
