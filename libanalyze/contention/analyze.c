@@ -92,10 +92,10 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
         if (!hm_program_apply(program, event, error))
             return false;
         if (hm_program_inherited_mappings(program) > MOST_INHERITED_MAPPINGS)
-            return hm_fail(
-                error, HM_ERROR_UNSUPPORTED,
-                "%s has processes with more than %d mappings among them, which is past hitmap's limit",
-                hm_reader_name(pass->analysis->recording), MOST_INHERITED_MAPPINGS);
+            return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                           "%s has processes that inherited more than %d binaries and objects, which is past "
+                           "hitmap's limit",
+                           hm_reader_name(pass->analysis->recording), MOST_INHERITED_MAPPINGS);
     }
     pass->handler(event, process, pass->context);
     const HmAnalysisOptions *options = pass->analysis->options;
