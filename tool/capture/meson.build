@@ -33,6 +33,7 @@ capture_sources = files(
   'sampler.c',
   'signals.c',
   'sites.c',
+  'snapshot.c',
   'source.c',
   'suspects.c',
   'sysfs.c',

@@ -1,10 +1,8 @@
 #include "capture/tracker.h"
 
-#include <string.h>
-
-#include "base/order.h"
 #include "capture/perf.h"
 #include "capture/procfs.h"
+#include "capture/snapshot.h"
 #include "perf/events.h"
 
 /* Reading a process's mappings holds up its own mmap calls, so the pause grows while it finds nothing new. */
@@ -31,7 +29,7 @@ struct HmTracker {
     GHashTable *missed, *doubted; /* sets of pids, whose mappings are known to be wrong, and may be */
     GHashTable *grown;            /* pids to be doubted at `next_sweep` */
     GArray *gone;                 /* Task: found dead, though the record of that may be still to come */
-    bool lost;
+    bool lost, has_ever_lost;     /* records; the first since the last catching up */
     uint64_t next_catch_up, next_if_missed, next_sweep, pause;
 };
 
@@ -57,125 +55,6 @@ void hm_tracker_free(HmTracker *tracker)
     g_free(tracker);
 }
 
-static void add_mapping(HmTracker *tracker, uint32_t pid, const HmMappingEvent *mapping)
-{
-    HmEvent event = {.kind = HM_EVENT_MAPPING, .pid = pid, .mapping = *mapping};
-    hm_binaries_identify(tracker->binaries, pid, &event.mapping);
-    hm_journal_add(tracker->journal, &event);
-}
-
-typedef struct {
-    HmTracker *tracker;
-    uint32_t pid;
-    GArray *markers; /* HmRegionMarker */
-    GArray *others;  /* HmMappingEvent */
-    GStringChunk *paths;
-    uint64_t end; /* of the last mapping so far */
-} Snapshot;
-
-/* All anonymous shared memory has one path. An overlay's files have other numbers in /proc than in records.
- */
-static bool shows_other_bytes(const HmMapping *known, const HmMappingEvent *mapping)
-{
-    return mapping->flags & HM_MAPPING_SHARED &&
-           ((known->device == mapping->device && known->inode != mapping->inode) ||
-            known->start - known->offset != mapping->start - mapping->offset);
-}
-
-/* Recording a mapping again would read as its memory having been replaced. */
-static bool is_known(const HmProcess *process, const HmMappingEvent *mapping)
-{
-    uint64_t at = mapping->start;
-    for (const HmInterval *piece; at < mapping->start + mapping->size; at = piece->end) {
-        piece = hm_intervals_from(process->mappings, at);
-        const HmMapping *known = piece && piece->start <= at ? piece->value : NULL;
-        /* A file gains " (deleted)", and anonymous memory can be given a name. */
-        if (!known || known->flags != mapping->flags || shows_other_bytes(known, mapping) ||
-            (mapping->inode ? !*known->path || !g_str_has_prefix(mapping->path, known->path)
-                            : *known->path == '/'))
-            return false;
-    }
-    return true;
-}
-
-static void collect_mapping(const HmMappingEvent *mapping, void *context)
-{
-    Snapshot *snapshot = context;
-    HmProgram *program = snapshot->tracker->journal->program;
-    HmProcess *process = hm_program_process(program, snapshot->pid);
-    if (hm_program_keeps_only_the_present(program) && snapshot->end < mapping->start)
-        hm_program_unmap(program, process, snapshot->end, mapping->start);
-    snapshot->end = MAX(snapshot->end, mapping->start + mapping->size);
-    if (is_known(process, mapping))
-        return;
-    HmRegionMarker marker;
-    if (hm_region_marker_parse(mapping->path, &marker))
-        g_array_append_val(snapshot->markers, marker);
-    HmMappingEvent kept = *mapping;
-    kept.path = g_string_chunk_insert(snapshot->paths, mapping->path);
-    g_array_append_val(snapshot->others, kept);
-}
-
-static int compare_markers(const void *a, const void *b)
-{
-    return HM_ASCENDING(((const HmRegionMarker *)a)->stamp, ((const HmRegionMarker *)b)->stamp);
-}
-
-/* Returns how many mappings were new. */
-static size_t read_mappings(HmTracker *tracker, uint32_t pid)
-{
-    g_autoptr(GArray) markers = g_array_new(FALSE, FALSE, sizeof(HmRegionMarker));
-    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(HmMappingEvent));
-    g_autoptr(GStringChunk) paths = g_string_chunk_new(4096);
-    hm_proc_mappings(pid, collect_mapping, &(Snapshot){tracker, pid, markers, others, paths, 0});
-
-    /* Symbols are looked up in order of loading, so the executable must come first. */
-    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
-    g_autofree char *executable = g_file_read_link(link, NULL);
-    for (int later = 0; later <= 1; later++)
-        for (size_t i = 0; i < others->len; i++) {
-            const HmMappingEvent *mapping = &g_array_index(others, HmMappingEvent, i);
-            if ((g_strcmp0(mapping->path, executable) != 0) == later)
-                add_mapping(tracker, pid, mapping);
-        }
-
-    g_array_sort(markers, compare_markers);
-    HmEventSink sink = hm_journal_sink(tracker->journal);
-    for (size_t i = 0; i < markers->len; i++)
-        hm_emit_marker(&sink, pid, &g_array_index(markers, HmRegionMarker, i));
-    HmProcess *process = hm_program_live_process(tracker->journal->program, pid);
-    if (process)
-        process->checked_mappings = hm_intervals_count(process->mappings);
-    return others->len;
-}
-
-/* The addresses of the regions that the process's markers declare, as a set. */
-static HmMap *marked_regions(const HmProcess *process)
-{
-    HmMap *addresses = hm_map_new(1, NULL);
-    HmRegionMarker marker;
-    for (const HmInterval *piece = process ? hm_intervals_from(process->mappings, 0) : NULL; piece;
-         piece = hm_intervals_from(process->mappings, piece->end))
-        if (hm_region_marker_parse(((const HmMapping *)piece->value)->path, &marker) && !marker.end)
-            hm_map_get(addresses, (HmKey){0, marker.address});
-    return addresses;
-}
-
-/* The marker of a region's end is there only for a moment. The one of its beginning goes with it. */
-static void read_mappings_and_ends(HmTracker *tracker, uint32_t pid)
-{
-    const HmProgram *program = tracker->journal->program;
-    HmMap *before = marked_regions(hm_program_live_process(program, pid));
-    read_mappings(tracker, pid);
-    HmMap *after = marked_regions(hm_map_size(before) ? hm_program_live_process(program, pid) : NULL);
-    HmEventSink sink = hm_journal_sink(tracker->journal);
-    for (size_t i = 0; i < hm_map_size(before); i++)
-        if (!hm_map_find(after, hm_map_key(before, i)))
-            hm_emit_marker(&sink, pid, &(HmRegionMarker){.end = true, .address = hm_map_key(before, i).low});
-    hm_map_free(before);
-    hm_map_free(after);
-}
-
 void hm_tracker_adopt(HmTracker *tracker, uint32_t pid)
 {
     g_autoptr(GArray) threads = hm_proc_threads(pid);
@@ -186,7 +65,7 @@ void hm_tracker_adopt(HmTracker *tracker, uint32_t pid)
         hm_journal_add(tracker->journal,
                        &(HmEvent){.kind = HM_EVENT_TASK_NAME, .pid = pid, .tid = tid, .text = name});
     }
-    read_mappings_and_ends(tracker, pid);
+    hm_snapshot_mappings_and_ends(tracker->journal, tracker->binaries, pid);
 }
 
 void hm_tracker_missed(HmTracker *tracker, uint32_t pid)
@@ -240,7 +119,8 @@ static size_t read_again(HmTracker *tracker, GHashTable *pids, uint64_t deadline
             continue;
         uint64_t before = hm_own_cpu_time();
         if (process) {
-            found += read_mappings(tracker, process->pid);
+            found += (tracker->has_ever_lost ? hm_snapshot_mappings_and_ends : hm_snapshot_mappings)(
+                tracker->journal, tracker->binaries, process->pid);
             process->next_check = tracker->journal->now + PAUSE_PER_PROCESS * (hm_own_cpu_time() - before);
         }
         g_hash_table_iter_remove(&each);
@@ -297,6 +177,6 @@ void hm_tracker_add(HmTracker *tracker, const HmRecord *record)
     if (news.type == PERF_RECORD_MMAP2) {
         check_growth(tracker, news.pid);
     } else if (news.type == PERF_RECORD_LOST) {
-        tracker->lost = true;
+        tracker->lost = tracker->has_ever_lost = true;
     }
 }

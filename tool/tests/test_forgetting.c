@@ -1,5 +1,6 @@
 /* What the recorder lets go of, with this process as the one that is followed. */
 #include <fcntl.h>
+#include <hitmap/layout.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,6 +85,23 @@ static void an_exit_whose_record_was_lost_is_found(void)
     g_assert_false(hm_tracker_next_lost_exit(recorder.tracker, &record));
 }
 
+static void a_regions_end_whose_record_was_lost_is_found(void)
+{
+    static long ended[8], lasting[8];
+    HITMAP_REGION("ended", long, ended, 8);
+    HITMAP_REGION("lasting", long, lasting, 8);
+    g_auto(Recorder) recorder = start();
+    const HmProgram *program = recorder.journal->program;
+    const HmIntervals *regions =
+        hm_program_regions(program, hm_program_live_process(program, getpid())->memory);
+    g_assert_nonnull(hm_intervals_at(regions, (uintptr_t)ended));
+    HITMAP_REGION_END(ended);
+    hm_tracker_add(recorder.tracker, &(HmRecord){.type = PERF_RECORD_LOST, .lost = 1});
+    catch_up_later(&recorder);
+    g_assert_null(hm_intervals_at(regions, (uintptr_t)ended));
+    g_assert_nonnull(hm_intervals_at(regions, (uintptr_t)lasting));
+}
+
 static void log_stack(HmOrigins *origins, uint32_t pid, uint64_t key)
 {
     hm_origins_add(origins, &(HmLogRecord){.kind = HM_LOG_STACK,
@@ -122,6 +140,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(mappings_that_are_gone_are_dropped_once_there_are_many);
     ADD_TEST(an_exit_whose_record_was_lost_is_found);
+    ADD_TEST(a_regions_end_whose_record_was_lost_is_found);
     ADD_TEST(an_allocations_stack_lasts_while_a_fork_of_its_process_does);
     return g_test_run();
 }

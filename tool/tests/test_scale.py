@@ -14,7 +14,8 @@ from build_tree import findings, words
 from scale import SWARM
 from support import PROGRAMS, assert_refused, compile_c, patiently, require_watchpoints, wait_for
 
-SIZES = ["threads=2000", "processes=500", "mappings=100000"]
+# With the least seconds. In two, each of the processes is replaced.
+SIZES = [("threads=2000", 0), ("processes=500", 2), ("mappings=100000", 0)]
 LITTLE_LOCKED, USUAL_LOCKED = 64 << 10, 8 << 20
 
 
@@ -72,17 +73,17 @@ def start_swarm(spawn, home, *sizes):
 
 
 @pytest.mark.parametrize("locked", [LITTLE_LOCKED, USUAL_LOCKED])
-@pytest.mark.parametrize("size", SIZES)
-def test_launched(home, size, locked):
+@pytest.mark.parametrize("size, least", SIZES)
+def test_launched(home, size, least, locked):
     options = limited(home, locked=locked)
-    patiently(lambda seconds: has_planted_line(report_of(options, "--", "./swarm", seconds, size)))
+    patiently(lambda seconds: has_planted_line(report_of(options, "--", "./swarm", least + seconds, size)))
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_attached(home, spawn, size):
+@pytest.mark.parametrize("size, least", SIZES)
+def test_attached(home, spawn, size, least):
     target = start_swarm(spawn, home, size)
     for options in limited(home, 1024, LITTLE_LOCKED), limited(home, 524288):
-        patiently(lambda seconds: has_planted_line(report_of(options, "-p", target.pid, "--duration", seconds)))
+        patiently(lambda seconds: has_planted_line(report_of(options, "-p", target.pid, "--duration", least + seconds)))
     assert target.poll() is None
 
 
