@@ -105,5 +105,5 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
     print(f"  {'':31} {'record':31}report")
     met = [measure_growth(name, attached, folder) for name in GROWTHS for attached in (False, True)
            if options.only in name and not (attached and name == "seconds")]
-    met += [measure_creep(flags, folder) for flags in ([], ["--heap"]) if options.only in "churn"]
+    met += [measure_creep(flags.split(), folder) for flags in ("", "--heap") if options.only in "churn"]
     return all(met)
