@@ -72,6 +72,25 @@ Elf_Scn *hm_elf_file_section(const HmElfFile *file, const char *suffix, GElf_Shd
     return NULL;
 }
 
+bool hm_elf_next_symbol(const HmElfFile *file, HmElfSymbolCursor *cursor)
+{
+    while (!gelf_getsym(cursor->data, cursor->next++, &cursor->symbol)) {
+        cursor->section = elf_nextscn(file->elf, cursor->section);
+        if (!cursor->section)
+            return false;
+        bool is_table = gelf_getshdr(cursor->section, &cursor->header) &&
+                        (cursor->header.sh_type == SHT_SYMTAB || cursor->header.sh_type == SHT_DYNSYM);
+        cursor->data = is_table ? elf_getdata(cursor->section, NULL) : NULL;
+        cursor->next = 0;
+    }
+    return true;
+}
+
+const char *hm_elf_symbol_name(const HmElfFile *file, const HmElfSymbolCursor *cursor)
+{
+    return elf_strptr(file->elf, cursor->header.sh_link, cursor->symbol.st_name);
+}
+
 static char *hexadecimal(const uint8_t *bytes, size_t size)
 {
     GString *text = g_string_new(NULL);

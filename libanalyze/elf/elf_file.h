@@ -41,3 +41,17 @@ char *hm_elf_build_id(HmElfFile *file);
 /* Whether its bytes have changed since it was opened, so that more of them would not fit those already read.
  */
 bool hm_elf_file_was_overwritten(const HmElfFile *file);
+
+/* A place in the static and the dynamic symbol table. Starts as zeros. */
+typedef struct {
+    GElf_Sym symbol;
+    Elf_Scn *section;
+    GElf_Shdr header;
+    Elf_Data *data;
+    int next;
+} HmElfSymbolCursor;
+
+bool hm_elf_next_symbol(const HmElfFile *file, HmElfSymbolCursor *cursor);
+
+/* NULL if it cannot be read. */
+const char *hm_elf_symbol_name(const HmElfFile *file, const HmElfSymbolCursor *cursor);

@@ -10,23 +10,16 @@ static const GElf_Phdr *segment(const HmImage *image, size_t index)
     return &g_array_index(image->segments, GElf_Phdr, index);
 }
 
-static HmSymbols *read_symbols(Elf *elf, unsigned type)
+static HmSymbols *read_symbols(const HmElfFile *file, unsigned type)
 {
     HmSymbols *symbols = hm_symbols_new();
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+    for (HmElfSymbolCursor at = {0}; hm_elf_next_symbol(file, &at);) {
+        if (GELF_ST_TYPE(at.symbol.st_info) != type || at.symbol.st_shndx == SHN_UNDEF || !at.symbol.st_size)
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-            if (GELF_ST_TYPE(symbol.st_info) != type || symbol.st_shndx == SHN_UNDEF || !symbol.st_size)
-                continue;
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            /* A name with a version after it is in the dynamic table too, without one. */
-            if (name && *name && !strchr(name, '@'))
-                hm_symbols_add(symbols, name, symbol.st_value, symbol.st_size);
-        }
+        const char *name = hm_elf_symbol_name(file, &at);
+        /* A name with a version after it is in the dynamic table too, without one. */
+        if (name && *name && !strchr(name, '@'))
+            hm_symbols_add(symbols, name, at.symbol.st_value, at.symbol.st_size);
     }
     return symbols;
 }
@@ -47,7 +40,7 @@ HmImage *hm_image_new(HmElfFile *file)
         }
     }
     image->build_id = hm_elf_build_id(file) ?: g_strdup("");
-    image->objects = read_symbols(file->elf, STT_OBJECT);
+    image->objects = read_symbols(file, STT_OBJECT);
     image->go_table = hm_go_table_open(file);
     return image;
 }
@@ -136,7 +129,7 @@ const HmSymbols *hm_image_functions(HmImage *image)
         return image->functions;
     if (hm_elf_file_was_overwritten(image->file))
         return image->functions = hm_symbols_new();
-    image->functions = read_symbols(image->file->elf, STT_FUNC);
+    image->functions = read_symbols(image->file, STT_FUNC);
     if (image->go_table)
         hm_go_table_add_functions(image->go_table, image->functions);
     const GElf_Phdr *index = hm_image_segment(image, PT_GNU_EH_FRAME);

@@ -73,17 +73,10 @@ static bool sections_fit(const HmElfFile *file, uint64_t left)
 /* Any number of symbols can point into one long name, and each gets a copy. */
 static bool symbol_names_fit(const HmElfFile *file, uint64_t left)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-            const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-            if (!name || !spend(&left, strlen(name)))
-                return false;
-        }
+    for (HmElfSymbolCursor at = {0}; hm_elf_next_symbol(file, &at);) {
+        const char *name = hm_elf_symbol_name(file, &at);
+        if (!name || !spend(&left, strlen(name)))
+            return false;
     }
     return true;
 }
