@@ -23,18 +23,39 @@ typedef struct {
     bool is_alive;
     uid_t user;
     char root[sizeof "/proc/4294967295/root"];
-    bool has_other_root;
+    bool sees_other_files; /* than we do at some path */
 } Process;
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool differs_from_ours(uint32_t pid, const char *entry)
+{
+    g_autofree char *its_path = g_strdup_printf("/proc/%u/%s", pid, entry);
+    g_autofree char *our_path = g_strconcat("/proc/self/", entry, NULL);
+    struct stat its, ours;
+    return stat(its_path, &its) == 0 && stat(our_path, &ours) == 0 && !is_same_file(&its, &ours);
+}
 
 static Process look_at(uint32_t pid)
 {
-    Process process = {.pid = pid, .user = (uid_t)hm_proc_status(pid, "Uid")};
+    Process process = {.pid = pid,
+                       .user = (uid_t)hm_proc_status(pid, "Uid"),
+                       .sees_other_files =
+                           differs_from_ours(pid, "root") || differs_from_ours(pid, "ns/mnt")};
     g_snprintf(process.root, sizeof process.root, "/proc/%u/root", pid);
-    struct stat its, ours;
-    process.is_alive = stat(process.root, &its) == 0;
-    process.has_other_root =
-        process.is_alive && (stat("/", &ours) < 0 || its.st_dev != ours.st_dev || its.st_ino != ours.st_ino);
+    process.is_alive = access(process.root, F_OK) == 0;
     return process;
+}
+
+/* A service with a private /tmp still runs this machine's own binaries. */
+static HmElfFile *open_found(const Process *process, const HmFound *found, const char *path, GError **error)
+{
+    g_autoptr(HmFound) ours = process->sees_other_files ? hm_find_file("/", path) : NULL;
+    bool is_ours = !process->sees_other_files || (ours && is_same_file(&ours->status, &found->status));
+    return hm_found_open(found, path, is_ours ? NULL : process->root, error);
 }
 
 static HmFound *find(const Process *process, const HmMappingEvent *mapping, int way)
@@ -93,8 +114,7 @@ HmElfFile *hm_mapped_file_open(uint32_t pid, const HmMappingEvent *mapping, uint
             continue;
 
         g_autoptr(GError) error = NULL;
-        g_autoptr(HmElfFile) file =
-            hm_found_open(found, mapping->path, process.has_other_root ? process.root : NULL, &error);
+        g_autoptr(HmElfFile) file = open_found(&process, found, mapping->path, &error);
         if (file && ((same_inode && !has_changed_since(found, mapped_at)) ||
                      holds_mapped_code(file->fd, pid, mapping)))
             return g_steal_pointer(&file);
@@ -112,5 +132,5 @@ HmElfFile *hm_executable_open(uint32_t pid)
     g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
     g_autofree char *name = g_file_read_link(link, NULL);
     g_autoptr(HmFound) found = name ? hm_find_file(NULL, link) : NULL;
-    return found ? hm_found_open(found, name, process.has_other_root ? process.root : NULL, NULL) : NULL;
+    return found ? open_found(&process, found, name, NULL) : NULL;
 }

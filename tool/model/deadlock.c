@@ -154,26 +154,12 @@ static void report(const char *headline, const GArray *stuck, const GArray *all,
     hm_journal_note(reader->journal, "%s", text->str);
 }
 
-static void seek_arena(const HmMappingEvent *mapping, void *found)
-{
-    *(bool *)found |= g_str_has_prefix(mapping->path, "/memfd:" HM_ARENA_NAME);
-}
-
-/* The ids are from memory that the program can write, and may have passed to strangers besides. */
-static bool is_modelled(const Waiter *thread)
-{
-    bool has_arena = false;
-    if (hm_proc_status(thread->tid, "Tgid") == thread->pid)
-        hm_proc_mappings(thread->tid, seek_arena, &has_arena);
-    return has_arena;
-}
-
 /* Those that were forked from the others go too, or they would wait for ever on what those held. */
 static void kill_all(const GArray *threads)
 {
     for (size_t i = 0; i < threads->len; i++) {
         const Waiter *thread = &g_array_index(threads, Waiter, i);
-        if (is_modelled(thread))
+        if (hm_proc_status(thread->tid, "Tgid") == thread->pid && hm_task_has_arena(thread->tid))
             kill(thread->pid, SIGKILL);
     }
 }

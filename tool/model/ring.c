@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/pointers.h"
+#include "capture/procfs.h"
 
 enum {
     EVENT_WORDS = 2048,
@@ -88,6 +89,18 @@ static void extend_stack(HmRingReader *reader, const HmProcess *process)
     }
 }
 
+static void seek_arena(const HmMappingEvent *mapping, void *found)
+{
+    *(bool *)found |= g_str_has_prefix(mapping->path, "/memfd:" HM_ARENA_NAME);
+}
+
+bool hm_task_has_arena(uint32_t tid)
+{
+    bool found = false;
+    hm_proc_mappings(tid, seek_arena, &found);
+    return found;
+}
+
 static void read_pointers(HmRingReader *reader, HmProcess *process)
 {
     if (process)
@@ -97,6 +110,8 @@ static void read_pointers(HmRingReader *reader, HmProcess *process)
 static void welcome(HmRingReader *reader, uint32_t pid)
 {
     reader->programs++;
+    if (!hm_task_has_arena(pid))
+        return;
     hm_tracker_adopt(reader->tracker, pid);
     extend_stack(reader, hm_program_process(reader->journal->program, pid));
 }

@@ -30,3 +30,6 @@ void hm_ring_reader_hang_up(HmRingReader *reader);
 
 /* The id of the call that returns to `address` in a process; 0 for the address 0. */
 uint32_t hm_ring_reader_code(const HmRingReader *reader, const HmProcess *process, uint64_t address);
+
+/* An id from the arena may be a stranger's, since the program can write there. */
+bool hm_task_has_arena(uint32_t tid);

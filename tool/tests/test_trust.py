@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 import postgres
-from build_tree import HITMAP, words
+from build_tree import HITMAP, SOURCE, words
+from model_support import require_model
 from steering import assert_ends_well, other_user, require_namespaces, start, steered, tell, wait_until_named
 from support import PROGRAMS, compile_c, hitmap, json_report, require_perf, wait_for
 from windows import state_of
@@ -161,18 +162,19 @@ def test_what_takes_a_mapped_files_place_is_not_read(bait, tripwire, spawn, fold
     assert not was_read()
 
 
-def test_a_path_in_a_container_is_not_looked_up_outside_it(spawn):
+@pytest.mark.parametrize("has_its_own", [False, True])
+def test_a_containers_debug_file_is_sought_inside_it(has_its_own, spawn, home):
     require_namespaces()
     os.mkdir("bin")
     split_off_dwarf()
-    was_read = watch_reads(shutil.move("program.debug", "bin"))
+    was_read = watch_reads(shutil.copy("program.debug", "bin"))
     os.mkdir("root")
-    script = "mount --rbind / root; exec chroot root sh -c 'cd $0; mount -t tmpfs none bin; cp program bin; " \
-             "exec bin/program' $PWD"
+    script = f"""set -e; mount --rbind / root; cd root; pivot_root . .{home}/root; cd {home}
+                 mount -t tmpfs none bin; cp program {"program.debug" * has_its_own} bin; exec bin/program"""
     target, _ = start(spawn, "unshare", "--mount", "sh", "-c", script)
     recorder = attach(spawn, target)
     wait_until_named()
-    assert "asker" not in finish(recorder, target) and not was_read()
+    assert ("genuine.asker" in finish(recorder, target)) == has_its_own and not was_read()
 
 
 class Elf:
@@ -265,3 +267,26 @@ def test_its_names_and_its_command_line_reach_no_terminal(spawn):
     assert "]0;x" in text.stdout and len(json_report()["command"]) < 20_000
     for shown in text.stdout, text.stderr, recorder.stderr.read(), Path("report").read_text():
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", shown)
+
+
+@pytest.fixture
+def scribbler():
+    return compile_c("scribbler", "-I", SOURCE / "tool", "-I", SOURCE / "libanalyze", PROGRAMS / "scribbler.c")
+
+
+def test_wild_records_in_the_heap_log_leave_a_whole_recording(scribbler):
+    done = hitmap("record", "--heap", scribbler, "heap")
+    assert done.returncode == 0 and json_report()["complete"], done.stderr
+
+
+def test_the_models_arena_gets_no_stranger_read_or_killed(scribbler, spawn):
+    require_model()
+    stranger = spawn(shutil.copy(shutil.which("sleep"), "./stranger"), 600)
+    wait_for(lambda: state_of(stranger.pid) == "S")
+    was_read = watch_reads("stranger")
+    recorder = spawn(HITMAP, "record", "--source", "model", "--heap", "env", scribbler, "model", stranger.pid,
+                     stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert any("Deadlock" in row for row in recorder.stderr)
+    assert "wrote over the model's memory" in recorder.communicate(timeout=60)[1]
+    assert recorder.returncode == 0 and not json_report()["complete"]
+    assert stranger.poll() is None and not was_read()

@@ -29,8 +29,8 @@ enum {
 };
 
 typedef struct {
-    _Alignas(64) uint32_t futex;
-    _Atomic uint32_t asker, adder;
+    _Alignas(64) _Atomic uint32_t adder; /* the futex word; always even */
+    _Alignas(8) _Atomic uint32_t asker;
 } Arena;
 
 static Arena genuine;
@@ -46,9 +46,9 @@ static void *work(void *is_adder)
 {
     for (Arena *line; (line = current.line); workers[is_adder != NULL].batches++) {
         for (int i = 0; i < BATCH; i++)
-            atomic_fetch_add(is_adder ? &line->adder : &line->asker, 1);
+            atomic_fetch_add(is_adder ? &line->adder : &line->asker, 2);
         for (int i = 0; i < BATCH / 8 && !is_adder; i++)
-            syscall(SYS_futex, &line->futex, FUTEX_WAIT_PRIVATE, 1, NULL, NULL, 0);
+            syscall(SYS_futex, &line->adder, FUTEX_WAIT_PRIVATE, 1, NULL, NULL, 0);
         free(strdup("something for --heap to log"));
     }
     return NULL;
@@ -109,8 +109,8 @@ int main(int count, char **arguments)
     current.line = NULL;
     for (int i = 0; i < 2; i++)
         pthread_join(workers[i].thread, NULL);
-    puts(genuine.asker == (uint32_t)(workers[0].batches * BATCH) &&
-                 genuine.adder == (uint32_t)(workers[1].batches * BATCH)
+    puts(genuine.asker == (uint32_t)(workers[0].batches * BATCH * 2) &&
+                 genuine.adder == (uint32_t)(workers[1].batches * BATCH * 2)
              ? "all counted"
              : "some lost");
     return 0;
