@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -21,8 +20,8 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 @functools.cache
-def steered(*flags):
-    return compile_c(Path(tempfile.mkdtemp(dir=built_programs().name)) / "steered", "-g", PROGRAMS / "steered.c", *flags)
+def steered():
+    return compile_c(Path(built_programs().name) / "steered", "-g", PROGRAMS / "steered.c")
 
 
 @functools.cache

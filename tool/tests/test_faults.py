@@ -14,7 +14,7 @@ from build_tree import HITMAP, SHARING, findings, words
 from steering import WAYS, assert_ends_well, launch, recording_by, start, steered, tell, wait_until_named
 from support import (PROGRAMS, assert_refused, compile_c, hitmap, json_report, patiently, require_perf,
                      require_watchpoints, wait_for)
-from windows import armed_times, guardian_of, is_armed, signal_in_window, state_of, stop_in_window
+from windows import LIBC, armed_times, guardian_of, is_armed, signal_in_window, state_of, stop_in_window
 
 NEIGHBOURS = SHARING / "atomic_neighbours.O2"
 
@@ -74,6 +74,9 @@ def test_a_launched_command_outlives_a_killed_hitmap(spawn, folder):
     recorder.kill()
     recorder.communicate("go\n")
     wait_for((folder / "finished").exists)
+
+
+PTRACE_ATTACH, PTRACE_DETACH = 16, 17
 
 
 @pytest.fixture
@@ -169,6 +172,17 @@ def test_a_launched_program_ends_well_whatever_becomes_of_hitmap(way, number, sp
     assert_ends_well(recorder)
     if number == signal.SIGSTOP:
         assert_finishes(recorder)
+
+
+def test_a_model_program_does_not_wait_for_a_recorder_that_a_debugger_holds(spawn):
+    recorder, _ = launch(spawn, "model")
+    if LIBC.ptrace(PTRACE_ATTACH, recorder.pid, None, None) < 0:
+        pytest.skip("ptrace is refused")
+    os.waitpid(recorder.pid, 0)
+    wait_for(lambda: tell(recorder, "calls") > 100_000)  # far more than the trace's ring holds
+    assert_ends_well(recorder)
+    LIBC.ptrace(PTRACE_DETACH, recorder.pid, None, None)
+    assert recorder.wait(60) == 0 and "hitmap was stopped" in " ".join(json_report()["notes"])
 
 
 @pytest.mark.parametrize("way", WAYS)
