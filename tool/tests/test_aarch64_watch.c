@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/sites.h"
+#include "isa/nearest.h"
 #include "tests/aarch64/binutils.h"
 #include "tests/facts.h"
 #include "tests/scene.h"
@@ -227,7 +228,7 @@ static void a_pair_uses_both_of_its_words(void)
 
 static void a_trap_on_a_watch_that_is_only_near_proves_nothing_of_it(void)
 {
-    g_assert_cmpstr(verdict_on(LOOP("ldr x2, [x0, 56]; ldp q0, q1, [x0, 0]; ", R(56, 8), R(0, 32)),
+    g_assert_cmpstr(verdict_on(LOOP("ldr x2, [x0, 56]; ldp q0, q1, [x0]", R(56, 8), R(0, 32)),
                                LOOP("str x2, [x0, 40]", W(40, 8))),
                     ==, "false");
     g_assert_cmpstr(verdict_on(LOOP("ldr x2, [x0]; ldp x2, x3, [x0, 8]", R(0, 8), R(8, 16)),
@@ -255,6 +256,34 @@ static void retries_do_not_make_a_rare_update_a_busy_one(void)
     Loop first = {"str x2, [x0]; " UPDATE("x1"), {W(0, 8), LLSC(16)}, 40};
     Loop second = {"str x2, [x0, 8]; " UPDATE("x1"), {W(8, 8), LLSC(16)}, 40};
     g_assert_cmpstr(verdict_on(first, second), ==, "false");
+}
+
+static void a_watch_that_is_spent_on_its_neighbours_traps_ends_the_evidence(void)
+{
+    Assembled code = assemble("stp x2, x3, [x0, 8]");
+    HmSite site;
+    g_assert_true(hm_isa_aarch64.decode(&(HmCodeBytes){code.bytes, code.size, 0, true}, HM_STOP_TRAP, &site));
+    const HmWatchEvent watches[] = {{1, 0, SCENE_LINE, 8, HM_READ | HM_WRITE, 2}, {1, 1, SCENE_LINE + 16, 8, HM_WRITE, 16}};
+    HmTrapReport near = {&site, 0, &(HmRegisters){{SCENE_LINE}}, watches, 2, 0};
+    HmTrapTally tally = {0};
+    HmAccess accesses[HM_MAX_WATCHES];
+    g_assert_cmphex(hm_share_out_trap(&tally, &near, accesses), ==, 1 << 1);
+    g_assert_cmphex(hm_share_out_trap(&tally, &near, accesses), ==, 1 << 1);
+    near.slot = 1;
+    for (int i = 0; i < 2; i++)
+        g_assert_cmphex(hm_share_out_trap(&tally, &near, accesses), ==, 0);
+}
+
+static void an_access_that_two_watches_report_counts_once_for_each(void)
+{
+    HmSite site = {1, {{.size = 8, .flags = HM_WRITE, .base = 0, .index = HM_NO_REGISTER}}};
+    const HmWatchEvent watches[] = {{1, 0, SCENE_LINE, 8, HM_READ | HM_WRITE, 16}, {1, 1, SCENE_LINE, 8, HM_WRITE, 16}};
+    HmTrapTally tally = {0};
+    HmAccess accesses[HM_MAX_WATCHES];
+    for (uint32_t i = 0; i < 4; i++) {
+        HmTrapReport each = {&site, 0, &(HmRegisters){{SCENE_LINE}}, watches, 2, i % 2};
+        g_assert_cmphex(hm_share_out_trap(&tally, &each, accesses), ==, i % 2 ? 0 : 3);
+    }
 }
 
 static void a_vector_of_unknown_length_gives_no_verdict(void)
@@ -298,6 +327,17 @@ static void a_leafs_caller_has_its_stores_probed(void)
     g_assert_cmphex(instructions[0], ==, code + 16);
 }
 
+static void a_load_that_the_pmu_sampled_gets_its_width(void)
+{
+    g_auto(Recorder) recorder = start_recorder();
+    uint64_t code = load(&recorder, 1, "casalh w0, w1, [x2]");
+    HmLocation at = hm_images_locate(recorder.images, hm_program_process(recorder.journal->program, 1), code);
+    HmAccess access = {.flags = HM_READ};
+    hm_images_explain_access(recorder.images, &at, false, &access);
+    g_assert_cmpuint(access.size, ==, 2);
+    g_assert_cmphex(access.flags, ==, HM_READ | HM_WRITE | HM_ATOMIC);
+}
+
 int main(int argc, char **argv)
 {
     require_binutils();
@@ -308,8 +348,11 @@ int main(int argc, char **argv)
     ADD_TEST(exclusive_updates_get_their_verdicts);
     ADD_TEST(what_a_stuck_thread_does_next_is_not_taken_for_unused);
     ADD_TEST(retries_do_not_make_a_rare_update_a_busy_one);
+    ADD_TEST(a_watch_that_is_spent_on_its_neighbours_traps_ends_the_evidence);
+    ADD_TEST(an_access_that_two_watches_report_counts_once_for_each);
     ADD_TEST(a_vector_of_unknown_length_gives_no_verdict);
     ADD_TEST(callers_are_found_through_the_link_register);
     ADD_TEST(a_leafs_caller_has_its_stores_probed);
+    ADD_TEST(a_load_that_the_pmu_sampled_gets_its_width);
     return g_test_run();
 }
