@@ -251,8 +251,11 @@ static void read_other(const Line *line, HmInstruction *does)
                                                            .base = HM_STOP_ADDRESS,
                                                            .index = HM_NO_REGISTER};
     if (is(line, "dc") && g_str_has_suffix(first, "zva"))
-        does->accesses[does->access_count++] = (HmOperand){
-            .size = 64, .flags = HM_WRITE, .base = general(line->words[1]), .index = HM_NO_REGISTER};
+        does->accesses[does->access_count++] =
+            (HmOperand){.size = 64,
+                        .flags = HM_WRITE | (bit_of(line, 1) ? 0 : HM_UNPLACED),
+                        .base = general(line->words[1]),
+                        .index = HM_NO_REGISTER};
 }
 
 static Reading read_text(const Line *line)
