@@ -258,8 +258,7 @@ static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmT
     bool is_retry = watch->is_stuck && access->flags & HM_EXCLUSIVE;
     if (faithful)
         add_exposure(thread, is_retry);
-    /* A stuck thread touches nothing else, so only a watch that stays silent afterwards has shown anything.
-     */
+    /* A stuck thread touches nothing else, so only a watch that stays silent has shown anything. */
     watch->is_stuck |= (access->flags & HM_EXCLUSIVE) != 0;
     thread->was_stuck |= watch->is_stuck;
     if (thread->was_stuck)

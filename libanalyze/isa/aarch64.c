@@ -205,7 +205,7 @@ static const HmA64Group groups[] = {
     {0xffe0001f, 0xd4000001, calls_system}, /* svc */
     {0xfffff01f, 0xd503201f, is_hint},
     {0xfffff0df, 0xd503309f, is_barrier},              /* dsb, dmb */
-    {0xfffff3ff, 0xd503323f, is_barrier}, /* dsb with nXS */
+    {0xfffff3ff, 0xd503323f, is_barrier},              /* dsb with nXS */
     {0xffffffe0, 0xd50b7420, zeroes_block},            /* dc zva */
     {0xffffffe0, 0xd50b7480, zeroes_block},            /* dc gzva */
     {0xffe00000, 0xd5200000, hm_a64_writes_result},    /* mrs, sysl */

@@ -56,8 +56,7 @@ const HmOperand *hm_site_explain_trap(const HmSite *site, uint64_t stop_address,
         }
     }
 
-    /* Without an operand it is a call or jump through memory, which reads, unless the watch says otherwise.
-     */
+    /* Without an operand it is a call or jump through memory, which reads if the watch allows. */
     uint32_t direction = watch->flags & HM_READ ? HM_READ : HM_WRITE;
     *access =
         (HmAccess){.address = watch->address,

@@ -25,8 +25,7 @@ bool hm_sites_explain_sample(HmSites *sites, const HmRecord *record, HmSampleEve
 void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAccesses *stores,
                                   uint64_t instructions[HM_MAX_ACCESSES]);
 
-/* `fired` is one of the aim's. Returns a bit for each slot of its thread that gets a trap, with its access.
- */
+/* `fired` is one of the aim's. Returns a bit for each of its thread's slots that gets an access. */
 uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmAim *aim,
                                const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES]);
 

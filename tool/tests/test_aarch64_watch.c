@@ -263,7 +263,8 @@ static void a_watch_that_is_spent_on_its_neighbours_traps_ends_the_evidence(void
     Assembled code = assemble("stp x2, x3, [x0, 8]");
     HmSite site;
     g_assert_true(hm_isa_aarch64.decode(&(HmCodeBytes){code.bytes, code.size, 0, true}, HM_STOP_TRAP, &site));
-    const HmWatchEvent watches[] = {{1, 0, SCENE_LINE, 8, HM_READ | HM_WRITE, 2}, {1, 1, SCENE_LINE + 16, 8, HM_WRITE, 16}};
+    const HmWatchEvent watches[] = {{1, 0, SCENE_LINE, 8, HM_READ | HM_WRITE, 2},
+                                    {1, 1, SCENE_LINE + 16, 8, HM_WRITE, 16}};
     HmTrapReport near = {&site, 0, &(HmRegisters){{SCENE_LINE}}, watches, 2, 0};
     HmTrapTally tally = {0};
     HmAccess accesses[HM_MAX_WATCHES];
@@ -277,7 +278,8 @@ static void a_watch_that_is_spent_on_its_neighbours_traps_ends_the_evidence(void
 static void an_access_that_two_watches_report_counts_once_for_each(void)
 {
     HmSite site = {1, {{.size = 8, .flags = HM_WRITE, .base = 0, .index = HM_NO_REGISTER}}};
-    const HmWatchEvent watches[] = {{1, 0, SCENE_LINE, 8, HM_READ | HM_WRITE, 16}, {1, 1, SCENE_LINE, 8, HM_WRITE, 16}};
+    const HmWatchEvent watches[] = {{1, 0, SCENE_LINE, 8, HM_READ | HM_WRITE, 16},
+                                    {1, 1, SCENE_LINE, 8, HM_WRITE, 16}};
     HmTrapTally tally = {0};
     HmAccess accesses[HM_MAX_WATCHES];
     for (uint32_t i = 0; i < 4; i++) {

@@ -5,9 +5,8 @@
 #include "tests/site_text.h"
 
 /* The atomics that gcc and clang call by default, which choose their instructions at run time. */
-#define OUTLINED(lse, exclusive)                                                                             \
-    "bti c; adrp x16, 0; ldrb w16, [x16, 1]; cbz w16, 1f; " lse "; ret; 1: mov x16, x0; 0: " exclusive "; "  \
-                                                                                                       "ret"
+#define OUTLINED(lse, llsc)                                                                                  \
+    "adrp x16, 0; ldrb w16, [x16, 1]; cbz w16, 1f;" lse "; ret; 1: nop; 0:" llsc "; ret"
 
 /* Up to x9, register n holds n * 0x1000. */
 static HmRegisters usual_registers(void)
