@@ -4,6 +4,9 @@ bin_to_prefix = '.'
 foreach part : get_option('bindir').split('/')
   bin_to_prefix += part in ['', '.'] ? '' : '/..'
 endforeach
+if get_option('bindir').startswith('/')
+  bin_to_prefix = get_option('prefix')
+endif
 library_folders = configuration_data()
 library_folders.set_quoted('HM_LIBRARY_FOLDER', bin_to_prefix / library_folder)
 library_folders.set_quoted('HM_INSTALLED_LIBRARY_FOLDER', get_option('prefix') / library_folder)
