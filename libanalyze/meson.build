@@ -26,7 +26,12 @@ subdir('whatif')
 libanalyze_dependencies = [glib, json_c, libdw, libelf, libiberty, libm, public_headers, zlib, zstd, zydis]
 
 libanalyze = declare_dependency(
-  link_with: static_library('analyze', libanalyze_sources, dependencies: libanalyze_dependencies),
+  link_with: static_library(
+    'analyze',
+    libanalyze_sources,
+    dependencies: libanalyze_dependencies,
+    gnu_symbol_visibility: 'hidden',
+  ),
   include_directories: '.',
   dependencies: libanalyze_dependencies,
 )
