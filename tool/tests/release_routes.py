@@ -1,5 +1,6 @@
 """Each way to get hitmap, from source to a verdict. It builds three times, so only `./dev test release` runs it."""
 
+import re
 import shutil
 
 import pytest
@@ -80,6 +81,14 @@ def installed(request, tmp_path_factory):
 @pytest.mark.parametrize("assert_works", [assert_watch_works, assert_heap_works, assert_model_works])
 def test_it_profiles_with_its_source_and_build_folder_gone(installed, assert_works):
     assert_works(installed)
+
+
+def test_each_verb_has_its_manual_page_and_completes(installed):
+    require("lowdown")
+    verbs = re.findall(r"^  (\w+) ", shell(installed.file("hitmap"), "--help"), re.MULTILINE)
+    pages = {path.name.partition(".")[0] for path in installed.prefix.glob("share/man/man1/*.1*")}
+    assert "run" in verbs and pages == {"hitmap", *(f"hitmap-{verb}" for verb in verbs)}
+    assert (installed.prefix / "share/bash-completion/completions/hitmap").is_file()
 
 
 def test_the_example_builds_and_runs(installed):
