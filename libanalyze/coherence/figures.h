@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const char *object, *object_type; /* a binding and its elements' type, or a symbol */
     const char *type, *field;         /* innermost */
+    const char *within;               /* as in HmName */
     uint64_t transfers;
 } HmDataTransfers;
 

@@ -27,9 +27,9 @@ static uint32_t add_entry(HmLedger *ledger, const HmName *name)
 {
     GStringChunk *strings = ledger->profile->strings;
     GArray *data = ledger->profile->model->data;
-    HmDataTransfers entry = {name->object, name->object_type, name->type, name->field, 0};
-    const char *field =
-        hm_keep_printf(strings, "%s %s.%s", name->object_type ?: "", name->type ?: "", name->field ?: "");
+    HmDataTransfers entry = {name->object, name->object_type, name->type, name->field, name->within, 0};
+    const char *field = hm_keep_printf(strings, "%s %s %s.%s", name->object_type ?: "", name->within ?: "",
+                                       name->type ?: "", name->field ?: "");
     uint32_t *known = hm_map_get(ledger->named, (HmKey){(uintptr_t)name->object, (uintptr_t)field});
     return *known = *known ?: g_array_append_val(data, entry)->len;
 }

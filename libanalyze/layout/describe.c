@@ -192,13 +192,22 @@ static char *name_bit_fields(const Speller *speller, const HmType *type, Trail *
     return count > 1 ? g_strdup_printf("{%s}", names->str) : g_strdup(names->str);
 }
 
+static void enter_type(HmFieldPath *out, const HmType *type, bool is_outermost)
+{
+    if (!is_outermost) {
+        g_autofree char *around = out->within;
+        out->within = around ? g_strjoin("\n", around, out->type, NULL) : g_strdup(out->type);
+    }
+    replace(&out->type, type->name);
+}
+
 static void spell_fields(Speller *speller, const HmType *type, uint64_t end, Trail *trail)
 {
     const HmLayout *layout = speller->search->layout;
     HmFieldPath *out = speller->out;
     for (unsigned i = 0; i < trail->length; i++) {
         const HmField *field = trail->fields[i];
-        replace(&out->type, type->name);
+        enter_type(out, type, i == 0);
         g_free(out->field);
         out->field =
             field->kind == HM_FIELD_BITS ? name_bit_fields(speller, type, trail) : g_strdup(field->name);
@@ -215,7 +224,7 @@ static void spell_fields(Speller *speller, const HmType *type, uint64_t end, Tra
             replace(&out->element, speller->path->str);
     }
     if (trail->in_hole && type) {
-        replace(&out->type, type->name);
+        enter_type(out, type, trail->length == 0);
         replace(&out->field, NULL);
     }
 }
@@ -273,6 +282,7 @@ void hm_field_path_clear(HmFieldPath *path)
     g_free(path->path);
     g_free(path->element);
     g_free(path->type);
+    g_free(path->within);
     g_free(path->field);
     g_free(path->array);
     g_free(path->array_type);

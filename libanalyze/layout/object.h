@@ -48,6 +48,7 @@ typedef struct {
     char *path;
     char *element;        /* the path down to the innermost array element that has a table, else the object */
     char *type;           /* the innermost type that has a table, else the object's type */
+    char *within;         /* the tabled types around that one, outermost first, one to a line; NULL if none */
     char *field;          /* that type's field, without indices; NULL if none */
     uint64_t start, size; /* the leaf's extent, from the object's start; it always holds the offset */
     bool is_guess;        /* the offset lies past the object's known end */

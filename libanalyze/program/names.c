@@ -18,6 +18,7 @@ static void name_field(const HmLayout *layout, const HmObject *object, uint64_t 
         .path = hm_keep(strings, first.path),
         .element = hm_keep(strings, first.element),
         .type = hm_keep(strings, first.type),
+        .within = hm_keep(strings, first.within),
         .field = hm_keep(strings, first.field),
         .object_address = object->address,
         .object_size = hm_layout_object_size(layout, object),

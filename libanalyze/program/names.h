@@ -19,6 +19,7 @@ typedef struct {
     const char *last_path;                /* when the access spans several fields, the last of them */
     const char *element;                  /* "slots[1]" */
     const char *type;                     /* "ProcSlot" */
+    const char *within;                   /* the types around that one, one to a line */
     const char *field;                    /* "xmin" */
     uint64_t object_address, object_size; /* the size is 0 for a mapping */
 

@@ -22,14 +22,15 @@ static bool is_named(const char *name, const HmDataTransfers *data)
         if (!*rest || (*rest == '.' && g_strcmp0(rest + 1, data->field) == 0))
             return true;
     }
-    return !name;
+    g_auto(GStrv) around = g_strsplit(data->within ?: "", "\n", -1);
+    return !name || g_strv_contains((const char *const *)around, name);
 }
 
 static bool names_use(const char *name, const HmUse *use)
 {
     const HmName *own = &use->name;
-    return is_named(name, &(HmDataTransfers){own->object, own->object_type, own->type, own->field, 0}) ||
-           g_strcmp0(name, own->array_type) == 0;
+    return is_named(name,
+                    &(HmDataTransfers){own->object, own->object_type, own->type, own->field, own->within, 0});
 }
 
 /* Whether an object of this type has bytes that the name covers. */

@@ -44,11 +44,21 @@ static json_object *describe_silent_stores(const void *element)
     );
 }
 
+static json_object *describe_types(const char *one_to_a_line)
+{
+    json_object *list = json_object_new_array();
+    g_auto(GStrv) types = g_strsplit(one_to_a_line ?: "", "\n", -1);
+    for (char **type = types; *type; type++)
+        json_object_array_add(list, hm_json_text(*type));
+    return list;
+}
+
 static json_object *describe_data(const void *element)
 {
     const HmDataTransfers *data = element;
     return HM_JSON_OBJECT(
         {"object", hm_json_text(data->object)},
+        {"within", describe_types(data->within)},
         {"type", hm_json_text(data->type)},
         {"field", hm_json_text(data->field)},
         {"transfers", hm_json_count(data->transfers)},

@@ -232,6 +232,15 @@ def test_budgets():
     assert check("no-false-sharing Counters").returncode == 0
 
 
+def test_a_budget_covers_the_types_nested_in_its_type():
+    data = relaid("children")["model"]["data"]
+    made = {tuple(entry["within"]): entry["transfers"] for entry in data if entry["object"] == "family"}
+    on_twins, on_cousin = made["Family", "Twins"], made[("Family",)]
+    assert min(on_twins, on_cousin) > 100
+    assert check("no-false-sharing Twins").returncode == 1
+    assert check(f"transfers Twins == {on_twins}\ntransfers Cell == {on_twins + on_cousin}").returncode == 0
+
+
 def test_a_budget_on_a_symbol_needs_no_table():
     relaid("counters")
     assert check("no-false-sharing plain").returncode == 1

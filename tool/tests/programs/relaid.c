@@ -48,6 +48,16 @@ typedef struct {
     volatile long a, b;
 } Pair;
 
+typedef struct {
+    Cell first, second;
+} Twins;
+
+typedef struct {
+    Twins twins;
+    ON_A_LINE Cell cousin;
+} Family;
+
+static Family family;
 static Ring ring ON_A_LINE;
 static Entry entries[16] ON_A_LINE;
 static Table table ON_A_LINE;
@@ -69,6 +79,9 @@ HITMAP_LAYOUT(Ring, head, tail, buffer);
 HITMAP_LAYOUT(Cell, value);
 HITMAP_LAYOUT(Table, count, HITMAP_ARRAY(cells, Cell), bare);
 HITMAP_LAYOUT(Pair, a, b);
+HITMAP_LAYOUT(Twins, HITMAP_NESTED(first, Cell), HITMAP_NESTED(second, Cell));
+HITMAP_LAYOUT(Family, HITMAP_NESTED(twins, Twins), HITMAP_NESTED(cousin, Cell));
+HITMAP_GLOBAL(family, Family);
 HITMAP_GLOBAL(ring, Ring);
 HITMAP_GLOBAL(entries, Entry);
 HITMAP_GLOBAL(table, Table);
@@ -96,12 +109,14 @@ LOOP(counters, plain[me]++)
 LOOP(one_hot, me ? plain[4 + round % 4] : plain[3]++)
 LOOP(one_counter, __atomic_fetch_add(&ring.head, 1, __ATOMIC_RELAXED))
 LOOP(pairs, placed.pairs[me].a++)
+LOOP(children, (me == 0 ? &family.twins.first : me == 1 ? &family.twins.second : &family.cousin)->value++)
 // clang-format on
 
 int main(int argc, char **argv)
 {
-    static const Case cases[] = {CASE(ends),    CASE(lookups),     CASE(nested), CASE(bare), CASE(counters),
-                                 CASE(one_hot), CASE(one_counter), CASE(pairs),  {0}};
+    static const Case cases[] = {
+        CASE(ends),    CASE(lookups),     CASE(nested), CASE(bare),     CASE(counters),
+        CASE(one_hot), CASE(one_counter), CASE(pairs),  CASE(children), {0}};
     HITMAP_REGION("pairs", Pair, placed.pairs, 2);
     return run_case(cases, argc, argv);
 }
