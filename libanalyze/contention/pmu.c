@@ -292,10 +292,13 @@ static void sum_up(Pmu *pmu)
     totals->loads = profile->memory->counts[HM_COUNT_LOADS];
     totals->stores = profile->memory->counts[HM_COUNT_STORES];
     totals->hitm = hm_memory_hitm(profile->memory);
-    if (!pmu->transfers && totals->loads < FEW_LOADS)
+    bool few_loads = !pmu->transfers && totals->loads < FEW_LOADS;
+    bool no_levels = totals->loads && profile->memory->levels[HM_LEVEL_UNKNOWN] == totals->loads;
+    totals->inconclusive = few_loads || no_levels;
+    if (few_loads)
         hm_profile_note(
             profile, "There are too few sampled loads to rule anything out. Record a longer or busier run.");
-    if (totals->loads && profile->memory->levels[HM_LEVEL_UNKNOWN] == totals->loads)
+    if (no_levels)
         hm_profile_note(profile,
                         "No sampled load says where its data came from, so this event cannot show a HITM.");
     if (hm_memory_peer(profile->memory))

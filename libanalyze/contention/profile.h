@@ -147,6 +147,7 @@ typedef struct {
     uint32_t cleared_lines;  /* watched, and found uncontended */
     uint32_t lines_in_turns; /* of those, shared and written at different times */
     double contended_share;
+    bool inconclusive; /* contention could have gone unseen, and a note says why */
     uint64_t loads, stores, hitm;
 } HmTotals;
 

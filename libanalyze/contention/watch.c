@@ -99,20 +99,24 @@ static void note_limits(HmProfile *profile)
         FEW_SAMPLES = 100,
         SELDOM = 4, /* one time in so many */
     };
-    if (profile->totals.samples < FEW_SAMPLES)
+    HmTotals *totals = &profile->totals;
+    bool few_samples = totals->samples < FEW_SAMPLES;
+    bool seldom_parallel = totals->parallel_samples * SELDOM < totals->samples;
+    totals->inconclusive = few_samples || (totals->threads > 1 && seldom_parallel);
+    if (few_samples)
         hm_profile_note(profile,
                         "There are too few samples to rule anything out. Record a longer or busier run.");
-    else if (profile->totals.threads == 1)
+    else if (totals->threads == 1)
         hm_profile_note(profile, "Only one thread was seen running, and it takes two to contend.");
-    else if (profile->totals.cpus == 1)
+    else if (totals->cpus == 1)
         hm_profile_note(profile,
                         "Every sample is from one CPU. Threads contend only when they run on several.");
-    else if (profile->totals.parallel_samples * SELDOM < profile->totals.samples)
+    else if (seldom_parallel)
         hm_profile_note(
             profile,
             "The program ran on two CPUs at once for only %.0f%% of its time. If other work kept its "
             "threads apart, that hid their contention: record again on a quieter machine.",
-            100.0 * (double)profile->totals.parallel_samples / (double)profile->totals.samples);
+            100.0 * (double)totals->parallel_samples / (double)totals->samples);
 }
 
 bool hm_analyze_watch(HmAnalysis *analysis, GError **error)

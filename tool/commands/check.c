@@ -126,8 +126,12 @@ static int run(Flags *flags, char **files, GError **error)
         }
         return HM_EXIT_BAD_INPUT;
     }
-    render(check, &(HmRenderOptions){.colour = hm_wants_colour(output->fd), .everything = flags->everything},
-           text);
+    /* A first baseline has nothing to be compared with, and saving it has been announced. */
+    bool is_only_saved = flags->accept && !check->results->len && render == hm_render_check_text;
+    if (!is_only_saved)
+        render(check,
+               &(HmRenderOptions){.colour = hm_wants_colour(output->fd), .everything = flags->everything},
+               text);
     if (!hm_output_write(output, text, error))
         return HM_EXIT_BAD_INPUT;
     return check->counts[HM_BROKEN] ? HM_EXIT_VIOLATION : HM_EXIT_OK;

@@ -1,6 +1,7 @@
 #include "commands/input.h"
 
 #include "base/error.h"
+#include "commands/commands.h"
 #include "layout/given.h"
 
 void hm_layout_flags_init(HmLayoutFlags *flags)
@@ -115,4 +116,21 @@ void hm_input_flags_clear(HmInputFlags *flags)
     g_string_chunk_free(flags->strings);
     g_array_unref(flags->placements);
     hm_claim_flags_clear(&flags->types);
+}
+
+const char *hm_recording_named(const char *verb, char **words, GError **error)
+{
+    if (g_strv_length(words) <= 1)
+        return words[0] ?: HM_DEFAULT_RECORDING;
+    hm_fail(error, HM_ERROR_INVALID, "%s takes one recording, and %s is a second", verb, words[1]);
+    return NULL;
+}
+
+HmReader *hm_recording_open(const char *path, GError **error)
+{
+    if (!g_str_equal(path, HM_DEFAULT_RECORDING) || g_file_test(path, G_FILE_TEST_EXISTS))
+        return hm_reader_open(path, error);
+    hm_fail(error, HM_ERROR_NOT_FOUND,
+            "there is no %s here; name a recording, or make one with hitmap record", path);
+    return NULL;
 }

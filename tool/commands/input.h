@@ -58,3 +58,9 @@ void hm_input_flags_init(HmInputFlags *flags);
 bool hm_input_flags_check(HmInputFlags *flags, const char *output, GError **error);
 void hm_input_flags_clear(HmInputFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmInputFlags, hm_input_flags_clear)
+
+/* The one recording among a verb's words, or the default . */
+const char *hm_recording_named(const char *verb, char **words, GError **error);
+
+/* As hm_reader_open, with advice when the default is missing. */
+HmReader *hm_recording_open(const char *path, GError **error);

@@ -116,12 +116,10 @@ bool hm_report(const HmReportFlags *flags, HmReader *recording, const HmAnalysis
 
 static bool report_file(char **words, const HmInputFlags *input, HmReportFlags *flags, GError **error)
 {
-    if (g_strv_length(words) > 1)
-        return hm_fail(error, HM_ERROR_INVALID, "report takes one recording, and %s is a second", words[1]);
-    const char *path = words[0] ?: HM_DEFAULT_RECORDING;
-    if (!hm_report_flags_check(flags, path, error))
+    const char *path = hm_recording_named("report", words, error);
+    if (!path || !hm_report_flags_check(flags, path, error))
         return false;
-    g_autoptr(HmReader) recording = hm_reader_open(path, error);
+    g_autoptr(HmReader) recording = hm_recording_open(path, error);
     return recording && hm_report(flags, recording, &input->options, error);
 }
 

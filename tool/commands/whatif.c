@@ -43,14 +43,12 @@ static bool read_question(const Flags *flags, HmWhatIfOptions *options, GError *
 static bool answer(char **words, const Flags *flags, const HmInputFlags *input, HmResultFlags *result,
                    GError **error)
 {
-    if (g_strv_length(words) > 1)
-        return hm_fail(error, HM_ERROR_INVALID, "whatif takes one recording, and %s is a second", words[1]);
-    char *path = words[0] ?: HM_DEFAULT_RECORDING;
+    const char *path = hm_recording_named("whatif", words, error);
     HmWhatIfOptions options = {.analysis = input->options};
-    if (!hm_refuse_overwriting(result->path, (char *[]){path, NULL}, error) ||
+    if (!path || !hm_refuse_overwriting(result->path, (char *[]){(char *)path, NULL}, error) ||
         !read_question(flags, &options, error) || !hm_result_flags_check(result, error))
         return false;
-    g_autoptr(HmReader) recording = hm_reader_open(path, error);
+    g_autoptr(HmReader) recording = hm_recording_open(path, error);
     g_autoptr(HmWhatIf) whatif = recording ? hm_whatif(recording, &options, error) : NULL;
     if (!whatif)
         return false;

@@ -156,6 +156,7 @@ static json_object *describe_totals(const HmProfile *profile)
         {"cleared_lines", count_if(source->knows_time, totals->cleared_lines)},
         {"unlisted_lines", hm_json_count(profile->unlisted_lines)},
         {"contended_share", hm_json_fraction(totals->contended_share)},
+        {"inconclusive", json_object_new_boolean(totals->inconclusive)},
     );
 }
 

@@ -66,7 +66,8 @@ static void print_totals(HmPage *page, const HmTypePicture *drawn)
     g_string_printf(text, "size %" PRIu64 ", align %" PRIu64 ", %" PRIu64 " line%s", type->size, type->align,
                     drawn->lines, hm_plural(drawn->lines));
     if (drawn->start)
-        g_string_append_printf(text, " from byte %" PRIu64 " of the first", drawn->start);
+        g_string_append_printf(text, ", starting %" PRIu64 " byte%s into a line", drawn->start,
+                               hm_plural(drawn->start));
     if (type->is_extracted && drawn->holes)
         g_string_append_printf(text, ", %" PRIu64 " byte%s in %" PRIu64 " hole%s", drawn->hole_bytes,
                                hm_plural(drawn->hole_bytes), drawn->holes, hm_plural(drawn->holes));

@@ -72,6 +72,8 @@ static void print_answer(Report *report)
         g_string_assign(answer, totals->suspect_lines ? "No contention confirmed" : "No contention found");
     if (!totals->contended_lines && profile->filter_summary)
         g_string_append(answer, " under this filter");
+    if (!totals->contended_lines && !totals->suspect_lines && totals->inconclusive)
+        g_string_append(answer, ", but there is too little evidence to rule it out");
     if (totals->suspect_lines)
         g_string_append_printf(answer, "; %u unconfirmed suspect%s", totals->suspect_lines,
                                hm_plural(totals->suspect_lines));

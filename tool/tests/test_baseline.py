@@ -60,7 +60,8 @@ def test_the_file_is_the_same_for_the_same_layouts(compiler, flags):
         require_libdw()
     program = build("server", queue_source(), *flags, compiler=compiler)
     assert_refused(against(program), "--accept")
-    assert against(program, "--accept").returncode == 0
+    saved = against(program, "--accept")
+    assert (saved.returncode, saved.stdout) == (0, "") and "saved" in saved.stderr
     assert Path("layout.baseline").read_text() == SAVED
     assert against(program).returncode == 0
 

@@ -9,7 +9,7 @@ import pytest
 
 from build_tree import HITMAP, findings
 from layouts import require_libdw
-from support import build_scenario, first_findings, hitmap, json_report, require_watchpoints
+from support import assert_refused, build_scenario, first_findings, hitmap, json_report, require_watchpoints
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,18 @@ def test_output_goes_to_a_file_but_never_over_the_recording(recording):
     assert Path("report").read_text() == hitmap("report", recording).stdout
     assert hitmap("report", recording, "-o", recording).returncode == 2
     assert json_report(recording)["complete"]
+
+
+def test_a_run_too_short_to_judge_says_so_first():
+    require_watchpoints()
+    done = hitmap("run", "--source", "watch", "--", "true")
+    assert done.stdout.startswith("No contention found, but there is too little evidence")
+    assert json_report()["totals"]["inconclusive"]
+
+
+@pytest.mark.parametrize("verb", [["report"], ["whatif", "--suggest"]])
+def test_without_a_recording_it_says_how_to_make_one(verb):
+    assert_refused(hitmap(*verb), "hitmap record")
 
 
 def test_a_wider_line_size_says_what_it_cannot_settle(recording):

@@ -9,7 +9,9 @@ function reportAnswer(report) {
     : `No contention ${suspects ? "confirmed" : "found"}${report.filter ? " under this filter" : ""}`;
   const among =
     unlisted > 0 && `, among the worst ${count(report.lines.length)} of ${count(report.lines.length + unlisted)} lines`;
-  return [found, html("span.aside", suspects > 0 && `; ${plural(suspects, "unconfirmed suspect")}`, among)];
+  const doubt =
+    !contended && !suspects && report.totals.inconclusive && ", but there is too little evidence to rule it out";
+  return [found, html("span.aside", doubt, suspects > 0 && `; ${plural(suspects, "unconfirmed suspect")}`, among)];
 }
 
 function sourceLine(report) {
