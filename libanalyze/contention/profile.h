@@ -141,8 +141,9 @@ typedef struct {
     uint64_t lost;       /* records of any kind that the kernel dropped */
     uint64_t unresolved; /* samples in undecoded code, or after an access of unknown address */
     uint64_t windows, traps;
-    uint32_t threads, cpus;    /* that were sampled */
-    uint64_t parallel_samples; /* clock samples taken while another CPU ran the program too */
+    uint32_t threads, cpus;     /* that were sampled */
+    uint64_t effective_samples; /* of the clock: so many of equal weight would say as much */
+    double parallel_share;      /* of the CPU time, in which another CPU ran the program too */
     uint32_t contended_lines, suspect_lines;
     uint32_t cleared_lines;  /* watched, and found uncontended */
     uint32_t lines_in_turns; /* of those, shared and written at different times */

@@ -3,6 +3,8 @@
  * contended. The second deals out the samples' time, which depends on that: a fence's time goes to a
  * contended store.
  */
+#include <math.h>
+
 #include "contention/analysis.h"
 #include "contention/findings.h"
 #include "contention/probes.h"
@@ -22,7 +24,7 @@ typedef struct {
     HmEvidence *evidence;
     HmUsage *usage;
     HmMap *threads, *cpus; /* sets of those sampled */
-    double total_weight;
+    double total_weight, squared_weights, parallel_weight;
     uint32_t last_window;
     uint32_t last_cpu;
     uint64_t last_time, last_time_elsewhere; /* of the samples on that CPU, and on any other */
@@ -61,8 +63,10 @@ static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *proce
         watch->last_window = event->watch.window;
     } else if (event->kind == HM_EVENT_SAMPLE) {
         watch->totals->samples++;
-        watch->totals->parallel_samples += runs_in_parallel(watch, event);
-        watch->total_weight += event->sample.weight;
+        double weight = event->sample.weight;
+        watch->total_weight += weight;
+        watch->squared_weights += weight * weight;
+        watch->parallel_weight += runs_in_parallel(watch, event) ? weight : 0;
         hm_map_get(watch->cpus, (HmKey){0, event->sample.cpu});
         hm_map_get(watch->threads, (HmKey){event->pid, event->tid});
         hm_probes_place(watch->probes, &placed);
@@ -100,8 +104,8 @@ static void note_limits(HmProfile *profile)
         SELDOM = 4, /* one time in so many */
     };
     HmTotals *totals = &profile->totals;
-    bool few_samples = totals->samples < FEW_SAMPLES;
-    bool seldom_parallel = totals->parallel_samples * SELDOM < totals->samples;
+    bool few_samples = totals->effective_samples < FEW_SAMPLES;
+    bool seldom_parallel = totals->parallel_share * SELDOM < 1;
     totals->inconclusive = few_samples || (totals->threads > 1 && seldom_parallel);
     if (few_samples)
         hm_profile_note(profile,
@@ -116,7 +120,7 @@ static void note_limits(HmProfile *profile)
             profile,
             "The program ran on two CPUs at once for only %.0f%% of its time. If other work kept its "
             "threads apart, that hid their contention: record again on a quieter machine.",
-            100.0 * (double)totals->parallel_samples / (double)totals->samples);
+            100 * totals->parallel_share);
 }
 
 bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
@@ -137,6 +141,11 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
         return false;
     profile->totals.threads = hm_map_size(watch.threads);
     profile->totals.cpus = hm_map_size(watch.cpus);
+    if (watch.total_weight > 0) {
+        profile->totals.effective_samples =
+            llround(watch.total_weight * watch.total_weight / watch.squared_weights);
+        profile->totals.parallel_share = watch.parallel_weight / watch.total_weight;
+    }
 
     g_autoptr(HmProfile) whole = NULL;
     if (hm_filter_has_range(&analysis->options->filter)) {

@@ -18,6 +18,6 @@ HmBasis hm_basis_of(const HmProfile *profile)
         return counted("hitm_per_load", "HITMs in 1,000 sampled loads",
                        totals->hitm + hm_memory_peer(profile->memory),
                        totals->loads - profile->memory->levels[HM_LEVEL_UNKNOWN]);
-    return (HmBasis){"cpu_time", NULL, totals->samples, 1,
-                     totals->samples ? (double)totals->parallel_samples / totals->samples : NAN};
+    return (HmBasis){"cpu_time", NULL, totals->effective_samples, 1,
+                     totals->samples ? totals->parallel_share : NAN};
 }

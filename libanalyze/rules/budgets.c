@@ -114,7 +114,7 @@ static bool check_evidence(const HmRuleTrial *trial, GError **error)
     const HmObserved *observed = trial->subject->observed;
     const HmProfile *profile = observed->profile;
     const char *lack = !profile->complete ? "holds only part of the run"
-                       : profile->traits->knows_time && !profile->totals.parallel_samples
+                       : profile->traits->knows_time && profile->totals.parallel_share == 0
                            ? "never shows two threads running at once"
                        : !profile->model && !profile->totals.samples ? "has no samples"
                                                                      : NULL;

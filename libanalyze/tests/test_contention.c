@@ -257,6 +257,22 @@ static void threads_that_seldom_ran_at_once_get_a_warning(void)
     }
 }
 
+static void samples_count_by_their_weight(void)
+{
+    Scene scene = scene_begin();
+    for (int i = 0; i < 1000; i++, scene.time += 500000)
+        scene_add(&scene, 1 + i % 2,
+                  (HmEvent){.kind = HM_EVENT_SAMPLE, .sample = {.cpu = i % 2, .weight = 1000}});
+    for (int i = 0; i < 200; i++) {
+        scene.time += 20000000;
+        scene_add(&scene, 1, (HmEvent){.kind = HM_EVENT_SAMPLE, .sample = {.weight = 20000}});
+    }
+    g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+    g_assert_cmpuint(profile->totals.effective_samples, ==, 309); /* 5000^2 / (1000 + 200 * 20^2) */
+    g_assert_cmpfloat_with_epsilon(profile->totals.parallel_share, 0.2, 0.001);
+    g_assert_true(profile->totals.inconclusive);
+}
+
 static void unplaced_samples_are_spread_over_what_a_probe_saw(void)
 {
     Scene scene = scene_begin();
@@ -352,6 +368,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_fence_pays_for_a_contended_store_and_not_for_a_private_one);
     ADD_TEST(a_fence_does_not_pay_for_a_store_that_its_thread_never_makes);
     ADD_TEST(threads_that_seldom_ran_at_once_get_a_warning);
+    ADD_TEST(samples_count_by_their_weight);
     ADD_TEST(unplaced_samples_are_spread_over_what_a_probe_saw);
     ADD_TEST(a_verdict_that_unplaced_time_could_turn_is_withheld);
     ADD_TEST(a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt);

@@ -46,7 +46,7 @@ static HmProfile *profile_of(const Entry *entries)
     static uint64_t address = 0x1000;
     HmProfile *profile = hm_profile_new();
     profile->line_size = 64;
-    profile->totals = (HmTotals){.samples = 10000, .threads = 2, .cpus = 2};
+    profile->totals = (HmTotals){.samples = 10000, .effective_samples = 10000, .threads = 2, .cpus = 2};
     for (const Entry *entry = entries; entry->path; entry++) {
         HmLine *line = hm_line_new();
         line->address = address += 64;
@@ -137,7 +137,7 @@ static void nothing_is_gone_that_could_have_been_missed(void)
                 "unclear a.x (still a suspect)");
 
     HmProfile *brief = PROFILE({0}), *on_one_cpu = PROFILE({0});
-    brief->totals.samples = 30;
+    brief->totals.effective_samples = 30;
     on_one_cpu->totals.cpus = 1;
     assert_diff(PROFILE(fight), brief, "unclear a.x (too few samples)");
     assert_diff(PROFILE(fight), on_one_cpu, "unclear a.x (one thread or CPU after)");
@@ -150,7 +150,7 @@ static void nothing_is_gone_that_could_have_been_missed(void)
 
 static HmProfile *in_parallel_for(double part, HmProfile *profile)
 {
-    profile->totals.parallel_samples = part * profile->totals.samples;
+    profile->totals.parallel_share = part;
     return profile;
 }
 
