@@ -52,9 +52,10 @@ install_data('LICENSE', 'README.md', install_dir: doc_folder)
 install_subdir('docs', exclude_files: ['man/meson.build', 'man/to-roff.sh'], install_dir: doc_folder)
 
 if get_option('tests')
+  installed_targets = [hitmap, heap_library, libhitmap, manual, model_runtime]
   subdir('libanalyze/tests')
   subdir('testprogs')
   subdir('tool/tests')
   # Before meson 1.7, the default target has every test program too.
-  alias_target('programs', [hitmap, heap_library, libhitmap, model_runtime, snapshot_engine, snapshot_engine_model])
+  alias_target('programs', [installed_targets, snapshot_engine, snapshot_engine_model])
 endif

@@ -13,6 +13,7 @@ manual_pages = [
   'hitmap-whatif',
 ]
 
+manual = []
 lowdown = find_program('lowdown', native: true, required: false)
 if not lowdown.found()
   notice = 'The manual pages are left out, since lowdown is missing. Install it, then run meson setup --reconfigure.'
@@ -22,7 +23,7 @@ if not lowdown.found()
 endif
 
 foreach page : manual_pages
-  custom_target(
+  manual += custom_target(
     input: page + '.md',
     output: page + '.1',
     command: [find_program('to-roff.sh'), lowdown, meson.project_version(), '@INPUT@', '@OUTPUT@'],

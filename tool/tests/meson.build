@@ -33,8 +33,7 @@ if pytest.found()
       meson.current_source_dir(),
     ],
     env: {'HITMAP_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
-    depends: [hitmap, heap_library, libhitmap, snapshot_engine, snapshot_engine_model, swarm, workload]
-      + sharing_programs,
+    depends: [installed_targets, snapshot_engine, snapshot_engine_model, swarm, workload] + sharing_programs,
     suite: 'e2e',
     is_parallel: false,
     timeout: 3000,
