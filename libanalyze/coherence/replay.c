@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-#define LARGEST_ACCESS (1ULL << 36)
+#define LARGEST_ACCESS (1ULL << 32) /* each of its lines takes memory */
 
 enum {
     BATCH_SIZE = 512,
@@ -33,6 +33,7 @@ typedef struct {
     void *context;
     HmReplayed *replayed;
     const char *damage;
+    bool has_huge_access;
 
     GPtrArray *threads; /* Thread, by index */
     HmMap *living;      /* a tid to its core's number, plus one */
@@ -133,8 +134,11 @@ static const char *read_words(Replay *replay, const uint8_t *at, const uint8_t *
             }
         } else if (hm_word_command(word) == HM_TRACE_THREAD) {
             actor = actor_of(replay, replay->tid = hm_word_operand(word));
-        } else if (hm_word_command(word) == HM_TRACE_SIZE && hm_word_operand(word) <= LARGEST_ACCESS) {
+        } else if (hm_word_command(word) == HM_TRACE_SIZE) {
             replay->next_size = hm_word_operand(word);
+            replay->has_huge_access = replay->next_size > LARGEST_ACCESS;
+            if (replay->has_huge_access)
+                return "an access is too large";
         } else if (hm_word_command(word) == HM_TRACE_SITE && (at += sizeof word) < end) {
             HmSiteOperand site = hm_word_site_operand(word);
             replay->sites[site.site] =
@@ -222,6 +226,10 @@ bool hm_replay(HmAnalysis *analysis, HmBatchHandler *handler, void *context, HmR
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, take_event, replay, error))
         return false;
     sum_up(replay, replayed);
+    if (replay->has_huge_access)
+        return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                       "%s has one access of more than 4 GiB, which is past the model's limit",
+                       hm_reader_name(analysis->recording));
     return !replay->damage || hm_fail(error, HM_ERROR_INVALID, "%s is damaged: in its trace, %s",
                                       hm_reader_name(analysis->recording), replay->damage);
 }

@@ -5,6 +5,8 @@
 #include "layout/object.h"
 
 enum {
+    MOST_NOTES = 1000,
+    MOST_GIVEN_TABLES = 16, /* the recorder writes one, and each is merged with all before it */
     USUAL_LINE_SIZE = 64,
     MOST_INHERITED_MAPPINGS = 4 << 20,
 };
@@ -26,6 +28,7 @@ typedef struct {
     uint32_t window; /* the latest, and whether it began within the range */
     bool has_window, admits_window;
     HmPassDepth depth;
+    uint64_t notes, given_tables; /* events so far */
 } Pass;
 
 /* A window counts whole or not at all: half of one would show threads that left bytes alone. */
@@ -80,7 +83,8 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
         profile->complete = true;
         break;
     case HM_EVENT_NOTE:
-        hm_profile_note(profile, "%s", event->text);
+        hm_profile_note(profile, "%s",
+                        pass->notes++ < MOST_NOTES ? event->text : "Further notes are left out.");
         break;
     case HM_EVENT_COST:
         profile->overhead = overhead_of(&event->cost);
@@ -89,6 +93,11 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
         profile->totals.lost += is_in_range(pass, event) ? event->lost : 0;
         break;
     default:
+        if (event->kind == HM_EVENT_TABLES && !event->tables.binary &&
+            ++pass->given_tables > MOST_GIVEN_TABLES)
+            return hm_fail(error, HM_ERROR_INVALID,
+                           "%s is damaged: it has more than %d sets of tables from --layout",
+                           hm_reader_name(pass->analysis->recording), MOST_GIVEN_TABLES);
         if (!hm_program_apply(program, event, error))
             return false;
         if (hm_program_inherited_mappings(program) > MOST_INHERITED_MAPPINGS)

@@ -7,6 +7,8 @@
 #include "layout/build.h"
 #include "layout/nearest.h"
 
+#define DIGITS "0123456789"
+
 enum {
     MOST_WORDS = 1024 /* some rules try every pair of them */
 };
@@ -36,6 +38,27 @@ static size_t name_length(const char *text, const char *last_closer)
     return length;
 }
 
+/* Reports group a count's digits, as in 20,000, and budgets are copied from them. 0 for any other word. */
+static size_t grouped_number_length(const char *text)
+{
+    size_t first = strspn(text, DIGITS), length = first;
+    while (first >= 1 && first <= 3 && text[length] == ',' && strspn(text + length + 1, DIGITS) == 3)
+        length += 4;
+    return length > first && (!text[length] || is_one_of(text[length], " #<>=")) ? length : 0;
+}
+
+static char *without_commas(const char *text, size_t length)
+{
+    GString *digits = g_string_new_len(text, length);
+    g_string_replace(digits, ",", "", 0);
+    return g_string_free(digits, FALSE);
+}
+
+static bool is_number(const char *word)
+{
+    return *word && !word[strspn(word, DIGITS)];
+}
+
 /* A string keeps its opening quote, which tells it from a word. */
 static bool split_words(const char *text, GPtrArray *words, GError **error)
 {
@@ -48,7 +71,13 @@ static bool split_words(const char *text, GPtrArray *words, GError **error)
         size_t length = is_string ? 1 + strcspn(text + 1, "\"") : strspn(text, "<>=") ?: name_length(text, last_closer);
         if (is_string && !text[length])
             return hm_fail(error, HM_ERROR_INVALID, "a quotation mark is not closed");
-        g_autofree char *word = g_strndup(text, length);
+        size_t grouped = grouped_number_length(text);
+        length = grouped ?: length;
+        g_autofree char *word = grouped ? without_commas(text, length) : g_strndup(text, length);
+        const char *last = words->len ? words->pdata[words->len - 1] : "";
+        if (is_number(last) && is_number(word))
+            return hm_fail(error, HM_ERROR_INVALID, "%s and %s are two numbers; write one as 20000 or 20,000",
+                           last, word);
         if (!g_strv_contains(keywords, word))
             g_ptr_array_add(words, g_steal_pointer(&word));
         text += length + is_string;
@@ -65,8 +94,9 @@ static bool set_waiver(HmRule *rule, const char *value, GError **error)
 {
     g_free(rule->waiver);
     rule->waiver = g_strstrip(g_strdup(*value == '"' ? value + 1 : ""));
-    return *rule->waiver || hm_fail(error, HM_ERROR_INVALID,
-                                    "a waiver needs a reason in quotes, as in waive=\"too many to pad\"");
+    return *rule->waiver ||
+           hm_fail(error, HM_ERROR_INVALID,
+                   "a waiver needs a reason in plain double quotes, as in waive=\"too many to pad\"");
 }
 
 static const struct {

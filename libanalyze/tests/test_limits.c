@@ -1,9 +1,12 @@
-/* Tables, rules and baselines at and past their limits, and in shapes that would take for ever. */
+/* Recordings, tables, rules and baselines at and past their limits, and in shapes that would take for ever.
+ */
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "coherence/trace_words.h"
 #include "layout/build.h"
+#include "recording/writer.h"
 #include "rules/baseline.h"
 #include "rules/text_file.h"
 #include "tests/facts.h"
@@ -195,6 +198,55 @@ static void a_baseline_may_have_any_run_of_spaces(void)
     g_assert_cmpuint(check->counts[HM_HOLDS], ==, 1);
 }
 
+/* Of a recording that has the event so many times. */
+static HmProfile *analyze_repeated(const char *source, HmEvent event, unsigned times, GError **error)
+{
+    char *path = save(""), text[16];
+    g_assert_cmpint(lseek(file, 0, SEEK_SET), ==, 0);
+    g_autoptr(HmWriter) writer = hm_writer_new(file, path);
+    hm_writer_add(writer, &(HmEvent){.kind = HM_EVENT_START, .start = {.source = source, .line_size = 64}});
+    for (unsigned i = 0; i < times; i++) {
+        g_snprintf(text, sizeof text, "%u", i);
+        if (event.kind == HM_EVENT_NOTE)
+            event.text = text;
+        hm_writer_add(writer, &event);
+    }
+    g_assert_true(hm_writer_flush(writer, NULL));
+    return hm_profile_open(path, &(HmAnalysisOptions){0}, error);
+}
+
+static void a_recording_past_a_limit_is_refused(void)
+{
+    GError *error = NULL;
+    uint64_t word = GUINT64_TO_LE(hm_command_word(HM_TRACE_SIZE, (UINT64_C(1) << 32) + 1));
+    g_assert_null(analyze_repeated(
+        "model", (HmEvent){.kind = HM_EVENT_TRACE, .trace = {(uint8_t *)&word, sizeof word}}, 1, &error));
+    assert_said(&error, "one access of more than 4 GiB");
+    HmEvent tables = {.kind = HM_EVENT_TABLES,
+                      .tables.json = "{'version':1,'bindings':[],'names':[],'types':[]}"};
+    g_assert_null(analyze_repeated("watch", tables, 17, &error));
+    assert_said(&error, "more than 16 sets of tables");
+}
+
+static void notes_past_the_limit_are_said_to_be_left_out(void)
+{
+    g_autoptr(HmProfile) profile = analyze_repeated("watch", (HmEvent){.kind = HM_EVENT_NOTE}, 2000, NULL);
+    g_assert_cmpstr(profile->notes->pdata[999], ==, "999");
+    g_assert_cmpstr(profile->notes->pdata[1000], ==, "Further notes are left out.");
+    g_assert_nonnull(strstr(profile->notes->pdata[profile->notes->len - 1], "cut short"));
+}
+
+static void a_number_may_be_grouped_as_reports_print_it(void)
+{
+    g_autoptr(HmSubject) subject = subject_with("T", "{'name':'f','size':8}");
+    g_autoptr(HmCheck) check = hm_check_new(HM_CHECK_LINE_SIZE);
+    hm_check_rules(check, subject, "rules", (char *[]){"scan T.f 1,000,000<=125,001# why", NULL});
+    g_assert_cmpstr(hm_check_result(check, 0)->text, ==, "scan T.f 1000000 <= 125001");
+    g_assert_cmpuint(check->counts[HM_HOLDS], ==, 1);
+    assert_mistake(subject, "size T <= 20 000", "20 and 000 are two numbers; write one as 20000 or 20,000");
+    assert_mistake(subject, "size T <= 1,5", "1 and 5 are two numbers; write one as 20000 or 20,000");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -208,5 +260,8 @@ int main(int argc, char **argv)
     ADD_TEST(no_baseline_is_made_that_would_not_open);
     ADD_TEST(a_baseline_of_empty_unions_of_unions_ends);
     ADD_TEST(a_baseline_may_have_any_run_of_spaces);
+    ADD_TEST(a_recording_past_a_limit_is_refused);
+    ADD_TEST(notes_past_the_limit_are_said_to_be_left_out);
+    ADD_TEST(a_number_may_be_grouped_as_reports_print_it);
     return g_test_run();
 }

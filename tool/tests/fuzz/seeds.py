@@ -23,8 +23,8 @@ void hit(void) { __atomic_fetch_add(&counters.hits, 1, 0); }
 
 
 def compile_tables(output, *flags):
-    subprocess.run(["clang", "-O1", "-fvisibility=protected", "-fno-ident", "-I", ROOT / "libanalyze/include", "-I.", *flags, "-xc", "-",
-                    "-ffile-prefix-map=./=", "-o", HERE / "corpus/tables" / output],
+    subprocess.run(["clang", "-O1", "-fvisibility=protected", "-fno-ident", "-I", ROOT / "libanalyze/include",
+                    "-I.", *flags, "-xc", "-", "-o", HERE / "corpus/tables" / output],
                    input=SOURCE, text=True, check=True, cwd=ROOT / "libanalyze/tests/formats")
 
 
