@@ -217,7 +217,11 @@ static void get_fields(Input *in, const Field *fields, void *owner)
         if (fields->type == STRING) {
             *(const char **)value = in->at < in->end ? get_string(in) : "";
         } else if (in->at == in->end) {
-            continue;
+            /* What is missing is empty, but never a null pointer. */
+            if (fields->type == BLOB)
+                ((HmBlob *)value)->data = in->end;
+            else if (fields->type == STACK)
+                ((HmStack *)value)->code = in->stack;
         } else if (fields->type == U32) {
             *(uint32_t *)value = get_number(in, UINT32_MAX);
         } else if (fields->type == U64) {

@@ -179,10 +179,11 @@ void hm_check_baseline(HmCheck *check, const HmSubject *subject, const HmBaselin
 {
     g_autoptr(HmBaseline) today = hm_baseline_new(baseline->line_size);
     for (guint i = 0, lost = 0; i < baseline->outlines->len; i++) {
-        const HmTypeOutline *before = &g_array_index(baseline->outlines, HmTypeOutline, i);
+        HmTypeOutline named = g_array_index(baseline->outlines, HmTypeOutline, i), *before = &named;
         g_autofree char *tidied = hm_tidy_type(before->name);
         const HmType *type =
             hm_layout_find_type(subject->types, before->name) ?: hm_layout_find_type(subject->types, tidied);
+        named.name = type ? type->name : tidied;
         const HmTypeOutline *after = type ? hm_baseline_add_type(today, subject->types, type) : NULL;
         HmResult result = {.kind = "baseline",
                            .summary = "No field moves to another line or gains a neighbour.",

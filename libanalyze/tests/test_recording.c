@@ -138,6 +138,10 @@ static void fields_may_be_added_or_missing(void)
     g_assert_cmpuint(event.symbol.binary, ==, 3);
     g_assert_cmpstr(event.symbol.name, ==, "");
 
+    static const uint8_t no_words[] = {4, HM_EVENT_TRACE, 0, 0, 0};
+    g_assert_true(decode(no_words, sizeof no_words, &event));
+    g_assert_true(event.trace.data && event.trace.size == 0);
+
     static const uint8_t unknown[] = {6, 120, 0, 7, 8, 0xff, 0xff};
     g_assert_true(decode(unknown, sizeof unknown, &event));
     g_assert_cmpuint(event.kind, ==, 120);
