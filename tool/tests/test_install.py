@@ -75,7 +75,7 @@ executable('program', 'main.c', dependencies: dependency('hitmap-layout', fallba
 
 
 def test_a_plain_setup_needs_no_tool_of_the_tests(folder):
-    needed = ["cc", "ar", "as", "ld", "ninja", "pkg-config", "sh"]
+    needed = ["cc", "ar", "as", "ld", "ninja", "pkg-config", "sh", "echo"]
     require("meson", *needed)
     Path("bin").mkdir()
     for name in needed:
