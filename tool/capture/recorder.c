@@ -72,10 +72,12 @@ static void protect_program(Recorder *recorder)
 static bool start(Recorder *recorder, HmOutput *output, GError **error)
 {
     const HmRecordOptions *options = recorder->options;
-    if (!hm_proc_is_ours())
-        return hm_fail(error, HM_ERROR_UNSUPPORTED,
-                       "/proc is missing or belongs to another pid namespace. Mount this one's, as unshare "
-                       "--mount-proc does.");
+    if (!hm_proc_is_ours()) {
+        hm_fail(error, HM_ERROR_UNSUPPORTED,
+                "/proc is missing or belongs to another pid namespace. Mount this one's, as unshare "
+                "--mount-proc does.");
+        return false;
+    }
     hm_signals_survive_failed_writes();
     recorder->source = hm_capture_source_choose(options, &recorder->passed_over, error);
     recorder->extraction = options->no_extract ? NULL : hm_extraction_new(options->tables);
