@@ -1,7 +1,6 @@
 """Bash completion, by typing into an interactive bash."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 from build_tree import HITMAP, SOURCE
 from help_text import flags_of, verbs
-from support import hitmap
+from support import hitmap, require
 
 SCRIPT = SOURCE / "tool" / "completion" / "hitmap.bash"
 PACKAGE = Path("/usr/share/bash-completion/bash_completion")
@@ -128,6 +127,6 @@ def test_the_hitmap_that_was_typed_is_asked():
     assert typed("~/hitmap run --la\tthi\t") == "~/hitmap run --later this "
 
 
-@pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not installed")
 def test_the_scripts_pass_shellcheck():
+    require("shellcheck")
     subprocess.run(["shellcheck", SCRIPT, SOURCE / "docs" / "man" / "to-roff.sh"], check=True)

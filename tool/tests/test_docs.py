@@ -9,6 +9,7 @@ import pytest
 
 from build_tree import SOURCE
 from help_text import flags_of, verbs
+from support import require
 
 DOCS = SOURCE / "docs"
 MANUAL = sorted((DOCS / "man").glob("*.md"))
@@ -40,12 +41,6 @@ def option_rows(page):
     section = re.search(r"^## Options\n(.*?)^## ", prose(page), re.DOTALL | re.MULTILINE)
     rows = re.findall(r"^\| (`-.*?) \| (?:As in \[.*?\]\(([^#)]*))?", section[1] if section else "", re.MULTILINE)
     return [(set(re.findall(r"`(-[\w-]+)", flags)), home) for flags, home in rows]
-
-
-def require(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
