@@ -136,6 +136,10 @@ typedef struct {
     double share, contended_share;
 } HmTypeTotal;
 
+enum {
+    HM_FEW_SAMPLES = 100 /* of the clock: fewer rule nothing out */
+};
+
 typedef struct {
     uint64_t samples;
     uint64_t lost;       /* records of any kind that the kernel dropped */

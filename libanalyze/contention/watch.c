@@ -100,11 +100,10 @@ static void deal_out_time(const HmEvent *event, G_GNUC_UNUSED HmProcess *process
 static void note_limits(HmProfile *profile)
 {
     enum {
-        FEW_SAMPLES = 100,
         SELDOM = 4, /* one time in so many */
     };
     HmTotals *totals = &profile->totals;
-    bool few_samples = totals->effective_samples < FEW_SAMPLES;
+    bool few_samples = totals->effective_samples < HM_FEW_SAMPLES;
     bool seldom_parallel = totals->parallel_share * SELDOM < 1;
     totals->inconclusive = few_samples || (totals->threads > 1 && seldom_parallel);
     if (few_samples)

@@ -108,16 +108,25 @@ static const HmProfile *profile_for(HmRuleTrial *trial, const char *name, GError
     return check_name(observed, name, error) ? observed->profile : NULL;
 }
 
-/* Part of a run can break a rule, but cannot show that it holds. */
+/* Why contention could have gone unseen, or NULL. A run that is mostly serial will do if the rest is long
+ * enough. */
+static const char *find_lack(const HmProfile *profile)
+{
+    const HmTotals *totals = &profile->totals;
+    if (!profile->complete)
+        return "holds only part of the run";
+    if (profile->traits->knows_time)
+        return totals->parallel_share * totals->effective_samples < HM_FEW_SAMPLES
+                   ? "has too few samples of two threads running at once"
+                   : NULL;
+    return totals->inconclusive ? "has too few loads that could have shown a HITM" : NULL;
+}
+
+/* Thin evidence can break a rule, but cannot show that it holds. */
 static bool check_evidence(const HmRuleTrial *trial, GError **error)
 {
     const HmObserved *observed = trial->subject->observed;
-    const HmProfile *profile = observed->profile;
-    const char *lack = !profile->complete ? "holds only part of the run"
-                       : profile->traits->knows_time && profile->totals.parallel_share == 0
-                           ? "never shows two threads running at once"
-                       : !profile->model && !profile->totals.samples ? "has no samples"
-                                                                     : NULL;
+    const char *lack = find_lack(observed->profile);
     return trial->result->violations->len || !lack ||
            hm_fail(error, HM_ERROR_INVALID, "%s %s, so it cannot show that this holds", observed->path, lack);
 }

@@ -1,10 +1,12 @@
 """Programs whose verdict is known. A finding may take a longer recording; a false alarm fails at once."""
 
+from pathlib import Path
+
 import pytest
 
 import known_answers
 from build_tree import SHARING
-from support import advice_of, build_scenario, fields_of, known_answer
+from support import advice_of, assert_refused, build_scenario, fields_of, hitmap, known_answer, patiently
 
 pytestmark = pytest.mark.usefixtures("watchpoints")
 
@@ -80,3 +82,14 @@ def test_two_thousand_threads(idle, monkeypatch):
     if idle:
         monkeypatch.setenv("IDLE", "1")
     assert known_answer([build_scenario("crowd.c")]).line["objects"] == ["counter"]
+
+
+def test_a_rule_on_a_recording_holds_only_with_enough_evidence():
+    Path("rules").write_text("no-false-sharing")
+
+    def check(program, seconds):
+        assert hitmap("record", "--source", "watch", "--", SHARING / program, seconds).returncode == 0
+        return hitmap("check", "hitmap.data", "--rules", "rules")
+    assert_refused(check("atomic_neighbours.fixed.O2", 0.02), "too few samples of two threads running at once")
+    patiently(lambda seconds: check("atomic_neighbours.fixed.O2", seconds).returncode == 0)
+    patiently(lambda seconds: check("atomic_neighbours.O2", seconds).returncode == 1)
