@@ -55,7 +55,7 @@ bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GE
 {
     char *end;
     double seconds = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(seconds >= 0 && seconds <= LONGEST_SECONDS))
+    if (end == text || (*end && !g_str_equal(end, "s")) || !(seconds >= 0 && seconds <= LONGEST_SECONDS))
         return hm_fail(error, HM_ERROR_INVALID, "%s takes a number of seconds from 0 up, not '%s'", flag,
                        text);
     *nanoseconds = llround(seconds * 1e9);

@@ -132,7 +132,7 @@ static bool parse_duration(const char *text, double *seconds, GError **error)
 {
     char *end;
     *seconds = g_ascii_strtod(text, &end);
-    return (!*end && *seconds > 0 && *seconds <= LONGEST_SECONDS) ||
+    return ((!*end || g_str_equal(end, "s")) && *seconds > 0 && *seconds <= LONGEST_SECONDS) ||
            hm_fail(error, HM_ERROR_INVALID, "--duration takes a number of seconds above 0, not '%s'", text);
 }
 

@@ -60,8 +60,14 @@ def test_a_bad_filter_is_refused(slots, flags, words):
     assert "\033" not in done.stderr
 
 
+def test_seconds_may_have_their_unit():
+    require_perf()
+    assert hitmap("record", "--delay", "0.2s", "--duration", "0.1s", "--", "sleep", 1).returncode == 0
+    assert json_report("--from", "0.21s")["timeline"]["start"] == 0.21
+
+
 def test_a_bad_delay_or_range_is_refused_before_the_command_runs():
-    assert_refused(hitmap("record", "--delay", "2s", "--", "echo", "ran"), "--delay takes a number of seconds")
+    assert_refused(hitmap("record", "--delay", "2ms", "--", "echo", "ran"), "--delay takes a number of seconds")
     assert_refused(hitmap("run", "--from", "2", "--to", "1", "--", "echo", "ran"), "leaves no time")
 
 
