@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import SOURCE
-
 
 def real_recording(name):
-    path = Path(os.environ.get("HITMAP_RECORDINGS", SOURCE.parent / "shared" / "recordings")) / f"{name}.data"
-    if not path.exists():
-        pytest.skip(f"there is no {path.name}; set HITMAP_RECORDINGS to a folder that has it")
-    return path
+    folder = os.environ.get("HITMAP_RECORDINGS")
+    if not folder or not Path(folder, f"{name}.data").exists():
+        pytest.skip(f"there is no {name}.data; set HITMAP_RECORDINGS to a folder that has it")
+    return Path(folder, f"{name}.data")
