@@ -12,6 +12,16 @@ library_folders.set_quoted('HM_LIBRARY_FOLDER', bin_to_prefix / library_folder)
 library_folders.set_quoted('HM_INSTALLED_LIBRARY_FOLDER', get_option('prefix') / library_folder)
 configure_file(output: 'library_folders.h', configuration: library_folders)
 
+injected_library = {
+  'include_directories': include_directories('.', '../libanalyze'),
+  'link_args': ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete'],
+  'dependencies': [threads, dependency('dl')],
+  'gnu_symbol_visibility': 'hidden',
+  'override_options': ['optimization=2', 'b_lto=false', 'b_coverage=false'],
+  'install': true,
+  'install_dir': library_folder,
+}
+
 subdir('runtime')
 subdir('model')
 subdir('capture')

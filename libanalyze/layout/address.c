@@ -117,24 +117,17 @@ static void find_symbols(HmElfFile *file, GArray *targets)
         g_ptr_array_add(g_hash_table_lookup(by_place, &place), target);
     }
 
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+    for (HmElfSymbolCursor at = {0}; hm_elf_next_symbol(file, &at);) {
+        if (GELF_ST_TYPE(at.symbol.st_info) != STT_OBJECT || at.symbol.st_size == 0)
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-            if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size == 0)
-                continue;
-            Place place = {file->header.e_type == ET_REL ? symbol.st_shndx : 0, symbol.st_value};
-            const GPtrArray *here = g_hash_table_lookup(by_place, &place);
-            for (guint j = 0; here && j < here->len; j++) {
-                HmTableTarget *target = here->pdata[j];
-                target->symbol = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-                target->symbol_size = symbol.st_size;
-            }
-            g_hash_table_remove(by_place, &place);
+        Place place = {file->header.e_type == ET_REL ? at.symbol.st_shndx : 0, at.symbol.st_value};
+        const GPtrArray *here = g_hash_table_lookup(by_place, &place);
+        for (guint j = 0; here && j < here->len; j++) {
+            HmTableTarget *target = here->pdata[j];
+            target->symbol = hm_elf_symbol_name(file, &at);
+            target->symbol_size = at.symbol.st_size;
         }
+        g_hash_table_remove(by_place, &place);
     }
 }
 

@@ -137,7 +137,7 @@ static uint64_t check_isolated(HmArranger *arranger, const HmFlatObject *array)
         if (edit->value >= array->count)
             REFUSE(arranger, edit, "%s has only %" PRIu64 " element%s", array->name, array->count,
                    hm_plural(array->count));
-        bytes += hm_align_up(array->element->size, arranger->line_size);
+        bytes += hm_round_up(array->element->size, arranger->line_size);
     }
     return bytes;
 }
@@ -220,11 +220,11 @@ static void lay_out(const HmArranger *arranger, HmArrangement *type, bool keeps_
             continue;
         }
         member->align = member->begins_line ? MAX(member->align, arranger->line_size) : member->align;
-        member->offset = hm_align_up(MAX(end, keeps_gaps ? member->old_offset : 0), member->align);
+        member->offset = hm_round_up(MAX(end, keeps_gaps ? member->old_offset : 0), member->align);
         end = member->offset + member->size;
         type->align = MAX(type->align, member->align);
     }
-    type->size = hm_align_up(MAX(end, 1), type->align);
+    type->size = hm_round_up(MAX(end, 1), type->align);
 }
 
 /* A struct that only pads another takes the stride that is asked of the one inside, be it larger or smaller.
@@ -364,7 +364,7 @@ static HmDestination move_in_array(const HmArranger *arranger, const HmFlatObjec
     if (!to.part) {
         to.part = isolated_part(arranger, array, index);
         to.offset +=
-            to.part ? outer * hm_align_up(element->size, arranger->line_size) : index * element->size;
+            to.part ? outer * hm_round_up(element->size, arranger->line_size) : index * element->size;
     }
     return to;
 }

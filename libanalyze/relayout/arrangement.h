@@ -1,6 +1,7 @@
 /* Where a type's bytes would lie after a scenario's edits, worked out as a compiler would. */
 #pragma once
 
+#include "base/rounding.h"
 #include "relayout/scenario.h"
 
 typedef struct HmArrangement HmArrangement;
@@ -64,9 +65,4 @@ HmDestination hm_arranger_move(const HmArranger *arranger, const HmFlatObject *o
 static inline const HmMember *hm_member_at(const HmArrangement *arrangement, size_t index)
 {
     return &g_array_index(arrangement->members, HmMember, index);
-}
-
-static inline uint64_t hm_align_up(uint64_t value, uint64_t step)
-{
-    return (value + step - 1) / step * step;
 }

@@ -41,7 +41,7 @@ static void print_array(Printer *printer, const HmArrangement *element, bool is_
     }
     PRINT(printer, "struct { _Alignas(%" PRIu64 ") ", element->align);
     print_value(printer, element->type, element->old_size, element->old_align, "value");
-    if (hm_align_up(element->old_size, element->align) < element->size)
+    if (hm_round_up(element->old_size, element->align) < element->size)
         PRINT(printer, "; char padding[%" PRIu64 "]", element->size - element->old_size);
     PRINT(printer, "; } %s", name);
 }
@@ -117,14 +117,14 @@ static void print_struct(Printer *printer, const HmArrangement *type)
     PRINT(printer, "typedef struct {\n");
     for (const HmMember *member = NULL; (member = next_member(members, member));
          end = member->offset + member->size) {
-        if (member->offset > hm_align_up(end, member->align))
+        if (member->offset > hm_round_up(end, member->align))
             PRINT(printer, "    char gap_%" PRIu64 "[%" PRIu64 "];\n", end, member->offset - end);
         print_member(printer, member,
                      !end && type->align > natural ? type->align
                      : member->begins_line         ? member->align
                                                    : 0);
     }
-    if (hm_align_up(end, type->align) < type->size)
+    if (hm_round_up(end, type->align) < type->size)
         PRINT(printer, "    char padding[%" PRIu64 "];\n", type->size - end);
     PRINT(printer, "} %s; /* %" PRIu64 " bytes; it had %" PRIu64 " */\n", type->type, type->size,
           type->old_size);

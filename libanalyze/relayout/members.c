@@ -25,7 +25,7 @@ static void add_member(GArray *members, const HmField *field, uint64_t offset, u
 /* A gap that alignment explains is padding. Any other may hold fields that the table leaves out. */
 static void add_gap(GArray *members, uint64_t start, uint64_t end, uint64_t next_align)
 {
-    if (end > hm_align_up(start, next_align))
+    if (end > hm_round_up(start, next_align))
         add_member(members, NULL, start, end - start, hm_natural_align(start | (end - start)));
 }
 

@@ -182,7 +182,7 @@ static void measure_object(HmRelocation *relocation, const HmObject *object, HmF
     uint64_t size = old > flat.count * element->old_size
                         ? hm_arranger_move(relocation->arranger, &flat, old - 1).offset + 1
                         : flat.count * element->size;
-    size = is_isolated(relocation->scenario, &flat) ? hm_align_up(size, relocation->line_size) : size;
+    size = is_isolated(relocation->scenario, &flat) ? hm_round_up(size, relocation->line_size) : size;
     footprint->objects++;
     footprint->bytes_added += (int64_t)(size + flat.count * element->elsewhere + flat.isolated_bytes - old);
     footprint->align = MIN(footprint->align, element->old_align);

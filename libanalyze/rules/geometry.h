@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/rounding.h"
+
 #define HM_ANY_COUNT UINT64_MAX
 
 /* Some bytes of an element. */
@@ -60,11 +62,6 @@ static inline uint64_t hm_extent_end(HmExtent extent)
 static inline uint64_t hm_lowest_bit(uint64_t value)
 {
     return value & -value;
-}
-
-static inline uint64_t hm_round_up(uint64_t value, uint64_t step)
-{
-    return (value + step - 1) / step * step;
 }
 
 /* The extent as it lies in element `index`. */

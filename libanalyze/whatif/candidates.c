@@ -100,7 +100,7 @@ static HmScenario *G_GNUC_PRINTF(3, 4) with(HmScenario *scenario, HmEditKind kin
 
 static void try_strides(Search *search, const char *target, uint64_t size)
 {
-    uint64_t padded = hm_align_up(size, search->line_size);
+    uint64_t padded = hm_round_up(size, search->line_size);
     for (uint64_t stride = 2; size && stride < search->line_size; stride *= 2)
         if (stride > size && 4 * stride >= search->line_size)
             OFFER(search, HM_EDIT_STRIDE, "%s=%" PRIu64, target, stride);

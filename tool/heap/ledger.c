@@ -9,6 +9,7 @@
  */
 #include "heap/ledger.h"
 
+#include "base/hash.h"
 #include "base/map.h"
 
 enum {
@@ -118,7 +119,7 @@ static HmLedgerBlock *add_to_bucket(HmBlockLedger *ledger, const HmLedgerBlock *
 /* Neighbours get neighbouring slots. glibc's arenas lie 64 MiB apart, and must not all begin at one slot. */
 static HmLedgerBlock *front_slot(const HmBlockLedger *ledger, uint64_t address)
 {
-    uint64_t first = (address >> ARENA_SHIFT) * 0x9e3779b97f4a7c15ULL >> 32;
+    uint64_t first = hm_hash_bits(address >> ARENA_SHIFT, 32);
     return &ledger->front[(first + address / FRONT_GRAIN) % FRONT_SLOTS];
 }
 

@@ -5,6 +5,7 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "recording/event.h"
 #include "runtime/calls.h"
 #include "runtime/emit.h"
@@ -24,7 +25,7 @@ static unsigned shared_count;
 
 static uint64_t mix(uint64_t value)
 {
-    value = (value ^ value >> 31) * 0x9e3779b97f4a7c15ULL;
+    value = (value ^ value >> 31) * HM_GOLDEN_RATIO;
     return value ^ value >> 29;
 }
 

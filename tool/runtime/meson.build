@@ -23,15 +23,9 @@ if has_model
     'waits.c',
     'watchdog.c',
     'wrappers.c',
-    include_directories: ['..', '../../libanalyze'],
     # It is loaded into programs that have no sanitizer, and its stack switches would break a shadow stack.
     c_args: ['-fno-sanitize=all', '-fcf-protection=none', '-mcx16', '-U_FORTIFY_SOURCE'],
-    link_args: ['-fno-sanitize=all', '-Wl,-z,now', '-Wl,-z,nodelete'],
-    dependencies: [threads, dependency('dl')],
-    gnu_symbol_visibility: 'hidden',
-    override_options: ['optimization=2', 'b_lto=false', 'b_coverage=false'],
-    install: true,
-    install_dir: library_folder,
+    kwargs: injected_library,
   )
   model_runtime += import('fs').copyfile('hitmap-model.specs', install: true, install_dir: library_folder)
 endif

@@ -1,9 +1,8 @@
 /* Who called the allocator, found in a few nanoseconds and without frame pointers. */
 #pragma once
 
+#include "base/hash.h"
 #include "heap/pool.h"
-
-#define HM_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 /* The registers of the calling function. */
 typedef struct {
