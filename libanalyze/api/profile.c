@@ -98,6 +98,11 @@ bool hitmap_profile_complete(const hitmap_profile *profile)
     return profile->profile->complete;
 }
 
+bool hitmap_profile_inconclusive(const hitmap_profile *profile)
+{
+    return profile->profile->totals.inconclusive;
+}
+
 bool hitmap_profile_count(const hitmap_profile *profile, hitmap_count count, uint64_t *value)
 {
     const HmTotals *totals = &profile->profile->totals;

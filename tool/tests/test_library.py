@@ -21,7 +21,7 @@ EXPORTED = {"HITMAP_1": {
     "": "version",
     "error": "free message",
     "options": "add_layout add_rules free new set_baseline set_line_size set_symfs",
-    "profile": "complete count count_unit evidence field free line line_size note open share_of source",
+    "profile": "complete count count_unit evidence field free inconclusive line line_size note open share_of source",
     "line": "access address advice count object pid share title verdict",
     "access": "count field flags function offset pid share size tid type",
     "field": "contended_share name share type",
@@ -91,7 +91,8 @@ def read_line(line):
 
 
 def read_profile(profile):
-    return {**profile.values(c_char_p, "source", "evidence", "share_of", "count_unit"), "totals": profile.counts(),
+    return {**profile.values(c_char_p, "source", "evidence", "share_of", "count_unit"),
+            "totals": {**profile.counts(), "inconclusive": profile.get("inconclusive", c_bool)},
             "line_size": profile.get("line_size", c_uint32), "complete": profile.get("complete", c_bool),
             "notes": profile.each("note", c_char_p), "lines": [read_line(line) for line in profile.each("line")],
             "fields": [{"type": field.get("type", c_char_p), "field": field.get("name", c_char_p),

@@ -76,6 +76,7 @@ const char *hitmap_profile_share_of(const hitmap_profile *profile);   /* "cpu_ti
 const char *hitmap_profile_count_unit(const hitmap_profile *profile); /* "traps", "samples", "accesses" */
 uint32_t hitmap_profile_line_size(const hitmap_profile *profile);
 bool hitmap_profile_complete(const hitmap_profile *profile); /* false for a recording that was cut short */
+bool hitmap_profile_inconclusive(const hitmap_profile *profile); /* contention could have gone unseen */
 bool hitmap_profile_count(const hitmap_profile *profile, hitmap_count count, uint64_t *value);
 /* Sentences on what limits the evidence. */
 const char *hitmap_profile_note(const hitmap_profile *profile, size_t index);
