@@ -29,7 +29,7 @@ static void print_usage(FILE *out)
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
         fprintf(out, "  %-8s %s\n", verbs[i].name, verbs[i].summary);
-    fputs("\nhitmap VERB --help lists a verb's options.\n", out);
+    fputs("\nhitmap VERB --help lists a verb's options, and man hitmap-VERB explains them.\n", out);
 }
 
 int hm_exit_with(int status, const GError *error)
@@ -45,6 +45,10 @@ int main(int argc, char **argv)
     if (argc < 2) {
         print_usage(stderr);
         return HM_EXIT_BAD_INPUT;
+    }
+    if (argc == 3 && g_str_equal(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
     }
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_usage(stdout);

@@ -46,6 +46,10 @@ def test_help(arguments):
     assert done.returncode == 0 and "Usage:" in done.stdout
 
 
+def test_help_takes_a_verb():
+    assert hitmap("help", "diff").stdout == hitmap("diff", "--help").stdout != hitmap("help").stdout
+
+
 @pytest.fixture
 def recording():
     require_perf()
