@@ -34,6 +34,8 @@ double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double sw
     budget->counted = budget->running - fresh + growth;
     budget->basis += growth;
     budget->allowed += growth * budget->limit;
+    if (hm_budget_has_head_start(budget))
+        budget->lent += growth * MAX(hm_budget_pace(budget) - budget->limit, 0);
     budget->active = MIN(budget->active + elapsed, budget->running);
     return growth;
 }
@@ -58,9 +60,15 @@ double hm_budget_pace(const HmBudget *budget)
     return CLAMP(AIM * budget->limit + saved / ahead, LEAST_PACE * budget->limit, budget->limit);
 }
 
+/* The part of the head start that need not have been paid back yet. */
+static double loan(const HmBudget *budget)
+{
+    return budget->lent * CLAMP((HORIZON - budget->active) / (HORIZON - HEAD_START), 0, 1);
+}
+
 HmCostEvent hm_budget_statement(const HmBudget *budget)
 {
-    double limit = budget->basis > 0 ? budget->allowed / budget->basis : budget->limit;
+    double limit = budget->basis > 0 ? (budget->allowed + loan(budget)) / budget->basis : budget->limit;
     return (HmCostEvent){.running = budget->running,
                          .basis = budget->basis,
                          .intrusion = budget->intrusion,

@@ -20,6 +20,7 @@ typedef struct {
     double own;       /* the recorder's */
     double basis;     /* of which the budget is a part */
     double allowed;   /* the limit's part of the basis */
+    double lent;      /* what the head start has added to that */
     double active;    /* the time in which the program kept a CPU busy */
     double counted;   /* of `running`, so far in the basis */
 } HmBudget;

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     double cost; /* by the made-up machine's own books, not the pacing's */
-    double estimate;
+    double estimate, stated_budget;
     double weight, open; /* parts of the program's time, and of the wall time */
     uint64_t samples, first_samples, last_samples, last_windows; /* first and last second */
     bool went_fast, left;
@@ -77,6 +77,7 @@ static Outcome simulate(Case run)
     }
     HmCostEvent stated = hm_budget_statement(&pacing.budget);
     outcome.estimate = (double)stated.intrusion / stated.running + (double)stated.own / stated.basis;
+    outcome.stated_budget = stated.budget / HM_COST_MILLIONTHS;
     outcome.cost = (intrusion + own) / end / run.cpus;
     return outcome;
 }
@@ -113,6 +114,14 @@ static void only_a_program_that_is_dear_to_follow_is_left_alone_in_between(void)
     Outcome followed = simulate(run);
     g_assert_cmpfloat(followed.cost, >, 0.1);
     g_assert_cmpfloat(followed.estimate, >, 0.1);
+}
+
+static void the_stated_budget_counts_the_head_start_until_it_is_paid_back(void)
+{
+    Outcome early = simulate((Case){.prices = cheap, .cpus = 2, .seconds = 2});
+    g_assert_cmpfloat_with_epsilon(early.stated_budget, 0.05, 1e-4);
+    Outcome late = simulate((Case){.prices = cheap, .cpus = 2, .seconds = 31});
+    g_assert_cmpfloat_with_epsilon(late.stated_budget, 0.02, 1e-4);
 }
 
 static void a_budget_that_was_set_holds_for_a_short_recording_too(void)
@@ -166,6 +175,7 @@ int main(int argc, char **argv)
     ADD_TEST(thirty_seconds_keep_to_the_usual_budget_on_any_machine);
     ADD_TEST(a_program_that_switches_often_gets_fast_bursts_within_five_percent);
     ADD_TEST(only_a_program_that_is_dear_to_follow_is_left_alone_in_between);
+    ADD_TEST(the_stated_budget_counts_the_head_start_until_it_is_paid_back);
     ADD_TEST(a_budget_that_was_set_holds_for_a_short_recording_too);
     ADD_TEST(weights_and_the_estimate_stay_true_through_the_pauses);
     ADD_TEST(ample_evidence_lowers_the_rate_and_open_verdicts_get_more_windows);
