@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "elf/lookup.h"
 #include "elf/vetting.h"
@@ -30,21 +31,15 @@ uint64_t hm_dwarf_size(HmElfFile *file)
                                                                                   : header.sh_size;
 }
 
-/* The CRC-32 of zlib and of .gnu_debuglink. */
+/* As .gnu_debuglink has it. */
 static uint32_t checksum(const HmElfFile *file)
 {
-    uint32_t table[256], sum = UINT32_MAX;
-    for (uint32_t i = 0; i < G_N_ELEMENTS(table); i++) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; bit++)
-            table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-    }
+    uint32_t sum = 0;
     uint8_t bytes[1 << 16];
     for (ssize_t at = 0, got;
          at < file->status.st_size && (got = pread(file->fd, bytes, sizeof bytes, at)) > 0; at += got)
-        for (ssize_t i = 0; i < got; i++)
-            sum = sum >> 8 ^ table[(sum ^ bytes[i]) & 0xff];
-    return ~sum;
+        sum = crc32(sum, bytes, got);
+    return sum;
 }
 
 /* What a foreign binary names is sought without links, and must be no secret to the binary's owner. */
