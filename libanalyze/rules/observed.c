@@ -88,7 +88,7 @@ static HmSeenKind kind_of(const HmProgram *program, const HmProcess *process, co
 static void see_access(HmObserved *observed, HmProgram *program, const HmEvent *event, const HmAccess *access)
 {
     HmProcess *process = hm_program_live_process(program, event->pid);
-    if (!process || access->flags & HM_UNPLACED || hm_map_size(observed->touches) >= MOST_TOUCHES)
+    if (!process || access->flags & HM_UNPLACED)
         return;
     HmObject object;
     HmSymbol symbol;
@@ -101,6 +101,9 @@ static void see_access(HmObserved *observed, HmProgram *program, const HmEvent *
     } else {
         return;
     }
+    /* Only now, since assumptions are verified by every sighting. */
+    if (hm_map_size(observed->touches) >= MOST_TOUCHES)
+        return;
     const HmThread *thread = hm_program_live_thread(program, event->tid);
     add_touch(observed,
               (HmTouch){sighting, meet(observed, event->pid, event->tid, thread ? thread->name : NULL),
