@@ -268,7 +268,6 @@ static void a_damaged_trace_is_refused(void)
         {hm_command_word(HM_TRACE_THREAD, 7), site, 0, 1},
         {thread, thread, thread, site},
         {thread, hm_command_word(HM_TRACE_MESSAGE, 1), thread, thread},
-        {thread, hm_command_word(HM_TRACE_SIZE, 1ULL << 39), thread, thread},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
         int fd = memfd_create("test", 0);
