@@ -28,7 +28,7 @@ from support import assert_refused, compile_c, hitmap, json_report, require_perf
     (["record", "-o", ".", "true"], "Is a directory"),
     (["run", "-o", "hitmap.data", "true"], "overwrite"),
     (["run", "--data", "/dev/null", "true"], "regular file"),
-    (["report"], "hitmap.data: No such file"),
+    (["report"], "there is no hitmap.data here"),
     (["report", "a", "b"], "b is a second"),
     (["report", "--format", "xml"], "'xml'"),
     (["report", "--line-size", "48"], "'48'"),

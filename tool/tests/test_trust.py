@@ -172,6 +172,8 @@ def test_a_containers_debug_file_is_sought_inside_it(has_its_own, spawn, home):
     script = f"""set -e; mount --rbind / root; cd root; pivot_root . .{home}/root; cd {home}
                  mount -t tmpfs none bin; cp program {"program.debug" * has_its_own} bin; exec bin/program"""
     target, _ = start(spawn, "unshare", "--mount", "sh", "-c", script)
+    if os.readlink(f"/proc/{target.pid}/exe") != f"{home}/bin/program":
+        pytest.skip("in a chroot, /proc does not spell a container's paths from the container's root")
     recorder = attach(spawn, target)
     wait_until_named()
     assert ("genuine.asker" in finish(recorder, target)) == has_its_own and not was_read()

@@ -117,7 +117,7 @@ def test_a_sweep_tells_luck_from_layout():
 @pytest.mark.parametrize("case, threads, flag, added", [
     ("ends", 2, "--order Ring", 0),
     ("lookups", 4, "--split Entry.hits", 0),
-    ("nested", 4, "--stride Cell=64", 312),
+    ("nested", 4, "--stride Cell=64", 312 + 128),  # in the table, and in the family that has Cells too
     ("bare", 4, "--stride Table.bare=64", 248),
     ("counters", 4, "--stride plain=64", 448),
     ("one_hot", 4, "--isolate 'plain[3]'", 64),
