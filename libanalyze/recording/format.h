@@ -34,5 +34,6 @@ static inline uint32_t hm_frame_check(uint32_t kind, uint32_t size)
 
 static inline HmFrameHeader hm_frame_header(uint32_t kind, uint32_t size)
 {
-    return (HmFrameHeader){GUINT32_TO_LE(kind), GUINT32_TO_LE(size), GUINT32_TO_LE(hm_frame_check(kind, size))};
+    return (HmFrameHeader){GUINT32_TO_LE(kind), GUINT32_TO_LE(size),
+                           GUINT32_TO_LE(hm_frame_check(kind, size))};
 }

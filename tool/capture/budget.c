@@ -1,5 +1,7 @@
 #include "capture/budget.h"
 
+#include <math.h>
+
 /* A program that switches often pays most of the usual budget just for being followed. */
 #define MOST_RISE 2.5
 /* Lets a short program have its verdict. The rest of the horizon pays it back. */
@@ -73,5 +75,5 @@ HmCostEvent hm_budget_statement(const HmBudget *budget)
                          .basis = budget->basis,
                          .intrusion = budget->intrusion,
                          .own = budget->own,
-                         .budget = limit * HM_COST_MILLIONTHS + 0.5};
+                         .budget = lround(limit * HM_COST_MILLIONTHS)};
 }

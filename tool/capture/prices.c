@@ -24,7 +24,7 @@ static int compare_times(const void *a, const void *b)
 }
 
 /* The median leaves out the trials that something else interrupted. */
-static double typical(uint64_t (*trial)(int fd), int fd)
+static uint64_t typical(uint64_t (*trial)(int fd), int fd)
 {
     uint64_t times[TRIALS];
     for (int i = 0; i < TRIALS; i++)

@@ -3,7 +3,7 @@
 #include "tests/facts.h"
 
 #define PERIOD (HM_SECOND / 701)
-#define TICK (HM_MILLISECOND / 2)
+#define TICK 500000ULL
 
 static const HmPrices cheap = {5000, 5000, 4000, 1600, 2000}, dear = {40000, 14000, 10000, 4000, 2000};
 

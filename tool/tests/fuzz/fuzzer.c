@@ -32,7 +32,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, uns
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GByteArray) changed = NULL;
-    bool is_text = size && (g_ascii_isalpha(*bytes) || *bytes == '{' || *bytes == '#') && !memchr(bytes, 0, size);
+    bool is_text =
+        size && (g_ascii_isalpha(*bytes) || *bytes == '{' || *bytes == '#') && !memchr(bytes, 0, size);
     if (g_str_equal(target->name, "recording") && seed % 16)
         changed = mutate_events(bytes, size, random);
     else if (is_text && seed % 2)

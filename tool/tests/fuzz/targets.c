@@ -76,7 +76,8 @@ static void draw(const HmSubject *subject, const char *name)
 static void use_in_check(char *path, GString *out)
 {
     GError *error = NULL;
-    g_autoptr(HmSubject) subject = hm_subject_open(&(HmSubjectOptions){(char *[]){path, NULL}, NULL, analysis}, &error);
+    g_autoptr(HmSubject) subject =
+        hm_subject_open(&(HmSubjectOptions){(char *[]){path, NULL}, NULL, analysis}, &error);
     if (!succeeded(subject, &error))
         return;
     succeeded(hm_starter_rules(subject, 0, out, &error), &error);
@@ -88,7 +89,8 @@ static void use_in_check(char *path, GString *out)
 static void use_in_whatif(HmReader *reader, GString *out)
 {
     GError *error = NULL;
-    g_autoptr(HmWhatIf) whatif = hm_whatif(reader, &(HmWhatIfOptions){.analysis = analysis, .suggests = true}, &error);
+    g_autoptr(HmWhatIf) whatif =
+        hm_whatif(reader, &(HmWhatIfOptions){.analysis = analysis, .suggests = true}, &error);
     if (succeeded(whatif, &error))
         hm_render_whatif_text(whatif, &everything, out);
 }
@@ -125,7 +127,8 @@ static bool analyze(char *path, unsigned turn)
 
 static bool is_container(const uint8_t *bytes, size_t size)
 {
-    return size >= strlen(HM_RECORDING_MAGIC) && memcmp(bytes, HM_RECORDING_MAGIC, strlen(HM_RECORDING_MAGIC)) == 0;
+    return size >= strlen(HM_RECORDING_MAGIC) &&
+           memcmp(bytes, HM_RECORDING_MAGIC, strlen(HM_RECORDING_MAGIC)) == 0;
 }
 
 static bool encode(const HmEvent *event, void *events, G_GNUC_UNUSED GError **error)
@@ -162,16 +165,19 @@ static bool run_recording(const uint8_t *bytes, size_t size, unsigned turn)
 
 static bool run_perf_data(const uint8_t *bytes, size_t size, unsigned turn)
 {
-    return size >= sizeof(uint64_t) && hm_is_perf_magic((const char *)bytes) && analyze(as_file(bytes, size), turn);
+    return size >= sizeof(uint64_t) && hm_is_perf_magic((const char *)bytes) &&
+           analyze(as_file(bytes, size), turn);
 }
 
-static bool locate_anything(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const HmBinding *binding, uint64_t *address)
+static bool locate_anything(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const HmBinding *binding,
+                            uint64_t *address)
 {
     *address = 0x1000;
     return true;
 }
 
-static bool read_anything(G_GNUC_UNUSED void *context, G_GNUC_UNUSED uint64_t address, void *buffer, size_t size)
+static bool read_anything(G_GNUC_UNUSED void *context, G_GNUC_UNUSED uint64_t address, void *buffer,
+                          size_t size)
 {
     memset(buffer, 0, size);
     *(uint8_t *)buffer = 8;
@@ -193,7 +199,8 @@ static void use_in_recorder(const HmLayout *layout)
 {
     GError *error = NULL;
     succeeded(hm_layout_check_paths(layout, &error), &error);
-    g_autoptr(GArray) objects = hm_layout_follow_pointers(layout, &(HmProcessView){locate_anything, read_anything, NULL});
+    g_autoptr(GArray) objects =
+        hm_layout_follow_pointers(layout, &(HmProcessView){locate_anything, read_anything, NULL});
     for (guint i = 0; i < objects->len; i++)
         describe(layout, g_array_index(objects, HmObject, i));
     for (size_t i = 0; i < hm_layout_binding_count(layout); i++)
@@ -225,15 +232,21 @@ static void use_in_baseline(const HmSubject *subject)
 
 static bool run_tables(const uint8_t *bytes, size_t size, unsigned turn)
 {
-    static char *const rules[FUZZ_TURNS] = {"own-line tickets", "no-straddle table->slots", "apart Slot.xid Slot.xmin",
-                                  "apart counters tickets", "together Table.ticket.next Table.grid[1][2]",
-                                  "scan Slot.xmin 100 <= 1", "own-line Table.items", "size Table < 8"};
+    static char *const rules[FUZZ_TURNS] = {"own-line tickets",
+                                            "no-straddle table->slots",
+                                            "apart Slot.xid Slot.xmin",
+                                            "apart counters tickets",
+                                            "together Table.ticket.next Table.grid[1][2]",
+                                            "scan Slot.xmin 100 <= 1",
+                                            "own-line Table.items",
+                                            "size Table < 8"};
     char *path = as_file(bytes, size);
     GError *error = NULL;
     g_autoptr(HmLayout) layout = hm_layout_open(path, &error);
     if (succeeded(layout, &error))
         use_in_recorder(layout);
-    g_autoptr(HmSubject) subject = hm_subject_open(&(HmSubjectOptions){(char *[]){path, NULL}, NULL, analysis}, &error);
+    g_autoptr(HmSubject) subject =
+        hm_subject_open(&(HmSubjectOptions){(char *[]){path, NULL}, NULL, analysis}, &error);
     if (!succeeded(subject, &error))
         return false;
     draw(subject, NULL);
@@ -250,7 +263,9 @@ static const HmSubject *sample(void)
     static HmSubject *subject;
     char *files[] = {CORPUS "/tables/linked", NULL};
     GError *error = NULL;
-    subject = subject ?: hm_subject_open(&(HmSubjectOptions){files, FORMATS "/recording-1/model.data", analysis}, &error);
+    subject = subject
+                  ?: hm_subject_open(&(HmSubjectOptions){files, FORMATS "/recording-1/model.data", analysis},
+                                     &error);
     g_assert_no_error(error);
     return subject;
 }
@@ -292,5 +307,5 @@ static bool run_baseline(const uint8_t *bytes, size_t size, unsigned turn)
 
 const FuzzTarget fuzz_targets[] = {
     {"recording", run_recording}, {"perf-data", run_perf_data}, {"tables", run_tables},
-    {"rules", run_rules}, {"baseline", run_baseline}, {NULL, NULL},
+    {"rules", run_rules},         {"baseline", run_baseline},   {NULL, NULL},
 };

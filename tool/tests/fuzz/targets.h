@@ -9,7 +9,7 @@
 #define CORPUS SOURCE_ROOT "/tool/tests/fuzz/corpus"
 
 enum {
- FUZZ_TURNS = 8
+    FUZZ_TURNS = 8
 };
 
 typedef struct {
@@ -21,6 +21,6 @@ typedef struct {
 /* Ends with one that has no name. */
 extern const FuzzTarget fuzz_targets[];
 
-/* The recording target takes a recording, or else bare events, which no checksum guards. This gives the events
- * of either. */
+/* The recording target takes a recording, or else bare events, which no checksum guards. This gives the
+ * events of either. */
 GByteArray *fuzz_bare_events(const uint8_t *bytes, size_t size);
