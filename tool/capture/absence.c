@@ -87,24 +87,6 @@ void hm_absence_free(HmAbsence *absence)
     g_free(absence);
 }
 
-/* All of them, unless the process `lives`. */
-static void end_lost_threads(HmFeed *feed, uint32_t pid, bool lives, HmRecordVisitor *visit)
-{
-    const HmProcess *process = hm_program_live_process(feed->capture.journal->program, pid);
-    g_autoptr(GArray) gone = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (size_t i = 0; process && i < process->threads->len; i++) {
-        uint32_t tid = ((const HmThread *)process->threads->pdata[i])->tid;
-        if (!lives || !hm_proc_has_thread(pid, tid))
-            g_array_append_val(gone, tid);
-    }
-    if (process && !lives && !gone->len)
-        g_array_append_val(gone, pid);
-    for (size_t i = 0; i < gone->len; i++)
-        hm_feed_take(
-            feed, &(HmRecord){.type = PERF_RECORD_EXIT, .pid = pid, .tid = g_array_index(gone, uint32_t, i)},
-            visit);
-}
-
 /* Returns the known processes that are still there. */
 static GArray *call_the_roll(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *visit)
 {
@@ -115,7 +97,7 @@ static GArray *call_the_roll(const HmAbsence *absence, HmFeed *feed, HmRecordVis
         const Identity *then = g_hash_table_lookup(absence->identities, GUINT_TO_POINTER(pid));
         Identity now;
         if (!then || !identify(pid, &now) || now.born != then->born) {
-            end_lost_threads(feed, pid, false, visit);
+            hm_tracker_find_exits(feed->tracker, pid, false);
             continue;
         }
         g_array_append_val(present, pid);
@@ -125,6 +107,7 @@ static GArray *call_the_roll(const HmAbsence *absence, HmFeed *feed, HmRecordVis
                 &(HmRecord){.type = PERF_RECORD_COMM, .pid = pid, .tid = pid, .text = "", .is_exec = true},
                 visit);
     }
+    hm_feed_take_lost_exits(feed, visit);
     return present;
 }
 
@@ -158,7 +141,8 @@ void hm_absence_end(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *vis
             continue;
         note_fork(feed, pid, &identity, visit);
         hm_tracker_adopt(feed->tracker, pid);
-        end_lost_threads(feed, pid, true, visit);
+        hm_tracker_find_exits(feed->tracker, pid, true);
+        hm_feed_take_lost_exits(feed, visit);
         hm_sampler_drain(feed->sampler, feed->records);
     }
 }

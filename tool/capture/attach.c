@@ -39,7 +39,7 @@ static bool check_size(HmSampler *sampler, const GArray *family, GError **error)
     size_t threads = 0;
     for (size_t i = 0; i < family->len; i++)
         threads += MAX(hm_proc_status(g_array_index(family, uint32_t, i), "Threads"), 0);
-    size_t each = hm_sampler_expect(sampler, threads), most = most_descriptors();
+    size_t each = hm_sampler_start_over(sampler, threads), most = most_descriptors();
     return threads * each <= most || hm_fail(error, HM_ERROR_UNSUPPORTED,
                                              "cannot attach to %zu threads: each takes %zu perf events on "
                                              "this machine's CPUs, so the limit is %zu threads%s. "
@@ -78,8 +78,7 @@ static const char *explain(int cause)
         return "it is another user's, or has changed its privileges. Run hitmap as that user or as root";
     case EMFILE:
         return "out of file descriptors, and no thread with a further table of them can be started. Raise "
-               "ulimit -Hn, "
-               "or launch the program under hitmap";
+               "ulimit -Hn, or launch the program under hitmap";
     default:
         return g_strerror(cause);
     }

@@ -80,6 +80,12 @@ void hm_feed_take(HmFeed *feed, const HmRecord *record, HmRecordVisitor *visit)
     visit(&feed->capture, record);
 }
 
+void hm_feed_take_lost_exits(HmFeed *feed, HmRecordVisitor *visit)
+{
+    for (HmRecord exit; hm_tracker_next_lost_exit(feed->tracker, &exit);)
+        hm_feed_take(feed, &exit, visit);
+}
+
 /* Records after the horizon wait, since another ring may still hold earlier ones. */
 static void deliver(HmFeed *feed, uint64_t horizon, HmRecordVisitor *visit)
 {
@@ -95,8 +101,7 @@ void hm_feed_step(HmFeed *feed, HmRecordVisitor *visit)
     uint64_t horizon = hm_now();
     deliver(feed, horizon, visit);
     hm_journal_advance(feed->capture.journal, horizon);
-    for (HmRecord exit; hm_tracker_next_lost_exit(feed->tracker, &exit);)
-        hm_feed_take(feed, &exit, visit);
+    hm_feed_take_lost_exits(feed, visit);
     hm_tracker_catch_up(feed->tracker);
     if (feed->held_events && feed->capture.journal->now >= feed->capture.journal->delay) {
         hm_sampler_run(feed->sampler, feed->held_events);

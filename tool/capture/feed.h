@@ -36,6 +36,9 @@ typedef void HmRecordVisitor(HmCapture *capture, const HmRecord *record);
 /* Delivers one record, which may stand in for one that never came. */
 void hm_feed_take(HmFeed *feed, const HmRecord *record, HmRecordVisitor *visit);
 
+/* Delivers stand-ins for the exits that the tracker has found. */
+void hm_feed_take_lost_exits(HmFeed *feed, HmRecordVisitor *visit);
+
 /* Delivers what has happened until now. */
 void hm_feed_step(HmFeed *feed, HmRecordVisitor *visit);
 

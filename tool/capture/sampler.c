@@ -139,7 +139,7 @@ void hm_sampler_let_go(HmSampler *sampler)
     sampler->running = 0;
 }
 
-size_t hm_sampler_expect(HmSampler *sampler, size_t threads)
+size_t hm_sampler_start_over(HmSampler *sampler, size_t threads)
 {
     sampler->thread_count = 0;
     hm_map_free(sampler->events_by_id);

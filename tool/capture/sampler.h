@@ -35,8 +35,11 @@ void hm_sampler_free(HmSampler *sampler);
  * hm_sampler_run. */
 uint32_t hm_sampler_hold(HmSampler *sampler);
 
-/* Optional, while no thread is followed: plans for so many. Returns the descriptors that each will take. */
-size_t hm_sampler_expect(HmSampler *sampler, size_t threads);
+/*
+ * For an attach, while no thread is followed and no record is left: forgets the earlier events, and plans for
+ * so many threads. Returns the descriptors that each will take.
+ */
+size_t hm_sampler_start_over(HmSampler *sampler, size_t threads);
 
 /* Starts at once, or at the thread's next exec. Returns 0 or an errno. */
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec);

@@ -68,7 +68,7 @@ static int compare_markers(const void *a, const void *b)
     return HM_ASCENDING(((const HmRegionMarker *)a)->stamp, ((const HmRegionMarker *)b)->stamp);
 }
 
-size_t hm_snapshot_mappings(HmJournal *journal, HmBinaries *binaries, uint32_t pid)
+static size_t record_differences(HmJournal *journal, HmBinaries *binaries, uint32_t pid)
 {
     g_autoptr(GArray) markers = g_array_new(FALSE, FALSE, sizeof(HmRegionMarker));
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(HmMappingEvent));
@@ -108,17 +108,16 @@ static HmMap *marked_regions(const HmProcess *process)
 }
 
 /* The marker of a region's end is there only for a moment. The one of its beginning goes with it. */
-size_t hm_snapshot_mappings_and_ends(HmJournal *journal, HmBinaries *binaries, uint32_t pid)
+size_t hm_snapshot_mappings(HmJournal *journal, HmBinaries *binaries, uint32_t pid, bool missed_ends)
 {
     const HmProgram *program = journal->program;
-    HmMap *before = marked_regions(hm_program_live_process(program, pid));
-    size_t found = hm_snapshot_mappings(journal, binaries, pid);
-    HmMap *after = marked_regions(hm_map_size(before) ? hm_program_live_process(program, pid) : NULL);
+    g_autoptr(HmMap) before = marked_regions(missed_ends ? hm_program_live_process(program, pid) : NULL);
+    size_t found = record_differences(journal, binaries, pid);
+    g_autoptr(HmMap) after =
+        marked_regions(hm_map_size(before) ? hm_program_live_process(program, pid) : NULL);
     HmEventSink sink = hm_journal_sink(journal);
     for (size_t i = 0; i < hm_map_size(before); i++)
         if (!hm_map_find(after, hm_map_key(before, i)))
             hm_emit_marker(&sink, pid, &(HmRegionMarker){.end = true, .address = hm_map_key(before, i).low});
-    hm_map_free(before);
-    hm_map_free(after);
     return found;
 }

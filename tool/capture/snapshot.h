@@ -3,7 +3,8 @@
 
 #include "capture/binaries.h"
 
-/* Both return how many mappings were new. The second is for when the record of a region's end may be missing.
+/*
+ * Returns how many mappings were new. With `missed_ends`, a region whose marker has gone is taken to have
+ * ended. That is only a guess, since a program with very many regions also drops the markers of live ones.
  */
-size_t hm_snapshot_mappings(HmJournal *journal, HmBinaries *binaries, uint32_t pid);
-size_t hm_snapshot_mappings_and_ends(HmJournal *journal, HmBinaries *binaries, uint32_t pid);
+size_t hm_snapshot_mappings(HmJournal *journal, HmBinaries *binaries, uint32_t pid, bool missed_ends);

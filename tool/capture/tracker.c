@@ -65,7 +65,7 @@ void hm_tracker_adopt(HmTracker *tracker, uint32_t pid)
         hm_journal_add(tracker->journal,
                        &(HmEvent){.kind = HM_EVENT_TASK_NAME, .pid = pid, .tid = tid, .text = name});
     }
-    hm_snapshot_mappings_and_ends(tracker->journal, tracker->binaries, pid);
+    hm_snapshot_mappings(tracker->journal, tracker->binaries, pid, true);
 }
 
 void hm_tracker_missed(HmTracker *tracker, uint32_t pid)
@@ -73,10 +73,15 @@ void hm_tracker_missed(HmTracker *tracker, uint32_t pid)
     g_hash_table_add(tracker->missed, GUINT_TO_POINTER(pid));
 }
 
-static void check_life(HmTracker *tracker, uint32_t pid, uint32_t tid)
+void hm_tracker_find_exits(HmTracker *tracker, uint32_t pid, bool may_live)
 {
-    if (!hm_proc_has_thread(pid, tid))
-        g_array_append_vals(tracker->gone, &(Task){pid, tid}, 1);
+    const HmProcess *process = hm_program_live_process(tracker->journal->program, pid);
+    /* A process that is known only by its mappings stands for its first thread. */
+    for (size_t i = 0; process && i < MAX(process->threads->len, 1); i++) {
+        uint32_t tid = process->threads->len ? ((const HmThread *)process->threads->pdata[i])->tid : pid;
+        if (!may_live || !hm_proc_has_thread(pid, tid))
+            g_array_append_vals(tracker->gone, &(Task){pid, tid}, 1);
+    }
 }
 
 static void doubt_everything(HmTracker *tracker)
@@ -85,10 +90,7 @@ static void doubt_everything(HmTracker *tracker)
     for (const GList *item = processes; item; item = item->next) {
         const HmProcess *process = item->data;
         g_hash_table_add(tracker->doubted, GUINT_TO_POINTER(process->pid));
-        for (size_t i = 0; i < process->threads->len; i++)
-            check_life(tracker, process->pid, ((const HmThread *)process->threads->pdata[i])->tid);
-        if (!process->threads->len)
-            check_life(tracker, process->pid, process->pid);
+        hm_tracker_find_exits(tracker, process->pid, true);
     }
 }
 
@@ -119,8 +121,8 @@ static size_t read_again(HmTracker *tracker, GHashTable *pids, uint64_t deadline
             continue;
         uint64_t before = hm_own_cpu_time();
         if (process) {
-            found += (tracker->has_ever_lost ? hm_snapshot_mappings_and_ends : hm_snapshot_mappings)(
-                tracker->journal, tracker->binaries, process->pid);
+            found += hm_snapshot_mappings(tracker->journal, tracker->binaries, process->pid,
+                                          tracker->has_ever_lost);
             process->next_check = tracker->journal->now + PAUSE_PER_PROCESS * (hm_own_cpu_time() - before);
         }
         g_hash_table_iter_remove(&each);

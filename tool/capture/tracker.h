@@ -22,8 +22,11 @@ void hm_tracker_missed(HmTracker *tracker, uint32_t pid);
  */
 void hm_tracker_catch_up(HmTracker *tracker);
 
+/* Looks for exits that no record told of. Without `may_live`, the pid is free or another process's by now. */
+void hm_tracker_find_exits(HmTracker *tracker, uint32_t pid, bool may_live);
+
 /*
- * Stands in for a lost record of an exit. Call it once the records up to the last hm_tracker_catch_up have
- * been added, until it gives false.
+ * Stands in for the record of an exit that was found so, or by hm_tracker_catch_up. Call it once the records
+ * from before then have been added, until it gives false.
  */
 bool hm_tracker_next_lost_exit(HmTracker *tracker, HmRecord *exit);
