@@ -137,11 +137,33 @@ static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Tou
     return seen;
 }
 
+/* A mask is not sampled. But on some CPUs the bytes outside it fire no watchpoint, which shows how far it
+ * reaches. */
+static HmAccess within_mask(const HmUsage *usage, HmKey line, uint32_t thread, HmAccess access)
+{
+    const HmThreadEvidence *watched =
+        access.flags & HM_MASKED ? hm_line_thread(hm_map_find(usage->evidence, line), thread) : NULL;
+    if (!watched)
+        return access;
+    uint32_t offset = access.address % usage->line_size, start = offset,
+             end = MIN(offset + access.size, usage->line_size);
+    while (start < end && hm_thread_leaves_alone(watched, start))
+        start++;
+    while (start < end && hm_thread_leaves_alone(watched, end - 1))
+        end--;
+    if (start < end) {
+        access.address += start - offset;
+        access.size = end - start;
+    }
+    return access;
+}
+
 static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, HmLineUsage *line,
                       const HmAccess *access)
 {
-    return hm_use_for(line->uses, program, hm_program_thread(program, event->pid, event->tid), access,
-                      usage->profile);
+    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
+    HmAccess reached = within_mask(usage, line->key, thread->index, *access);
+    return hm_use_for(line->uses, program, thread, &reached, usage->profile);
 }
 
 void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed)

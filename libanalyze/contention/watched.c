@@ -140,6 +140,15 @@ static bool unplaced_time_would_change_it(const Case *c)
     return verdict_of(parties, c->in_turns) != c->line->sharing;
 }
 
+/* No longer recording would help then. */
+static bool only_masks_withhold_verdict(const Case *c)
+{
+    g_autoptr(GArray) parties = make_parties(c->line, c->evidence->watched, c->profile);
+    for (size_t i = 0; i < parties->len; i++)
+        g_array_index(parties, HmParty, i).masks = false;
+    return verdict_of(parties, c->in_turns) != HM_SHARING_UNCONFIRMED;
+}
+
 static const struct {
     bool (*undoes_verdict)(const Case *c);
     const char *explanation; /* NULL where thin evidence is all that there is to say */
@@ -161,6 +170,10 @@ void hm_judge_watched_line(HmLine *line, const HmLineEvidence *evidence, const H
     hm_line_judge(line, parties, in_turns);
 
     const Case judged = {line, evidence, profile, usage, parties, turns, in_turns};
+    if (line->sharing == HM_SHARING_UNCONFIRMED && only_masks_withhold_verdict(&judged))
+        hm_line_doubt(line, "The line moves between CPUs, and the threads seem to use the same bytes. But a "
+                            "masked vector access, as in a short memset or memcpy, may use fewer bytes than "
+                            "it seems to. See whether the code means to share them.");
     for (size_t i = 0; i < G_N_ELEMENTS(unknowns) && line->sharing != HM_SHARING_UNCONFIRMED; i++)
         if (unknowns[i].undoes_verdict(&judged))
             hm_line_doubt(line, unknowns[i].explanation);

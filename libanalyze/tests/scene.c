@@ -64,9 +64,9 @@ static void set_watches(Scene *scene, const Actor *actor, HmWatchEvent *watches)
 
 static void take_step(Scene *scene, const Actor *actor, const Step *step, HmWatchEvent *watches)
 {
+    HmSpan reach = {step->offset, step->size - (step->flags & HM_MASKED ? scene->masked_off : 0)};
     for (HmWatchEvent *watch = watches; watch < watches + HM_MAX_WATCHES; watch++) {
-        if (!watch->budget || !hm_spans_overlap((HmSpan){watch->address - SCENE_LINE, watch->size},
-                                                (HmSpan){step->offset, step->size}))
+        if (!watch->budget || !hm_spans_overlap((HmSpan){watch->address - SCENE_LINE, watch->size}, reach))
             continue;
         watch->budget--;
         scene->time += TRAP_TIME;

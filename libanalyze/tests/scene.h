@@ -26,6 +26,7 @@ typedef struct {
     HmWriter *writer;
     uint64_t time;
     uint32_t windows;
+    uint32_t masked_off; /* so many of a masked step's last bytes fire no watch, as on AMD's CPUs */
 } Scene;
 
 Scene scene_begin(void);

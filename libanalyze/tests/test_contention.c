@@ -63,10 +63,29 @@ static void masked_stores_prove_no_common_bytes(void)
 {
     g_autoptr(HmProfile) overlapping =
         play(CAST({1, 0, {{0, 32, W | HM_MASKED}}}, {2, 1, {{16, 32, W | HM_MASKED}}}));
-    only_line(overlapping, "unconfirmed");
+    g_assert_true(advises(only_line(overlapping, "unconfirmed"), "masked vector access"));
     g_autoptr(HmProfile) apart =
         play(CAST({1, 0, {{0, 32, W | HM_MASKED}}}, {2, 1, {{32, 32, W | HM_MASKED}}}));
     only_line(apart, "false");
+}
+
+static HmProfile *fill_20_of_64_bytes(uint32_t first, uint32_t second)
+{
+    Scene scene = scene_begin();
+    scene.masked_off = 44;
+    scene_play(&scene, CAST({1, 0, {{first, 64, W | HM_MASKED}}}, {2, 1, {{second, 64, W | HM_MASKED}}}));
+    return scene_analyze(&scene, 0);
+}
+
+static void a_mask_reaches_as_far_as_watchpoints_fire(void)
+{
+    g_autoptr(HmProfile) apart = fill_20_of_64_bytes(0, 32);
+    const HmLine *line = only_line(apart, "false");
+    g_assert_cmpuint(line->uses->len, ==, 2);
+    g_assert_cmpuint(hm_line_use(line, 0)->span.size, ==, 24);
+    g_assert_cmpuint(hm_line_use(line, 1)->span.size, ==, 24);
+    g_autoptr(HmProfile) in_one_word = fill_20_of_64_bytes(0, 20);
+    only_line(in_one_word, "unconfirmed");
 }
 
 static void one_field_is_true_sharing_that_padding_cannot_help(void)
@@ -352,6 +371,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_reader_of_other_bytes_shares_falsely);
     ADD_TEST(a_flag_that_both_read_does_not_make_it_true);
     ADD_TEST(masked_stores_prove_no_common_bytes);
+    ADD_TEST(a_mask_reaches_as_far_as_watchpoints_fire);
     ADD_TEST(one_field_is_true_sharing_that_padding_cannot_help);
     ADD_TEST(two_common_counters_are_true_sharing_with_no_word_against_padding);
     ADD_TEST(a_lock_and_its_data_are_one_thing);

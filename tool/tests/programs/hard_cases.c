@@ -36,7 +36,7 @@ static void thread_for_each_task(int worker, void *shared)
         pthread_join(thread, NULL);
 }
 
-/* With AVX-512 these are masked stores of 32 bytes. */
+/* With AVX-512 these are masked stores of 32 or 64 bytes. */
 static void short_memsets(int worker, void *shared)
 {
     (void)shared;
