@@ -356,6 +356,12 @@ bool hm_thread_is_active(const HmThreadEvidence *thread)
     return thread->traps >= TRAPS_TO_BE_ACTIVE;
 }
 
+bool hm_thread_is_party(const HmWatchEvidence *watched, const HmThreadEvidence *thread)
+{
+    bool crowded = watched->threads->len >= HM_REMEMBERED_THREADS;
+    return hm_thread_is_active(thread) && (thread->had_company || crowded);
+}
+
 bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset)
 {
     const HmByteEvidence *byte = &thread->bytes[offset];

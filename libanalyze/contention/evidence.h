@@ -149,3 +149,7 @@ bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset);
 
 /* Whether it has trapped often enough for its byte uses to mean something. */
 bool hm_thread_is_active(const HmThreadEvidence *thread);
+
+/* A thread that only ever had the line to itself, such as the one that set it up, is no party to the fight.
+ */
+bool hm_thread_is_party(const HmWatchEvidence *watched, const HmThreadEvidence *thread);

@@ -119,6 +119,27 @@ HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line)
     return shown ? HM_TURNS_SHOWN : HM_TURNS_POSSIBLE;
 }
 
+bool hm_line_has_unmet_reader(const HmLineEvidence *line, uint32_t line_size)
+{
+    if (hm_line_bytes_go_in_turns(line) == HM_TURNS_NO_SIGN)
+        return false;
+    bool read[HM_MAX_LINE_SIZE] = {0}, written[HM_MAX_LINE_SIZE] = {0};
+    for (size_t i = 0; i < line->watched->threads->len; i++) {
+        const HmThreadEvidence *thread = line->watched->threads->pdata[i];
+        if (!hm_thread_is_party(line->watched, thread))
+            continue;
+        uint8_t uses[HM_MAX_LINE_SIZE];
+        hm_thread_byte_uses(thread, line_size, uses);
+        for (uint32_t at = 0; at < line_size; at++) {
+            read[at] |= uses[at] == HM_BYTE_READ;
+            written[at] |= uses[at] == HM_BYTE_WRITTEN;
+            if (read[at] && written[at])
+                return true;
+        }
+    }
+    return false;
+}
+
 bool hm_line_bytes_are_used_at_once(const HmLineEvidence *line)
 {
     const HmWatchEvidence *watched = line->watched;

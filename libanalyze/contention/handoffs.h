@@ -22,6 +22,13 @@ bool hm_sighting_is_reuse(const HmSighting *earlier, const HmSighting *now);
 HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line);
 
 /*
+ * Whether the bytes seem to go in turns, although one party only reads some that another writes. A thread
+ * that takes over a task would write them too, so the windows have more likely failed to catch those two
+ * together.
+ */
+bool hm_line_has_unmet_reader(const HmLineEvidence *line, uint32_t line_size);
+
+/*
  * For tasks that change threads all the time. Each change takes the task's bytes along, once. Only bytes that
  * go there and back are in use at once, and a line where none does, and most moves are for other bytes, has
  * none.

@@ -21,15 +21,12 @@ static int compare_by_traps(const void *left, const void *right)
     return HM_DESCENDING(a->traps, b->traps) ?: HM_ASCENDING(a->thread, b->thread);
 }
 
-/* A thread that only ever had the line to itself, such as the one that set it up, is no party to the fight.
- */
 static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, const HmProfile *profile)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    bool crowded = watched->threads->len >= HM_REMEMBERED_THREADS;
     for (size_t i = 0; i < watched->threads->len; i++) {
         HmThreadEvidence *thread = watched->threads->pdata[i];
-        if (hm_thread_is_active(thread) && (thread->had_company || crowded))
+        if (hm_thread_is_party(watched, thread))
             g_ptr_array_add(threads, thread);
     }
     g_ptr_array_sort(threads, compare_by_traps);
@@ -43,34 +40,16 @@ static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, 
     return parties;
 }
 
-/* A thread that takes over another's task writes what that one wrote. One that only reads it does not. */
-static bool some_party_only_reads_written_bytes(const GArray *parties)
-{
-    for (uint32_t at = 0; at < HM_MAX_LINE_SIZE; at++) {
-        bool read = false, written = false;
-        for (size_t i = 0; i < parties->len; i++) {
-            read |= g_array_index(parties, HmParty, i).uses[at] == HM_BYTE_READ;
-            written |= g_array_index(parties, HmParty, i).uses[at] == HM_BYTE_WRITTEN;
-        }
-        if (read && written)
-            return true;
-    }
-    return false;
-}
-
 /* Too few to hand tasks about in a pool, or to slip past every window by chance. */
 static bool has_few_steady_threads(const HmLine *line)
 {
     return line->threads < HM_REMEMBERED_THREADS && !line->tasks_move;
 }
 
-static HmTurns find_turns(const HmLine *line, const HmLineEvidence *evidence, const GArray *parties)
+static HmTurns find_turns(const HmLine *line, const HmLineEvidence *evidence, uint32_t line_size)
 {
-    HmTurns turns = hm_line_bytes_go_in_turns(evidence);
-    if (turns == HM_TURNS_SHOWN && has_few_steady_threads(line) &&
-        some_party_only_reads_written_bytes(parties))
-        return HM_TURNS_POSSIBLE;
-    return turns;
+    bool is_in_doubt = has_few_steady_threads(line) && hm_line_has_unmet_reader(evidence, line_size);
+    return is_in_doubt ? HM_TURNS_POSSIBLE : hm_line_bytes_go_in_turns(evidence);
 }
 
 static HmSharing verdict_of(const GArray *parties, bool in_turns)
@@ -164,7 +143,7 @@ void hm_judge_watched_line(HmLine *line, const HmLineEvidence *evidence, const H
                            const HmUsage *usage)
 {
     g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
-    HmTurns turns = find_turns(line, evidence, parties);
+    HmTurns turns = find_turns(line, evidence, profile->line_size);
     bool in_turns =
         turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
     hm_line_judge(line, parties, in_turns);

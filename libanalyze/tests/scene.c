@@ -27,9 +27,11 @@ Scene scene_begin(void)
     scene_add(
         &scene, 0,
         (HmEvent){.kind = HM_EVENT_START, .start = {.source = "watch", .line_size = 64, .period = PERIOD}});
-    scene_add(&scene, 0,
-              (HmEvent){.kind = HM_EVENT_MAPPING,
-                        .mapping = {.start = SCENE_LINE, .size = 4096, .path = "[heap]"}});
+    scene_add(
+        &scene, 0,
+        (HmEvent){
+            .kind = HM_EVENT_MAPPING,
+            .mapping = {.start = SCENE_LINE, .size = 4096, .flags = HM_MAPPING_WRITABLE, .path = "[heap]"}});
     return scene;
 }
 

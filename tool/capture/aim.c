@@ -1,5 +1,7 @@
 #include "capture/aim.h"
 
+#include "capture/priority.h"
+
 /* Long enough for a busy thread. Now and then a line gets a long window, for one that calls in every few. */
 #define SHORT_WINDOW (2 * HM_MILLISECOND)
 #define LONG_WINDOW (10 * HM_MILLISECOND)

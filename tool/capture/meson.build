@@ -25,6 +25,7 @@ capture_sources = files(
   'pmu_events.c',
   'pointers.c',
   'prices.c',
+  'priority.c',
   'procfs.c',
   'recorder.c',
   'refusal.c',

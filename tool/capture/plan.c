@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/order.h"
+#include "contention/handoffs.h"
 
 typedef struct {
     uint32_t offset, size, flags;
@@ -20,6 +21,7 @@ typedef struct {
     uint8_t uses[HM_MAX_LINE_SIZE];   /* the thread's HmByteUse */
     uint8_t others[HM_MAX_LINE_SIZE]; /* HM_READ and HM_WRITE, by the other threads */
     GArray *candidates;
+    bool has_unmet_reader;
 } Plan;
 
 static void find_others(Plan *plan, const HmLineEvidence *line, uint32_t thread, HmWordHints hints)
@@ -96,6 +98,14 @@ static void propose_quiet_pieces(Plan *plan, uint32_t offset, uint32_t size, uin
     }
 }
 
+static bool only_reads_what_others_write(const Plan *plan, uint32_t word)
+{
+    for (uint32_t at = word; at < word + HM_WORD; at++)
+        if (plan->uses[at] == HM_BYTE_READ && plan->others[at] & TRAPPED)
+            return true;
+    return false;
+}
+
 static void propose_for_word(Plan *plan, uint32_t offset, bool is_anchor)
 {
     uint32_t word_watches = UINT32_MAX, traps = 0, write_traps = 0, blur = 0;
@@ -108,6 +118,9 @@ static void propose_for_word(Plan *plan, uint32_t offset, bool is_anchor)
 
     if (is_anchor)
         propose(plan, offset, HM_WORD, HM_READ | HM_WRITE, G_MAXDOUBLE);
+    else if (plan->has_unmet_reader && only_reads_what_others_write(plan, offset))
+        propose(plan, offset, HM_WORD, HM_READ | HM_WRITE,
+                interest(plan, offset, HM_WORD) + 1.0 / (1 + word_watches));
     else if (count_uses(plan, offset, HM_WORD, HM_BYTE_UNKNOWN))
         propose(plan, offset, HM_WORD, HM_READ | HM_WRITE,
                 2 * interest(plan, offset, HM_WORD) / (1 + word_watches));
@@ -142,7 +155,10 @@ void hm_plan_watches(const HmLineEvidence *line, uint32_t thread, uint32_t line_
     static const HmByteEvidence never_watched[HM_MAX_LINE_SIZE];
     const HmThreadEvidence *own = line ? hm_line_thread(line, thread) : NULL;
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
-    Plan plan = {.line_size = line_size, .own = own ? own->bytes : never_watched, .candidates = candidates};
+    Plan plan = {.line_size = line_size,
+                 .own = own ? own->bytes : never_watched,
+                 .candidates = candidates,
+                 .has_unmet_reader = line && hm_line_has_unmet_reader(line, line_size)};
     if (own)
         hm_thread_byte_uses(own, line_size, plan.uses);
     find_others(&plan, line, thread, hints);

@@ -1,6 +1,5 @@
 #include "capture/suspects.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "program/scope.h"
@@ -9,23 +8,7 @@ enum {
     MAX_TRACKED = 16384,
     LINES_PER_OBJECT = 4,
     MAX_OBJECTS = 64,
-    /* Windows in a line's first round. */
-    WINDOWS_TO_SCREEN = 3,
-    WINDOWS_IF_SHARED = 9,
-    WINDOWS_IF_UNSETTLED = 40,
-    /* A later round checks that nothing has changed. It comes when the samples have grown, or after a time.
-     */
-    WINDOWS_TO_RECHECK = 2,
-    RECHECK_GROWTH = 4,
-    /* A probe shows nothing if its thread is not running. */
-    PROBES_IF_CAUGHT = 2,
-    PROBES_IF_MISSED = 8,
 };
-
-#define RECHECK_PAUSE (4 * HM_SECOND)
-#define FORGOTTEN_AFTER (3 * HM_SECOND)
-#define LEAST_SCORE 1.0
-#define LEAST_INSTRUCTION_SCORE 3.0
 
 HmSuspects *hm_suspects_new(HmProgram *program, uint32_t line_size, uint64_t sample_period)
 {
@@ -89,7 +72,7 @@ void hm_suspects_add_access(HmSuspects *suspects, const HmEvent *event, const Hm
     while (at < HM_MAX_VISITORS - 1 && line->visitors[at].tid != event->tid)
         at++;
     memmove(line->visitors + 1, line->visitors, at * sizeof line->visitors[0]);
-    line->visitors[0] = (HmVisitor){event->pid, event->tid, access->address};
+    line->visitors[0] = (HmVisitor){event->pid, event->tid, access->address, event->time};
 }
 
 void hm_suspects_add_instruction(HmSuspects *suspects, const HmEvent *event, const HmAccess *access,
@@ -113,7 +96,7 @@ static void add_intervals(HmSuspects *suspects, const HmProcess *process, const 
         for (int i = 0; i < LINES_PER_OBJECT && at < MIN(object->end, end); i++, at += suspects->line_size) {
             HmSuspectLine *line = suspect_at(suspects, process, at + shift);
             if (line && !line->attention.windows) {
-                line->attention.score = MAX(line->attention.score, LEAST_SCORE);
+                line->attention.score = MAX(line->attention.score, HM_LEAST_SCORE);
                 line->attention.last_seen = now;
             }
         }
@@ -139,100 +122,6 @@ void hm_suspects_add_objects(HmSuspects *suspects, HmProcess *process, uint64_t 
     }
 }
 
-static bool is_due_again(const HmAttention *attention, uint64_t now)
-{
-    return attention->score >= RECHECK_GROWTH * attention->score_when_watched ||
-           (now - attention->last_watched >= RECHECK_PAUSE && attention->last_seen > attention->last_watched);
-}
-
-void hm_attention_give(HmAttention *attention, uint64_t now)
-{
-    if (attention->windows && is_due_again(attention, now))
-        attention->round_start = attention->windows;
-    attention->windows++;
-    attention->score_when_watched = attention->score;
-    attention->last_watched = now;
-}
-
-/* Whether it is known, of every busy thread, what it does with every byte. */
-static bool is_covered(const HmWatchEvidence *watched, uint32_t line_size)
-{
-    uint32_t covered = 0;
-    for (size_t i = 0; i < watched->threads->len; i++) {
-        const HmThreadEvidence *thread = watched->threads->pdata[i];
-        if (!hm_thread_is_active(thread))
-            continue;
-        uint8_t uses[HM_MAX_LINE_SIZE];
-        hm_thread_byte_uses(thread, line_size, uses);
-        if (memchr(uses, HM_BYTE_UNKNOWN, line_size) || memchr(uses, HM_BYTE_MAYBE, line_size))
-            return false;
-        covered++;
-    }
-    return covered >= 2;
-}
-
-static bool is_unsettled(const HmLineEvidence *line, HmStanding standing, uint32_t line_size)
-{
-    const HmWatchEvidence *watched = line ? line->watched : NULL;
-    if (watched && watched->windows > WINDOWS_IF_SHARED && watched->active_windows * 4 < watched->windows)
-        return false; /* it has gone out of use */
-    return standing == HM_STANDING_SUSPECT ||
-           (watched && standing == HM_STANDING_CONTENDED && !is_covered(watched, line_size));
-}
-
-double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now)
-{
-    const HmAttention *attention = &((const HmSuspectLine *)hm_map_value(suspects->lines, index))->attention;
-    if (attention->score < LEAST_SCORE || now - attention->last_seen > FORGOTTEN_AFTER)
-        return 0;
-    const HmLineEvidence *line =
-        hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
-    HmStanding standing = line ? hm_line_standing(line) : HM_STANDING_QUIET;
-
-    /* Lines that show signs of sharing go first. The root gives small ones their turn beside hot ones. */
-    double priority = sqrt(attention->score) / (1 + attention->windows);
-    uint32_t wanted = WINDOWS_IF_SHARED;
-    if (is_unsettled(line, standing, suspects->line_size)) {
-        wanted = WINDOWS_IF_UNSETTLED;
-        priority *= 8;
-    } else if (standing == HM_STANDING_QUIET) {
-        wanted = WINDOWS_TO_SCREEN;
-        priority *= line && line->written ? 1 : 0.5;
-    } else {
-        priority *= 2;
-    }
-    if (attention->windows < wanted * MAX(suspects->line_size / 64, 1))
-        return priority;
-    bool in_round =
-        attention->round_start && attention->windows - attention->round_start < WINDOWS_TO_RECHECK;
-    return in_round || is_due_again(attention, now) ? priority / 4 : 0;
-}
-
-HmStanding hm_suspect_line_standing(const HmSuspects *suspects, size_t index)
-{
-    const HmLineEvidence *line =
-        hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
-    return line ? hm_line_standing(line) : HM_STANDING_QUIET;
-}
-
-double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index, uint64_t now)
-{
-    const HmAttention *attention = &((const HmSuspectLine *)hm_map_value(suspects->lines, index))->attention;
-    bool is_worth_it = attention->windows && attention->last_seen > attention->last_watched &&
-                       hm_suspect_line_standing(suspects, index) == HM_STANDING_CONTENDED;
-    return is_worth_it ? sqrt(attention->score) * (now - attention->last_watched) : 0;
-}
-
-double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, uint64_t now)
-{
-    const HmAttention *attention = &instruction->attention;
-    if (attention->score < LEAST_INSTRUCTION_SCORE || now - attention->last_seen > FORGOTTEN_AFTER)
-        return 0;
-    if (attention->windows < (instruction->probed ? PROBES_IF_CAUGHT : PROBES_IF_MISSED))
-        return 2 * sqrt(attention->score) / (1 + 4 * attention->windows);
-    return is_due_again(attention, now) ? sqrt(attention->score) / (4 * attention->windows) : 0;
-}
-
 typedef struct {
     uint64_t now;
     double least_score;
@@ -242,7 +131,7 @@ static bool is_worth_keeping(G_GNUC_UNUSED HmKey key, void *value, void *context
 {
     const HmAttention *attention = value;
     const Pruning *pruning = context;
-    double age = (double)(pruning->now - attention->last_seen) / FORGOTTEN_AFTER;
+    double age = (double)(pruning->now - attention->last_seen) / HM_FORGOTTEN_AFTER;
     return (attention->score + attention->windows) / (1 + age) >= pruning->least_score;
 }
 
@@ -254,7 +143,7 @@ static bool is_still_suspect(HmKey key, G_GNUC_UNUSED void *value, void *context
 static bool is_of_late(G_GNUC_UNUSED HmKey key, void *attention, void *pruning)
 {
     return ((const Pruning *)pruning)->now - ((const HmAttention *)attention)->last_seen <=
-           2 * FORGOTTEN_AFTER;
+           2 * HM_FORGOTTEN_AFTER;
 }
 
 static void prune_map(HmMap *map, Pruning pruning)
@@ -270,7 +159,7 @@ static void prune_map(HmMap *map, Pruning pruning)
 
 void hm_suspects_prune(HmSuspects *suspects, uint64_t now)
 {
-    Pruning pruning = {now, LEAST_SCORE / 4};
+    Pruning pruning = {now, HM_LEAST_SCORE / 4};
     prune_map(suspects->lines, pruning);
     prune_map(suspects->instructions, pruning);
     hm_map_sweep(hm_evidence_lines(suspects->evidence), is_still_suspect, suspects->lines);

@@ -1,9 +1,11 @@
-/* The lines that may be contended and the instructions whose addresses are unknown, and which to look at
- * next. */
+/* The lines that may be contended and the instructions whose addresses are unknown. */
 #pragma once
 
 #include "capture/plan.h"
 #include "capture/runners.h"
+
+#define HM_FORGOTTEN_AFTER (3 * HM_SECOND) /* without a sample */
+#define HM_LEAST_SCORE 1.0                 /* for a line to get a window */
 
 /* How much attention something has earned, and had. */
 typedef struct {
@@ -22,6 +24,7 @@ enum {
 typedef struct {
     uint32_t pid, tid;
     uint64_t address; /* that it used, in its own process */
+    uint64_t time;
 } HmVisitor;
 
 typedef struct {
@@ -58,20 +61,6 @@ void hm_suspects_add_instruction(HmSuspects *suspects, const HmEvent *event, con
 
 /* Suspects the first lines of each bound object, since a plain store may never draw a sample. */
 void hm_suspects_add_objects(HmSuspects *suspects, HmProcess *process, uint64_t now);
-
-/* How much a window on it is worth now; 0 for nothing. */
-double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now);
-double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, uint64_t now);
-
-/*
- * The same for a contended line whose verdict is settled. Watching it now and then is what lets a report
- * judge a range of time, and notice a program that changes its ways.
- */
-double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index, uint64_t now);
-
-HmStanding hm_suspect_line_standing(const HmSuspects *suspects, size_t index);
-
-void hm_attention_give(HmAttention *attention, uint64_t now);
 
 /* Forgets the least likely, when there are many. */
 void hm_suspects_prune(HmSuspects *suspects, uint64_t now);

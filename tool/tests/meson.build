@@ -1,5 +1,6 @@
 tool_unit_tests = [
   'aarch64_watch',
+  'aiming',
   'forgetting',
   'heap_log',
   'pacing',
