@@ -64,23 +64,35 @@ static bool a_task_may_only_have_moved(const Case *c)
            !hm_line_bytes_are_used_at_once(c->evidence);
 }
 
-/* Threads that no window caught spend enough time reading what a party writes to make the line mixed. */
+static bool is_outsiders_read_of_written_bytes(const Case *c, const HmUse *use)
+{
+    bool written = false;
+    for (size_t i = 0; i < c->parties->len; i++) {
+        const HmParty *party = &g_array_index(c->parties, HmParty, i);
+        if (party->thread == use->thread)
+            return false;
+        written |= hm_party_use(party, use->span) == HM_BYTE_WRITTEN;
+    }
+    return written && !(use->flags & HM_WRITE);
+}
+
+/*
+ * Threads that no window caught read what a party writes, and would make the line mixed. All their time on it
+ * would count, whichever bytes they stalled on, and they would answer for about as much of the writers'.
+ */
 static bool outsiders_may_share_truly(const Case *c)
 {
     if (c->line->sharing != HM_SHARING_FALSE || !has_few_steady_threads(c->line))
         return false;
+    g_autoptr(HmMap) readers = hm_map_new(1, NULL);
+    for (size_t i = 0; i < c->line->uses->len; i++)
+        if (is_outsiders_read_of_written_bytes(c, hm_line_use(c->line, i)))
+            hm_map_get(readers, (HmKey){0, hm_line_use(c->line, i)->thread});
     double share = 0;
-    for (size_t i = 0; i < c->line->uses->len; i++) {
-        const HmUse *use = hm_line_use(c->line, i);
-        bool is_party = false, written = false;
-        for (size_t j = 0; j < c->parties->len; j++) {
-            const HmParty *party = &g_array_index(c->parties, HmParty, j);
-            is_party |= party->thread == use->thread;
-            written |= hm_party_use(party, use->span) == HM_BYTE_WRITTEN;
-        }
-        share += !is_party && written && !(use->flags & HM_WRITE) ? use->share : 0;
-    }
-    return share * HM_PARTS_FOR_MIXED > c->line->share;
+    for (size_t i = 0; i < c->line->uses->len; i++)
+        if (hm_map_find(readers, (HmKey){0, hm_line_use(c->line, i)->thread}))
+            share += hm_line_use(c->line, i)->share;
+    return 2 * share * HM_PARTS_FOR_MIXED > c->line->share;
 }
 
 static bool taking_turns_would_change_it(const Case *c)
