@@ -18,8 +18,36 @@ static const HmFieldPair *heaviest_pair(const HmLine *line, HmSharing sharing)
     return NULL;
 }
 
-static void advise_on_elements(HmLine *line, const HmProfile *profile, const HmName *element)
+static bool writes_to_array_like(const HmUse *use, const HmUse *example)
 {
+    return use->thread == example->thread && use->name.array == example->name.array &&
+           use->flags & HM_WRITE && !use->approximate && use->threads <= 1;
+}
+
+/* Whether the thread of `own` writes several elements of its array, and the thread of `rival` none of those.
+ */
+static bool owns_several(const HmLine *line, const HmUse *own, const HmUse *rival)
+{
+    g_autoptr(HmMap) written = hm_map_new(1, NULL);
+    bool is_wide = false;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        if (writes_to_array_like(use, own)) {
+            hm_map_get(written, (HmKey){0, use->name.index});
+            is_wide |= use->span.size > use->name.stride;
+        }
+    }
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        if (writes_to_array_like(use, rival) && hm_map_find(written, (HmKey){0, use->name.index}))
+            return false;
+    }
+    return is_wide || hm_map_size(written) > 1;
+}
+
+static void advise_on_elements(HmLine *line, const HmProfile *profile, const HmFieldPair *pair)
+{
+    const HmName *element = &pair->first->name;
     uint32_t size = profile->line_size;
     uint64_t padded = (element->stride + size - 1) / size * size;
     if (padded == element->stride)
@@ -27,6 +55,12 @@ static void advise_on_elements(HmLine *line, const HmProfile *profile, const HmN
                   "Try: align %s to %u bytes. Each %s fills whole lines, but the array begins %" PRIu64
                   " bytes into one.",
                   element->array, size, element->array_type, element->array_address % size);
+    else if (!line->tasks_move &&
+             (owns_several(line, pair->first, pair->second) || owns_several(line, pair->second, pair->first)))
+        HM_ADVISE(line, profile,
+                  "Try: divide %s among the threads in runs of whole %u-byte lines. A thread writes several "
+                  "of its elements, so they need no line each.",
+                  element->array, size);
     else
         HM_ADVISE(line, profile,
                   "Try: a line for each %s in %s (_Alignas(%u); %" PRIu64 " -> %" PRIu64 " bytes each).",
@@ -61,7 +95,7 @@ static void advise_on_false_sharing(HmLine *line, const HmProfile *profile, cons
     if (hm_advise_on_allocations(line, pair, profile))
         return;
     if (first->array && first->array == second->array && first->index != second->index)
-        advise_on_elements(line, profile, first);
+        advise_on_elements(line, profile, pair);
     else if (first->by != HM_NAMED_BY_MAPPING && first->object != second->object)
         HM_ADVISE(line, profile,
                   "Try: _Alignas(%u) on both %s and %s. They are separate objects that lie side by side.",

@@ -132,6 +132,35 @@ static void a_scan_of_owned_slots_is_priced(void)
     g_assert_cmpfloat_with_epsilon(g_array_index(profile->types, HmTypeTotal, 0).share, 1, 1e-9);
 }
 
+static Scene scene_of_array(uint32_t stride)
+{
+    Scene scene = scene_begin();
+    scene_add(
+        &scene, 1,
+        (HmEvent){.kind = HM_EVENT_RANGE,
+                  .range = {HM_RANGE_REGION, SCENE_LINE, 1024, stride, 1024 / stride, "cells", "Cell"}});
+    return scene;
+}
+
+static HmProfile *play_on_array(uint32_t stride, const Actor *actors)
+{
+    Scene scene = scene_of_array(stride);
+    scene_play(&scene, actors);
+    return scene_analyze(&scene, 0);
+}
+
+static void threads_that_own_several_elements_need_no_line_for_each(void)
+{
+    g_autoptr(HmProfile) runs =
+        play_on_array(8, CAST({1, 0, {{0, 8, W}, {8, 8, W}}}, {2, 1, {{16, 8, W}, {24, 8, W}}}));
+    g_autoptr(HmProfile) wide = play_on_array(1, CAST({1, 0, {{0, 16, W}}}, {2, 1, {{32, 16, W}}}));
+    g_autoptr(HmProfile) fields =
+        play_on_array(16, CAST({1, 0, {{0, 8, W}, {8, 8, W}}}, {2, 1, {{16, 8, W}, {24, 8, W}}}));
+    g_assert_true(advises(only_line(runs, "false"), "Try: divide cells among the threads"));
+    g_assert_true(advises(only_line(wide, "false"), "Try: divide cells among the threads"));
+    g_assert_true(advises(only_line(fields, "false"), "Try: a line for each Cell"));
+}
+
 static void line_sized_elements_at_a_bad_base_need_aligning_and_no_padding(void)
 {
     Scene scene = scene_begin();
@@ -145,11 +174,11 @@ static void line_sized_elements_at_a_bad_base_need_aligning_and_no_padding(void)
 
 static void threads_that_swap_slots_still_share_falsely(void)
 {
-    Scene scene = scene_begin();
+    Scene scene = scene_of_array(8);
     scene_play(&scene, NEIGHBOURS);
     scene_play(&scene, CAST({1, 0, {{8, 8, RW}}}, {2, 1, {{0, 8, RW}}}));
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
-    only_line(profile, "false");
+    g_assert_true(advises(only_line(profile, "false"), "Try: a line for each Cell"));
 }
 
 static void a_reader_that_lags_behind_the_write_still_shares_truly(void)
@@ -330,6 +359,18 @@ static void a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt(void
     only_line(profile, "unconfirmed");
 }
 
+static void an_uncaught_scanner_counts_with_all_its_time_on_the_line(void)
+{
+    for (int reads_written_bytes = 0; reads_written_bytes <= 1; reads_written_bytes++) {
+        Scene scene = scene_begin();
+        scene_play(&scene, NEIGHBOURS);
+        scene_sample(&scene, CAST({3, 0, {{40, 8, R}}}), 20);
+        scene_sample(&scene, CAST({3, 0, {{8, 8, R}}}), 3 * reads_written_bytes);
+        g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
+        only_line(profile, reads_written_bytes ? "unconfirmed" : "false");
+    }
+}
+
 static void a_scanner_that_seldom_meets_the_writers_does_not_take_turns_with_them(void)
 {
     Scene scene = scene_begin();
@@ -377,6 +418,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_lock_and_its_data_are_one_thing);
     ADD_TEST(a_common_counter_behind_private_ones_is_mixed);
     ADD_TEST(a_scan_of_owned_slots_is_priced);
+    ADD_TEST(threads_that_own_several_elements_need_no_line_for_each);
     ADD_TEST(line_sized_elements_at_a_bad_base_need_aligning_and_no_padding);
     ADD_TEST(threads_that_swap_slots_still_share_falsely);
     ADD_TEST(a_reader_that_lags_behind_the_write_still_shares_truly);
@@ -392,6 +434,7 @@ int main(int argc, char **argv)
     ADD_TEST(unplaced_samples_are_spread_over_what_a_probe_saw);
     ADD_TEST(a_verdict_that_unplaced_time_could_turn_is_withheld);
     ADD_TEST(a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt);
+    ADD_TEST(an_uncaught_scanner_counts_with_all_its_time_on_the_line);
     ADD_TEST(a_scanner_that_seldom_meets_the_writers_does_not_take_turns_with_them);
     ADD_TEST(a_reader_is_paired_by_the_field_that_is_written);
     ADD_TEST(a_cheap_finding_says_so_with_the_cpus_observed);
