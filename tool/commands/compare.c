@@ -161,7 +161,7 @@ static int compare(const Flags *flags, const HmResultFlags *result)
         hm_html_wrap("compare", hm_comparison_to_json(comparison), text);
     /* With no run to keep, an earlier result in the file is worth more. */
     bool has_runs = hm_comparison_point(comparison, 0)->runs->len && text->len;
-    if ((has_runs || !result->output->draft) && !hm_output_write(result->output, text, &error))
+    if ((has_runs || !result->output->is_draft) && !hm_output_write(result->output, text, &error))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
     return status_of(comparison, flags);
 }

@@ -7,7 +7,7 @@
 static HmOutput *open_data(const char *path, GError **error)
 {
     g_autoptr(HmOutput) data = hm_recording_output(path, error);
-    if (data && !data->draft) {
+    if (data && !data->is_draft) {
         hm_fail(error, HM_ERROR_INVALID, "--data needs a regular file to read back, which %s is not",
                 data->name);
         return NULL;

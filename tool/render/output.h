@@ -13,11 +13,12 @@ typedef struct {
     int fd; /* readable too, if it is a regular file */
     char *name;
     char *path;
-    char *draft;   /* NULL once published, and for a device, a pipe or standard output */
+    mode_t mode;
+    bool is_draft; /* false once published, and for a device, a pipe or standard output */
     char *earlier; /* where the replaced file waits until this one is settled */
 } HmOutput;
 
-/* NULL or "-" is standard output. `mode` is for a new file, less the umask. */
+/* NULL or "-" is standard output. `mode` loses the umask, and unless private, what a replaced file lacks. */
 HmOutput *hm_output_open(const char *name, mode_t mode, GError **error);
 
 /* Gives the file its name while writing goes on. What it replaces is kept as NAME.earlier meanwhile. */
@@ -33,7 +34,6 @@ void hm_output_spill(HmOutput *output, GString *content);
 /* Writes the whole content, and publishes it. */
 bool hm_output_write(HmOutput *output, const GString *content, GError **error);
 
-/* Removes a file that was never published. */
 void hm_output_free(HmOutput *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmOutput, hm_output_free)
 

@@ -26,6 +26,8 @@ from support import assert_refused, compile_c, hitmap, json_report, require_perf
     (["record", "-p", ""], "no process id"),
     (["record", "-o", "no/such/folder", "true"], "no/such/folder"),
     (["record", "-o", ".", "true"], "Is a directory"),
+    (["record", "-o", "", "touch", "ran"], "is empty"),
+    (["run", "-o", "x" * 300, "touch", "ran"], "File name too long"),
     (["run", "-o", "hitmap.data", "true"], "overwrite"),
     (["run", "--data", "/dev/null", "true"], "regular file"),
     (["report"], "there is no hitmap.data here"),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import resource
+import signal
 import stat
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from build_tree import HITMAP, words
+from pages import write_slots
 from steering import (PIPES, WAYS, assert_ends_well, launch, other_user, program_for, recording_by,
                       require_namespaces, tell)
 from support import assert_refused, hitmap, json_report, require_perf, wait_for
@@ -91,6 +93,39 @@ def test_a_full_disk_costs_no_earlier_report_and_leaves_no_temporary_file(disk):
     done = hitmap("run", "-o", disk / "report", "true")
     assert done.returncode == 125 and "No space left" in done.stderr and json_report()["complete"]
     assert (disk / "report").read_text() == "the last report" and sorted(os.listdir(disk)) == ["filler", "report"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_an_early_end_leaves_no_temporary_file(ending, spawn):
+    Path("report").write_text("the last report")
+    reporter = spawn(HITMAP, "report", "-", "-o", "report", stdin=subprocess.PIPE)
+    # More than a pipe holds, so it has opened its output and is reading.
+    reporter.stdin.write("PERFILE2" + "x" * (1 << 20))
+    reporter.send_signal(ending)
+    assert reporter.wait() == -ending
+    assert os.listdir() == ["report"] and Path("report").read_text() == "the last report"
+
+
+def test_a_killed_run_leaves_only_its_recording(spawn):
+    runner = spawn(HITMAP, "run", "-o", "report", "cat", stdin=subprocess.PIPE)
+    wait_for(Path("hitmap.data").exists)
+    runner.kill()
+    runner.communicate()
+    assert os.listdir() == ["hitmap.data"]
+
+
+def test_a_long_report_reaches_its_file_whole():
+    arguments = ["report", write_slots("slots.data", lines=200), "--format", "json"]
+    assert hitmap(*arguments, "-o", "report").returncode == 0
+    text = Path("report").read_text()
+    assert len(text) > 1 << 20 and text == hitmap(*arguments).stdout
+
+
+def test_a_report_stays_as_private_as_the_one_that_it_replaces():
+    record_something()
+    Path("report").touch(0o640)
+    assert hitmap("report", "-o", "report", umask=0o022).returncode == 0
+    assert mode_of("report") == 0o640
 
 
 def limit_files():
