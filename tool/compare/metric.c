@@ -8,6 +8,10 @@
 #define LEAST_METRIC 1e-100
 #define MOST_METRIC 1e100
 
+enum {
+    CONTEXT_BYTES = 3 /* as in "1e+" */
+};
+
 GRegex *hm_metric_compile(const char *pattern, GError **error)
 {
     if (!*pattern || !g_utf8_validate(pattern, -1, NULL)) {
@@ -19,52 +23,72 @@ GRegex *hm_metric_compile(const char *pattern, GError **error)
     return metric;
 }
 
-/* `rest` is set to the text after it if the match ends there too, else to "". */
-static char *last_capture(const GRegex *metric, const char *text, const char **rest)
+/* Offsets in the output. */
+typedef struct {
+    int start, end;
+} Span;
+
+static bool find_last(const GRegex *metric, const char *text, Span *whole, Span *capture)
 {
-    char *capture = NULL;
+    bool found = false;
     int group = g_regex_get_capture_count(metric) > 0;
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(metric, text, G_REGEX_MATCH_NOTEMPTY, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
-        g_free(capture);
-        capture = g_match_info_fetch(match, group) ?: g_strdup("");
-        int match_end = 0, capture_end = -1;
-        g_match_info_fetch_pos(match, 0, NULL, &match_end);
-        g_match_info_fetch_pos(match, group, NULL, &capture_end);
-        *rest = capture_end == match_end ? text + match_end : "";
+        found = true;
+        g_match_info_fetch_pos(match, 0, &whole->start, &whole->end);
+        if (!g_match_info_fetch_pos(match, group, &capture->start, &capture->end) || capture->start < 0)
+            *capture = (Span){0};
     }
-    return capture;
+    return found;
 }
 
-/* As the rest of 1,234,567 or of 1.2e+06 does. Decimals may be left off. */
-static bool continues_number(const char *rest)
+static bool matches(const char *pattern, const char *text)
 {
-    return g_regex_match_simple("^(,[0-9]{3}(?![0-9])|(\\.[0-9]*)?[eE][-+]?[0-9])", rest, G_REGEX_ANCHORED,
-                                0);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+/*
+ * Whether the capture is only a part of something like 1,234, 0.5, 1e+06 or -5. Punctuation that the pattern
+ * itself matches is meant as a separator.
+ */
+static bool is_fragment(const char *text, Span whole, Span capture)
+{
+    int context = MIN(capture.start, CONTEXT_BYTES);
+    g_autofree char *before = g_strndup(text + capture.start - context, context);
+    const char *after = text + capture.end;
+    if (!g_ascii_isspace(text[capture.start]) &&
+        matches(capture.start == whole.start ? "(\\d([.,]|[eE][-+]?)?|(^|[\\s=:])[-.])\\z" : "\\d\\z",
+                before))
+        return true;
+    return !g_ascii_isspace(after[-1]) &&
+           matches(capture.end >= whole.end ? "^([.,]|\\.?[eE][-+]?)?\\d" : "^\\d", after);
 }
 
 bool hm_metric_read(const GRegex *metric, const GString *output, double *value, GError **error)
 {
     g_autofree char *text = g_utf8_make_valid(output->str, output->len);
-    const char *rest = "";
-    g_autofree char *capture = last_capture(metric, text, &rest);
-    if (!capture)
+    Span whole, span;
+    if (!find_last(metric, text, &whole, &span))
         return hm_fail(error, HM_ERROR_NOT_FOUND, "printed nothing that matches --metric '%s'",
                        g_regex_get_pattern(metric));
+    /* Without its decimals, 12.9 would be 8% less than 13.0. */
+    if (span.end == whole.end && matches("^\\.\\d", text + span.end))
+        span.end += 1 + (int)strspn(text + span.end + 1, "0123456789");
 
+    g_autofree char *capture = g_strstrip(g_strndup(text + span.start, span.end - span.start));
     char *end;
-    *value = g_ascii_strtod(g_strstrip(capture), &end);
+    *value = g_ascii_strtod(capture, &end);
     if (end == capture || *end)
         return hm_fail(error, HM_ERROR_INVALID, "gave --metric '%.60s', which is not a plain number%s",
                        capture,
                        g_regex_get_capture_count(metric) ? "" : "; put the number's part in parentheses");
-    if (continues_number(rest))
+    if (is_fragment(text, whole, span))
         return hm_fail(
             error, HM_ERROR_INVALID,
-            "gave --metric '%.60s', which may be only the start of a number, as '%.*s' follows; if it "
-            "is all of it, put what follows in the pattern",
-            capture, (int)strspn(rest, "0123456789,.eE+-"), rest);
+            "gave --metric '%.60s', which may be only a part of a number; capture all of it, or put "
+            "what lies on both sides of it in the pattern",
+            capture);
     if (!(*value >= LEAST_METRIC && *value <= MOST_METRIC))
         return hm_fail(error, HM_ERROR_INVALID,
                        "gave --metric %.60s, but a ratio needs a finite number above 0", capture);

@@ -126,7 +126,12 @@ def test_drift_outliers_and_a_constant_metric_are_warned_of():
 @pytest.mark.parametrize("pattern, output, value", [
     (r"tps = (\d+)$", r"tps = 1\r\ntps = 25\r\n", 25),
     (r"tps = (\S+)", r"\377\000 tps = 2.5e3", 2500),
-    (r"tps = (\d+)", "tps = 25.75", 25),
+    (r"tps = (\d+)", "tps = 25.75", 25.75),
+    (r"tps = (\d+)\.", "tps = 25.75", 25),
+    (r"tps = (\d+)", "tps = 25.", 25),
+    (r",(\d+)", "25,100", 100),
+    (r"(\d+) ms", "run-7 ms", 7),
+    (r"(\s+\d+) ms", "run 3   7 ms", 7),
     (r"^(\d+),", "25,100", 25),
     (r"[0-9.]+", "took 0.5 s", 0.5),
 ])
@@ -137,8 +142,16 @@ def test_the_last_match_is_the_metric(pattern, output, value):
 
 @pytest.mark.parametrize("pattern, output, said", [
     (r"tps = (\d+)", "no luck", "printed nothing that matches"),
-    (r"tps = (\d+)", "tps = 1,234,567", "only the start of a number"),
-    (r"tps = ([\d.]+)", "tps = 1.2e+06", "only the start of a number"),
+    (r"tps = (\d+)", "tps = 1,234,567", "only a part of a number"),
+    (r"tps = ([\d.]+)", "tps = 1.2e+06", "only a part of a number"),
+    (r"tps = ([\d.]+)", "tps = 19,5", "only a part of a number"),
+    (r"(\d+)", "1,234", "only a part of a number"),
+    (r"(\d+) ms", "12.9 ms", "only a part of a number"),
+    (r"(\d+) ms", ".5 ms", "only a part of a number"),
+    (r"(\d+) ms", "gain -5 ms", "only a part of a number"),
+    (r"([\d.]+) ms", "1.2e+06 ms", "only a part of a number"),
+    (r".*(\d+) ms", "81 ms", "only a part of a number"),
+    (r"(\d+)|none", "none", "not a plain number"),
     (r"tps = (\S+)", "tps = 1,234", "not a plain number"),
     (r"tps = \d+", "tps = 5", "in parentheses"),
     (r"tps = (\S+)", "tps = 0", "above 0"),
