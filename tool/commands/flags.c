@@ -72,7 +72,7 @@ void hm_describe_flag(GOptionEntry *entries, const char *name, const char *descr
 bool hm_refuse_overwriting(const char *path, char *const *inputs, GError **error)
 {
     for (; path && !g_str_equal(path, "-") && inputs && *inputs; inputs++)
-        if (hm_same_file(path, *inputs))
+        if (hm_same_file(path, g_str_equal(*inputs, "-") ? "/dev/stdin" : *inputs))
             return hm_fail(error, HM_ERROR_INVALID, "the output would overwrite the input %s", *inputs);
     return true;
 }

@@ -27,5 +27,5 @@ bool hm_parse_time(const char *flag, const char *text, uint64_t *nanoseconds, GE
 /* For a flag that means something a little different to one verb. */
 void hm_describe_flag(GOptionEntry *entries, const char *name, const char *description);
 
-/* Fails if `path` is one of `inputs`. Either may be NULL, and "-" is no file. */
+/* Fails if `path` is one of `inputs`. Either may be NULL, and "-" is a standard stream. */
 bool hm_refuse_overwriting(const char *path, char *const *inputs, GError **error);

@@ -185,6 +185,18 @@ bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, ch
             hm_parse_count("--rate", flags->rate, LEAST_RATE, MOST_RATE, &options->rate, error));
 }
 
+bool hm_refuse_overwriting_program(const char *path, const HmRecordFlags *flags, GError **error)
+{
+    g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func(g_free);
+    if (flags->options.command)
+        g_ptr_array_add(programs, g_find_program_in_path(flags->options.command[0]));
+    for (size_t i = 0; i < flags->pids->len; i++)
+        g_ptr_array_add(programs, g_strdup_printf("/proc/%u/exe", g_array_index(flags->pids, uint32_t, i)));
+    g_ptr_array_add(programs, NULL);
+    return hm_refuse_overwriting(path, (char **)programs->pdata, NULL) ||
+           hm_fail(error, HM_ERROR_INVALID, "the output would overwrite the program %s", path);
+}
+
 HmOutput *hm_recording_output(const char *path, GError **error)
 {
     if (g_strcmp0(path, "-") == 0) {
@@ -201,6 +213,16 @@ int hm_record_and_explain(const HmRecordFlags *flags, HmOutput *output, HmRecord
     if (result->succeeded)
         return result->command_status;
     return hm_exit_with(result->started ? HM_EXIT_RECORDING_FAILED : HM_EXIT_BAD_INPUT, error);
+}
+
+static void announce(const HmRecordResult *result, const char *path)
+{
+    bool is_plain = !path || g_regex_match_simple("^[\\w./-]+\\z", path, G_REGEX_RAW, 0);
+    g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
+    hm_say("recorded %" PRIu64 " %s%s in %.1f s. Next: hitmap report%s%s", result->samples,
+           result->counts_accesses ? "access" : "sample",
+           result->counts_accesses && result->samples != 1 ? "es" : hm_plural(result->samples),
+           result->seconds, word ? " " : "", word ?: "");
 }
 
 int hm_command_record(char **arguments)
@@ -224,15 +246,13 @@ int hm_command_record(char **arguments)
     if (!command || !hm_layout_flags_check(&layout, &error) ||
         !hm_record_flags_check(&flags, &layout, command, &error) ||
         !hm_refuse_overwriting(path ?: HM_DEFAULT_RECORDING, layout.layout_files, &error) ||
+        !hm_refuse_overwriting_program(path ?: HM_DEFAULT_RECORDING, &flags, &error) ||
         !(output = hm_recording_output(path, &error)))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);
 
     HmRecordResult result;
     int status = hm_record_and_explain(&flags, output, &result);
     if (result.succeeded)
-        hm_say("recorded %" PRIu64 " %s%s in %.1f s. Next: hitmap report%s%s", result.samples,
-               result.counts_accesses ? "access" : "sample",
-               result.counts_accesses && result.samples != 1 ? "es" : hm_plural(result.samples),
-               result.seconds, path ? " " : "", path ?: "");
+        announce(&result, path);
     return status;
 }

@@ -20,6 +20,9 @@ void hm_record_flags_init(HmRecordFlags *flags);
 /* Borrows `layout` and `command`, which may have no words. */
 bool hm_record_flags_check(HmRecordFlags *flags, const HmLayoutFlags *layout, char **command, GError **error);
 
+/* Fails if `path`, which may be NULL, is a program that is to be recorded. */
+bool hm_refuse_overwriting_program(const char *path, const HmRecordFlags *flags, GError **error);
+
 void hm_record_flags_clear(HmRecordFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmRecordFlags, hm_record_flags_clear)
 

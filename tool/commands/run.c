@@ -53,6 +53,8 @@ int hm_command_run(char **arguments)
         !hm_record_flags_check(&record, &layout, command, &error) ||
         !hm_refuse_overwriting(path ?: HM_DEFAULT_RECORDING, layout.layout_files, &error) ||
         !hm_refuse_overwriting(report.result.path, layout.layout_files, &error) ||
+        !hm_refuse_overwriting_program(path ?: HM_DEFAULT_RECORDING, &record, &error) ||
+        !hm_refuse_overwriting_program(report.result.path, &record, &error) ||
         !hm_report_flags_check(&report, path ?: HM_DEFAULT_RECORDING, &error) ||
         !check_sort(&report, &record, &error) || !(data = open_data(path, &error)))
         return hm_exit_with(HM_EXIT_BAD_INPUT, error);

@@ -1,6 +1,7 @@
 """Bad usage and bad files: status 2, one line that names the cause, and nothing lost."""
 
 import os
+import shutil
 import stat
 import subprocess
 from pathlib import Path
@@ -77,6 +78,26 @@ def test_a_failed_start_keeps_the_previous_recording_and_report(recording, folde
         assert_refused(hitmap("run", "-o", "report", *arguments), said)
     assert Path("hitmap.data").read_bytes() == recording and Path("report").read_text() == "the last report"
     assert sorted(os.listdir(folder)) == ["hitmap.data", "report", "script"]
+
+
+def test_no_output_overwrites_the_program(spawn):
+    program = Path(shutil.copy(shutil.which("sleep"), ".")).read_bytes()
+    for target in ["./sleep", 0], ["-p", spawn("./sleep", 30).pid]:
+        for arguments in ["record", "-o"], ["run", "-o"], ["run", "--data"]:
+            assert_refused(hitmap(*arguments, "sleep", *target), "overwrite the program sleep")
+    assert Path("sleep").read_bytes() == program
+
+
+def test_no_report_overwrites_its_standard_input(recording):
+    with open("hitmap.data") as stream:
+        assert_refused(hitmap("report", "-", "-o", "hitmap.data", stdin=stream), "overwrite")
+    assert Path("hitmap.data").read_bytes() == recording
+
+
+def test_the_next_command_can_be_pasted():
+    require_perf()
+    for name, word in ("run-1.data", "run-1.data"), ("my $run", "'my $run'"):
+        assert hitmap("record", "-o", name, "true").stderr.endswith(f"Next: hitmap report {word}\n")
 
 
 def test_another_users_process_is_refused(spawn):
