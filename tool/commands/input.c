@@ -34,7 +34,7 @@ void hm_layout_flags_clear(HmLayoutFlags *flags)
     g_clear_pointer(&flags->tables, hm_layout_free);
 }
 
-void hm_claim_flags_init(HmClaimFlags *flags)
+static void init_claims(HmClaimFlags *flags)
 {
     *flags = (HmClaimFlags){
         .strings = g_string_chunk_new(256),
@@ -47,7 +47,7 @@ void hm_claim_flags_init(HmClaimFlags *flags)
         }};
 }
 
-bool hm_claim_flags_check(HmClaimFlags *flags, GError **error)
+static bool check_claims(HmClaimFlags *flags, GError **error)
 {
     for (HmClaimKind kind = 0; kind < G_N_ELEMENTS(flags->texts); kind++)
         for (char **text = flags->texts[kind]; text && *text; text++) {
@@ -59,7 +59,7 @@ bool hm_claim_flags_check(HmClaimFlags *flags, GError **error)
     return true;
 }
 
-void hm_claim_flags_clear(HmClaimFlags *flags)
+static void clear_claims(HmClaimFlags *flags)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(flags->texts); i++)
         g_strfreev(flags->texts[i]);
@@ -81,7 +81,7 @@ void hm_input_flags_init(HmInputFlags *flags)
     hm_describe_flag(flags->layout.entries, "line-size",
                      "Bytes in a cache line: 32, 64, 128 or 256 (default: the recording's)");
     hm_machine_flags_init(&flags->machine);
-    hm_claim_flags_init(&flags->types);
+    init_claims(&flags->types);
 }
 
 bool hm_input_flags_check(HmInputFlags *flags, const char *output, GError **error)
@@ -103,7 +103,7 @@ bool hm_input_flags_check(HmInputFlags *flags, const char *output, GError **erro
             return false;
         g_array_append_val(flags->placements, placement);
     }
-    return hm_claim_flags_check(&flags->types, error) &&
+    return check_claims(&flags->types, error) &&
            hm_machine_flags_check(&flags->machine, &flags->options.machine, error);
 }
 
@@ -115,7 +115,7 @@ void hm_input_flags_clear(HmInputFlags *flags)
     g_strfreev(flags->bindings);
     g_string_chunk_free(flags->strings);
     g_array_unref(flags->placements);
-    hm_claim_flags_clear(&flags->types);
+    clear_claims(&flags->types);
 }
 
 const char *hm_recording_named(const char *verb, char **words, GError **error)

@@ -24,15 +24,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmLayoutFlags, hm_layout_flags_clear)
 typedef struct {
     char **texts[2]; /* by HmClaimKind */
     GOptionEntry entries[3];
-    /* Set by hm_claim_flags_check. */
+    /* Set by hm_input_flags_check. */
     GStringChunk *strings;
     GArray *claims;
 } HmClaimFlags;
-
-void hm_claim_flags_init(HmClaimFlags *flags);
-bool hm_claim_flags_check(HmClaimFlags *flags, GError **error);
-void hm_claim_flags_clear(HmClaimFlags *flags);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmClaimFlags, hm_claim_flags_clear)
 
 /* For any verb that reads a recording or a perf.data: where its binaries are, and what its memory holds. */
 typedef struct {
@@ -59,7 +54,7 @@ bool hm_input_flags_check(HmInputFlags *flags, const char *output, GError **erro
 void hm_input_flags_clear(HmInputFlags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmInputFlags, hm_input_flags_clear)
 
-/* The one recording among a verb's words, or the default . */
+/* The one recording among a verb's words, or the default. */
 const char *hm_recording_named(const char *verb, char **words, GError **error);
 
 /* As hm_reader_open, with advice when the default is missing. */

@@ -28,31 +28,30 @@ static bool check_sort(const HmReportFlags *report, HmRecordFlags *record, GErro
 
 int hm_command_run(char **arguments)
 {
-    g_auto(HmLayoutFlags) layout;
+    g_auto(HmInputFlags) input;
     g_auto(HmRecordFlags) record;
     g_auto(HmReportFlags) report;
-    g_auto(HmClaimFlags) types;
-    hm_layout_flags_init(&layout);
+    hm_input_flags_init(&input);
+    hm_describe_flag(input.layout.entries, "line-size",
+                     "Bytes in a cache line: 32, 64, 128 or 256 (default: the machine's)");
     hm_record_flags_init(&record);
     hm_report_flags_init(&report);
-    hm_claim_flags_init(&types);
     g_autofree char *path = NULL;
     const GOptionEntry own[] = {{"data", 0, 0, G_OPTION_ARG_FILENAME, &path,
                                  "Keep the recording here (default: hitmap.data)", "RECORDING"},
                                 {0}};
     HmVerb verb = {"(-p PID[,PID]... | -- COMMAND...)",
                    "Records a program, then says which fields fight over which cache lines.",
-                   {record.entries, record.machine.entries, layout.entries, report.result.entries,
-                    report.entries, report.narrowing.entries, types.entries, own},
+                   {record.entries, record.machine.entries, input.layout.entries, report.result.entries,
+                    report.entries, report.narrowing.entries, input.entries, input.types.entries, own},
                    true};
 
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) command = hm_parse_flags(&verb, arguments, &error);
     g_autoptr(HmOutput) data = NULL;
-    if (!command || !hm_layout_flags_check(&layout, &error) || !hm_claim_flags_check(&types, &error) ||
-        !hm_record_flags_check(&record, &layout, command, &error) ||
-        !hm_refuse_overwriting(path ?: HM_DEFAULT_RECORDING, layout.layout_files, &error) ||
-        !hm_refuse_overwriting(report.result.path, layout.layout_files, &error) ||
+    if (!command || !hm_input_flags_check(&input, report.result.path, &error) ||
+        !hm_record_flags_check(&record, &input.layout, command, &error) ||
+        !hm_refuse_overwriting(path ?: HM_DEFAULT_RECORDING, input.layout.layout_files, &error) ||
         !hm_refuse_overwriting_program(path ?: HM_DEFAULT_RECORDING, &record, &error) ||
         !hm_refuse_overwriting_program(report.result.path, &record, &error) ||
         !hm_report_flags_check(&report, path ?: HM_DEFAULT_RECORDING, &error) ||
@@ -65,9 +64,8 @@ int hm_command_run(char **arguments)
         return status;
     /* By descriptor, since the command or another hitmap may have replaced the file by now. */
     g_autoptr(HmReader) recording = hm_reader_open_fd(data->fd, data->name, &error);
-    if (!recording ||
-        !hm_report(&report, recording,
-                   &(HmAnalysisOptions){.no_extract = layout.no_extract, .claims = types.claims}, &error))
+    input.options.tables = NULL; /* the recording holds them */
+    if (!recording || !hm_report(&report, recording, &input.options, &error))
         return hm_exit_with(HM_EXIT_RECORDING_FAILED, error);
     return status;
 }

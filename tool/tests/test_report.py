@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from build_tree import HITMAP, findings
+from build_tree import HITMAP, SHARING, findings
+from help_text import flags_of
 from layouts import require_libdw
+from pages import slot_tables
 from support import assert_refused, build_scenario, first_findings, hitmap, json_report, require_watchpoints
 
 
@@ -78,6 +80,17 @@ def test_output_goes_to_a_file_but_never_over_the_recording(recording):
     assert Path("report").read_text() == hitmap("report", recording).stdout
     assert hitmap("report", recording, "-o", recording).returncode == 2
     assert json_report(recording)["complete"]
+
+
+def test_run_takes_the_flags_of_record_and_report():
+    assert set(flags_of("run")) == {*flags_of("record"), *flags_of("report"), "--data"}
+
+
+def test_run_binds_memory_as_report_does():
+    require_watchpoints()
+    flags = ["--layout", slot_tables()[1], "--bind", "slots=Slot[4]@[shared]+0"]
+    [line] = first_findings([SHARING / "shared_same_address.O2"], *flags)
+    assert line["objects"] == ["slots"]
 
 
 def test_a_run_too_short_to_judge_says_so_first():
