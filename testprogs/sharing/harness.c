@@ -107,8 +107,9 @@ void run_processes(int count, Work *work, void *shared)
             _exit(0);
         }
     }
-    while (wait(NULL) > 0)
-        continue;
+    for (int status; wait(&status) > 0;)
+        if (status != 0)
+            errx(1, "a worker failed");
 }
 
 int main(int argc, char **argv)

@@ -1,4 +1,4 @@
-/* The same, but each thread keeps freeing its block and getting it back, so no object lives a millisecond. */
+/* Two threads keep freeing neighbouring blocks and getting them back, so no object lives a millisecond. */
 #include "neighbours.h"
 
 enum {

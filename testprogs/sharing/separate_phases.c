@@ -22,6 +22,8 @@ static void work(int worker, void *shared)
             __atomic_fetch_add(&counters[worker].value, 1, __ATOMIC_RELAXED);
         sem_post(&turns[1 - worker].turn);
     }
+    /* The other may have seen the time still running, and be waiting. */
+    sem_post(&turns[1 - worker].turn);
 }
 
 void scenario(void)

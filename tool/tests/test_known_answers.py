@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import known_answers
-from build_tree import SHARING
+from build_tree import SHARING, run_checked
 from support import advice_of, assert_refused, build_scenario, fields_of, hitmap, known_answer, patiently
 
 pytestmark = pytest.mark.usefixtures("watchpoints")
@@ -20,6 +20,11 @@ def test_the_programs_are_built():
 def test_known_answer(name, level):
     outcome = known_answer([SHARING / f"{name}.{level}"], *known_answers.flags(name))
     assert outcome.report["complete"] and outcome.report["totals"]["samples"] > 0
+
+
+def test_the_phases_end_wherever_the_time_runs_out():
+    for _ in range(100):
+        assert run_checked([SHARING / "separate_phases.O2", 0.001], timeout=60).stdout == "expect none\n"
 
 
 def line_of(name):
