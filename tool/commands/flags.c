@@ -24,8 +24,17 @@ char **hm_parse_flags(const HmVerb *verb, char **arguments, GError **error)
         hm_fail(error, HM_ERROR_INVALID, "%s; see %s --help", refusal->message, name);
         return NULL;
     }
-    char **rest = words + 1;
-    return g_strdupv(*rest && g_str_equal(*rest, "--") ? rest + 1 : rest);
+    /* GLib leaves the first "--" in if a word with a dash follows. One inside a command is the command's. */
+    GPtrArray *rest = g_ptr_array_new();
+    bool may_separate = true;
+    for (char **word = words + 1; *word; word++) {
+        bool separates = may_separate && g_str_equal(*word, "--");
+        may_separate = may_separate && !separates && !verb->takes_command;
+        if (!separates)
+            g_ptr_array_add(rest, g_strdup(*word));
+    }
+    g_ptr_array_add(rest, NULL);
+    return (char **)g_ptr_array_free(rest, FALSE);
 }
 
 bool hm_parse_count(const char *flag, const char *text, uint64_t least, uint64_t most, uint32_t *count,

@@ -33,6 +33,7 @@ from support import assert_refused, compile_c, hitmap, json_report, require_perf
     (["run", "--data", "/dev/null", "true"], "regular file"),
     (["report"], "there is no hitmap.data here"),
     (["report", "a", "b"], "b is a second"),
+    (["report", "a", "--", "-b"], "-b is a second"),
     (["report", "--format", "xml"], "'xml'"),
     (["report", "--line-size", "48"], "'48'"),
     (["report", "."], "not a regular file"),
@@ -92,6 +93,12 @@ def test_no_report_overwrites_its_standard_input(recording):
     with open("hitmap.data") as stream:
         assert_refused(hitmap("report", "-", "-o", "hitmap.data", stdin=stream), "overwrite")
     assert Path("hitmap.data").read_bytes() == recording
+
+
+@pytest.mark.parametrize("separator", [[], ["--"]])
+def test_a_command_keeps_its_own_separator(separator):
+    require_perf()
+    assert hitmap("record", *separator, "echo", "a", "--", "-b").stdout == "a -- -b\n"
 
 
 def test_the_next_command_can_be_pasted():
