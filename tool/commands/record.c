@@ -1,15 +1,14 @@
 #include "commands/record.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "capture/procfs.h"
 #include "commands/commands.h"
 #include "contention/profile.h"
 #include "render/messages.h"
+#include "render/numbers.h"
 
 enum {
     LEAST_SIZE = 64 << 10,
@@ -219,10 +218,9 @@ static void announce(const HmRecordResult *result, const char *path)
 {
     bool is_plain = !path || g_regex_match_simple("^[\\w./-]+\\z", path, G_REGEX_RAW, 0);
     g_autofree char *word = is_plain ? g_strdup(path) : g_shell_quote(path);
-    hm_say("recorded %" PRIu64 " %s%s in %.1f s. Next: hitmap report%s%s", result->samples,
-           result->counts_accesses ? "access" : "sample",
-           result->counts_accesses && result->samples != 1 ? "es" : hm_plural(result->samples),
-           result->seconds, word ? " " : "", word ?: "");
+    hm_say("recorded %s in %.1f s. Next: hitmap report%s%s",
+           hm_counted(result->samples, result->counts_accesses ? "access" : "sample").text, result->seconds,
+           word ? " " : "", word ?: "");
 }
 
 int hm_command_record(char **arguments)

@@ -72,12 +72,12 @@ static void print_recording(HmPage *page, const char *label, const HmProfile *pr
 {
     const HmTotals *totals = &profile->totals;
     bool is_sampled = !profile->traits->knows_transfers;
-    hm_page_paragraph(page, 0, HM_PLAIN, "%s: %u contended line%s with %s of %s; %s by %s, %s %s", label,
+    hm_page_paragraph(page, 0, HM_PLAIN, "%s: %u contended line%s with %s of %s; %s by %s, %s", label,
                       totals->contended_lines, hm_plural(totals->contended_lines),
                       totals->contended_lines ? hm_percent(totals->contended_share).text : "0%",
                       profile->traits->whole, profile->traits->evidence, profile->source,
-                      hm_with_commas(is_sampled ? totals->samples : totals->loads + totals->stores).text,
-                      is_sampled ? "samples" : "accesses");
+                      is_sampled ? hm_counted(totals->samples, "sample").text
+                                 : hm_counted(totals->loads + totals->stores, "access").text);
     for (size_t i = 0; i < profile->notes->len; i++)
         hm_page_paragraph(page, 2, HM_DIM, "%s", (const char *)profile->notes->pdata[i]);
 }

@@ -26,3 +26,11 @@ HmNumberText hm_with_commas(uint64_t number)
                    number % 1000);
     return result;
 }
+
+HmNumberText hm_counted(uint64_t number, const char *noun)
+{
+    HmNumberText result;
+    const char *ending = number == 1 ? "" : g_str_has_suffix(noun, "s") ? "es" : "s";
+    g_snprintf(result.text, sizeof result.text, "%s %s%s", hm_with_commas(number).text, noun, ending);
+    return result;
+}

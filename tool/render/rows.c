@@ -17,11 +17,14 @@ char *hm_row_field(const HmUse *use)
     const HmName *name = &use->name;
     if (name->by == HM_NAMED_BY_MAPPING && use->base)
         return g_strdup_printf("%s (%s%+" PRId64 ")", name->path, use->base, use->displacement);
-    const char *last = name->last_path ?: "";
+    const char *last = name->last_path ?: "", *doubt = name->by == HM_NAMED_BY_GUESS ? " (?)" : "";
+    const char *index = g_str_has_suffix(name->path, "]") ? strrchr(name->path, '[') : NULL;
+    size_t stem = index ? index + 1 - name->path : 0;
+    if (index && strncmp(name->path, last, stem) == 0 && g_strcmp0(strchr(last + stem, ']'), "]") == 0)
+        return g_strdup_printf("%.*s..%s%s", (int)strlen(name->path) - 1, name->path, last + stem, doubt);
     if (name->element && g_str_has_prefix(last, name->element) && last[strlen(name->element)] == '.')
         last += strlen(name->element) + 1;
-    return g_strconcat(name->path, *last ? ".." : "", last, name->by == HM_NAMED_BY_GUESS ? " (?)" : "",
-                       NULL);
+    return g_strconcat(name->path, *last ? ".." : "", last, doubt, NULL);
 }
 
 size_t hm_redundant_prefix(const HmLine *line)

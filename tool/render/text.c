@@ -84,11 +84,10 @@ static void print_answer(Report *report)
     hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", answer->str);
     g_autofree char *machine = profile->model ? hm_describe_machine(profile) : NULL;
     if (machine)
-        hm_page_paragraph(&report->page, 0, HM_PLAIN,
-                          "Modelled by the model source: %s accesses, %s transfers; %s%s",
-                          hm_with_commas(profile->model->accesses).text,
-                          hm_with_commas(hm_coherence_transfers(&profile->model->counts)).text, machine,
-                          profile->complete ? "" : "; cut short");
+        hm_page_paragraph(&report->page, 0, HM_PLAIN, "Modelled by the model source: %s, %s; %s%s",
+                          hm_counted(profile->model->accesses, "access").text,
+                          hm_counted(hm_coherence_transfers(&profile->model->counts), "transfer").text,
+                          machine, profile->complete ? "" : "; cut short");
     else
         hm_page_paragraph(&report->page, 0, HM_PLAIN, "%c%s by the %s source: %.1f s, %s sample%s, %s lost%s",
                           g_ascii_toupper(*profile->traits->evidence), profile->traits->evidence + 1,
@@ -138,7 +137,8 @@ static void add_line_row(HmTable *table, const HmLine *line, const HmProfile *pr
     hm_table_cell(table, HM_PLAIN, "%u", line->threads);
     hm_table_cell(table, HM_PLAIN, "%s", line->title);
     if (line->objects->len == 1 && name->array)
-        hm_table_cell(table, HM_PLAIN, "%s, %" PRIu64 " bytes each", name->array_type, name->stride);
+        hm_table_cell(table, HM_PLAIN, "%s, %" PRIu64 " byte%s each", name->array_type, name->stride,
+                      hm_plural(name->stride));
     else
         hm_table_cell(table, HM_PLAIN, "%s", line->objects->len == 1 && name->type ? name->type : "");
 }

@@ -1,8 +1,10 @@
 #include <string.h>
 
 #include "render/allocations.h"
+#include "render/numbers.h"
 #include "render/page.h"
 #include "render/printable.h"
+#include "render/rows.h"
 #include "tests/facts.h"
 
 static void escapes_and_bad_utf8_become_plain_text(void)
@@ -51,6 +53,30 @@ static void an_allocation_of_unknown_origin_is_given_no_address(void)
     g_assert_null(strstr(text->str, "0x0"));
 }
 
+static void a_noun_agrees_with_its_count(void)
+{
+    g_assert_cmpstr(hm_counted(1, "access").text, ==, "1 access");
+    g_assert_cmpstr(hm_counted(5912, "access").text, ==, "5,912 accesses");
+    g_assert_cmpstr(hm_counted(0, "sample").text, ==, "0 samples");
+}
+
+static void a_wide_access_repeats_no_more_of_its_path_than_it_must(void)
+{
+    static const char *const cases[][3] = {
+        {"slots[0].bytes[0]", "slots[0].bytes[63]", "slots[0].bytes[0..63]"},
+        {"slots[0].bytes[7]", NULL, "slots[0].bytes[7]"},
+        {"slots[0].bytes[7]", "slots[0].xmin", "slots[0].bytes[7]..xmin"},
+        {"slots[0].bytes[7]", "slots[1].bytes[0]", "slots[0].bytes[7]..slots[1].bytes[0]"},
+        {"slots[0]", "slots[1].bytes[0]", "slots[0]..slots[1].bytes[0]"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        HmName name = {
+            .by = HM_NAMED_BY_TABLE, .path = cases[i][0], .last_path = cases[i][1], .element = "slots[0]"};
+        g_autofree char *field = hm_row_field(&(HmUse){.name = name});
+        g_assert_cmpstr(field, ==, cases[i][2]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -58,5 +84,7 @@ int main(int argc, char **argv)
     ADD_TEST(long_text_loses_its_middle);
     ADD_TEST(nothing_is_wider_than_the_page);
     ADD_TEST(an_allocation_of_unknown_origin_is_given_no_address);
+    ADD_TEST(a_noun_agrees_with_its_count);
+    ADD_TEST(a_wide_access_repeats_no_more_of_its_path_than_it_must);
     return g_test_run();
 }
