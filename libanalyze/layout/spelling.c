@@ -24,8 +24,17 @@ static void append_token(GString *out, const char *token)
     g_string_append(out, token);
 }
 
-/* Keeps only the spaces that part two words, and leaves out the words in `dropped`. */
-static GString *squeeze(const char *text, const char *const *dropped)
+/* `class` is a keyword only in front of a name: in C it can be a field's name, or a struct's. */
+static bool is_left_out_of_types(const char *token, const char *rest)
+{
+    static const char *const keywords[] = {"struct", "union", "enum", "const", "volatile", NULL};
+    const char *next = rest + strspn(rest, " ");
+    return g_strv_contains(keywords, token) ||
+           (g_str_equal(token, "class") && next > rest && (is_word_character(*next) || *next == ':'));
+}
+
+/* Keeps only the spaces that part two words. */
+static GString *squeeze(const char *text, bool is_type)
 {
     GString *out = g_string_new(NULL);
     while (*text) {
@@ -34,7 +43,7 @@ static GString *squeeze(const char *text, const char *const *dropped)
             length++;
         g_autofree char *token = g_strndup(text, length);
         /* C's `bool` is a macro, and a header that C++ shares must come out the same. */
-        if (*text != ' ' && !g_strv_contains(dropped, token))
+        if (*text != ' ' && !(is_type && is_left_out_of_types(token, text + length)))
             append_token(out, g_str_equal(token, "_Bool") ? "bool" : token);
         text += length;
     }
@@ -45,8 +54,7 @@ static GString *squeeze(const char *text, const char *const *dropped)
 
 char *hm_tidy_type(const char *spelling)
 {
-    static const char *const dropped[] = {"struct", "union", "class", "enum", "const", "volatile", NULL};
-    return g_string_free(squeeze(spelling, dropped), FALSE);
+    return g_string_free(squeeze(spelling, true), FALSE);
 }
 
 /* False for a cast, a call or "(*p).x", which would change their meaning. */
@@ -63,8 +71,7 @@ static bool parentheses_only_group(const char *path)
 
 char *hm_tidy_path(const char *spelling)
 {
-    static const char *const dropped[] = {NULL};
-    GString *path = squeeze(spelling, dropped);
+    GString *path = squeeze(spelling, false);
     if (parentheses_only_group(path->str)) {
         g_string_replace(path, "(", "", 0);
         g_string_replace(path, ")", "", 0);

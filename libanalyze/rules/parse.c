@@ -59,10 +59,17 @@ static bool is_number(const char *word)
     return *word && !word[strspn(word, DIGITS)];
 }
 
+/* In C, `class` can be a name: that of a struct, or of a field, which stands alone in a group. */
+static bool is_keyword(const char *word, bool expects_name)
+{
+    return g_str_equal(word, "struct") || g_str_equal(word, "union") ||
+           (g_str_equal(word, "class") && !expects_name);
+}
+
 /* A string keeps its opening quote, which tells it from a word. */
 static bool split_words(const char *text, GPtrArray *words, GError **error)
 {
-    static const char *const keywords[] = {"struct", "union", "class", NULL};
+    bool in_group = false, after_keyword = false;
     const char *last_closer = strrchr(text, '>') ?: text;
     while (*(text += strspn(text, " ,")) && *text != '#') {
         if (words->len == MOST_WORDS)
@@ -78,7 +85,10 @@ static bool split_words(const char *text, GPtrArray *words, GError **error)
         if (is_number(last) && is_number(word))
             return hm_fail(error, HM_ERROR_INVALID, "%s and %s are two numbers; write one as 20000 or 20,000",
                            last, word);
-        if (!g_strv_contains(keywords, word))
+        bool is_dropped = is_keyword(word, in_group || after_keyword);
+        in_group |= g_str_has_suffix(word, ":");
+        after_keyword = is_dropped;
+        if (!is_dropped)
             g_ptr_array_add(words, g_steal_pointer(&word));
         text += length + is_string;
     }

@@ -260,3 +260,11 @@ def test_postgresql_pads_its_locks_and_buffers_but_not_pgproc(tables):
     [violation] = found[-1]["violations"]
     assert "[1]" in violation["problem"] and violation["fixed_size"] == 896
     assert outcomes("own-line MainLWLockArray\nown-line BufferDescriptors", built) == ["broken", "broken"]
+
+
+def test_class_can_be_a_name_in_c():
+    program = build("program", """
+        struct class { _Alignas(64) int free; _Alignas(64) int class; int tail; };
+        HITMAP_LAYOUT(struct class, free, class, tail);""")
+    rules = "groups struct class a: class free b: tail\napart class.class class.free\nsize struct class == 128"
+    assert outcomes(rules, program) == ["broken", "holds", "holds"]
