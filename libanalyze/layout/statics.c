@@ -61,9 +61,13 @@ static void read_symbols(HmStatics *statics, Elf *elf, Elf_Scn *table, const GEl
     Elf_Data *indices = extension > 0 ? elf_getdata(elf_getscn(elf, extension), NULL) : NULL;
     GElf_Sym symbol;
     Elf32_Word large_index = 0;
+    /* strip -x keeps the files' names and drops their locals, which a linked file has from its start-up code.
+     */
+    bool names_files = false, has_locals = !statics->is_linked;
     for (int i = 0; gelf_getsymshndx(data, indices, i, &symbol, &large_index); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
-        statics->has_all_symbols |= type == STT_FILE;
+        names_files |= type == STT_FILE;
+        has_locals |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL && (type == STT_OBJECT || type == STT_FUNC);
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
         if ((type != STT_OBJECT && type != STT_COMMON && type != STT_NOTYPE) || !symbol.st_size || !name)
             continue;
@@ -85,6 +89,7 @@ static void read_symbols(HmStatics *statics, Elf *elf, Elf_Scn *table, const GEl
         if (found.section)
             g_array_append_val(statics->symbols, found);
     }
+    statics->has_all_symbols |= names_files && has_locals;
 }
 
 static int compare_symbols(const void *left, const void *right)

@@ -115,6 +115,9 @@ def test_a_global_owns_its_line_only_if_nothing_can_lie_beside_it():
     flags = ["-fno-toplevel-reorder", "-DNEXT=_Alignas(64)"]
     assert outcomes("own-line hot", build("roomy", source, *flags, compiler="gcc")) == ["holds"]
     assert outcomes("own-line hot", build("stripped", source, *flags, "-s", compiler="gcc")) == ["broken"]
+    run("strip", "--discard-all", build("no-locals", source + "_Alignas(64) long last = 1;", flags[0],
+                                        "-DNEXT=static volatile", compiler="gcc"))
+    assert outcomes("own-line hot", "no-locals") == ["broken"]
     [result] = results("own-line hot", build("tight", source, flags[0], "-DNEXT=", compiler="gcc"))
     assert "shares a line with cold" in result["violations"][0]["problem"]
 
