@@ -17,7 +17,7 @@ static void apply(const HmRuleTrial *trial, const char *name, bool is_type, HmPa
     HmElementRun *run = &part->site.run;
     if (assumption && assumption->is_single && run->count == HM_ANY_COUNT)
         run->count = 1;
-    if (assumption && (!part->site.file || part->is_indexed || run->start % MAX(assumption->align, 1) == 0))
+    if (assumption && (run->start - part->index * run->stride) % MAX(assumption->align, 1) == 0)
         run->align = MAX(run->align, assumption->align);
 }
 

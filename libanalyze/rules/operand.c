@@ -133,10 +133,9 @@ static bool add_part(GArray *parts, const HmLayout *types, const HmRuleSite *sit
     if (!run->stride || !run->count)
         return hm_fail(error, HM_ERROR_INVALID, "%s has no bytes, or no known size", site->name);
     if (*walk.rest == '[' && site->type) {
-        uint64_t index;
-        if (!take_index(&walk, MIN(run->count, HM_LARGEST_SIZE / run->stride), &index, error))
+        if (!take_index(&walk, MIN(run->count, HM_LARGEST_SIZE / run->stride), &part->index, error))
             return false;
-        *run = (HmElementRun){run->align, run->start + index * run->stride, run->stride, 1};
+        *run = (HmElementRun){run->align, run->start + part->index * run->stride, run->stride, 1};
         part->is_indexed = true;
     }
     part->path = walk.rest;

@@ -7,6 +7,7 @@
 typedef struct {
     HmRuleSite site; /* with an index in the operand, that one element */
     bool is_indexed;
+    uint64_t index;
     const char *name; /* the whole operand */
     const char *path; /* the end of `name`, after the site and its index: ".lock.state", or empty */
     HmExtent extent;

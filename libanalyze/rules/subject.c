@@ -11,7 +11,7 @@
 #include "layout/object.h"
 
 enum {
-    PAGE = 4096 /* a loader moves a linked file by whole pages */
+    PAGE = 4096 /* a loader moves a linked file by whole pages, and keeps its sections' alignments */
 };
 
 typedef struct {
@@ -128,11 +128,12 @@ static void add_static(Loader *loader, const HmBinding *binding, HmRuleSite plac
 {
     HmSubject *subject = loader->subject;
     HmObject object = hm_layout_global_object(subject->types, binding, place.run.start, place.run.stride);
+    uint64_t align = MAX(place.run.align, place.section ? place.section->align : 0);
     HmRuleSite site = {HM_SITE_STATIC,
                        binding->name,
                        binding->type,
                        binding->element_align,
-                       {place.run.align, object.address, object.element_size, object.count},
+                       {align, object.address, object.element_size, object.count},
                        place.file,
                        place.section};
     char *key = g_strdup_printf("%s %p %p %" G_GINT64_MODIFIER "x", site.name, (void *)site.file,
@@ -216,9 +217,13 @@ static void add_pointee(HmSubject *subject, HmRuleSite site)
     const HmType *type = hm_layout_find_type(subject->types, site.type);
     if (hm_layout_type_is_flexible(subject->types, type))
         site.run.count = 1;
-    if (!sites->len || g_array_index(sites, HmRuleSite, 0).kind != HM_SITE_POINTER ||
-        !g_str_equal(g_array_index(sites, HmRuleSite, 0).type, site.type))
-        g_array_append_val(sites, site);
+    for (guint i = 0; i < sites->len; i++) {
+        const HmRuleSite *known = &g_array_index(sites, HmRuleSite, i);
+        if (known->kind == HM_SITE_POINTER && g_str_equal(known->type, site.type) &&
+            known->run.count == site.run.count)
+            return;
+    }
+    g_array_append_val(sites, site);
 }
 
 /* DWARF does not say how many elements a pointer leads to. */

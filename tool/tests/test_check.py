@@ -271,3 +271,21 @@ def test_class_can_be_a_name_in_c():
         HITMAP_LAYOUT(struct class, free, class, tail);""")
     rules = "groups struct class a: class free b: tail\napart class.class class.free\nsize struct class == 128"
     assert outcomes(rules, program) == ["broken", "holds", "holds"]
+
+
+def test_each_of_two_static_pointers_is_judged_with_its_own_count():
+    source = "typedef struct { int a, b, c; } Row; static Row *rows; HITMAP_POINTER(rows, Row, COUNT);"
+    one, many = (build(f"lib{count}.so", source, f"-DCOUNT={count}", "-shared", "-fPIC") for count in (1, 9))
+    rules = "assume-aligned rows 64\nno-straddle rows"
+    assert [outcomes(rules, *files)[1] for files in ([one], [one, many])] == ["holds", "broken"]
+
+
+def test_an_element_is_not_placed_as_if_its_section_had_the_assumed_alignment():
+    source = "struct { char c[60]; } before = {{1}}; int pair[2] = {1}; HITMAP_GLOBAL(pair, int);"
+    built = build("odd.o", source, "-c", compiler="clang")
+    assert outcomes("assume-aligned pair 64\napart pair[0] pair[1]", built) == ["assumed", "broken"]
+
+
+def test_a_global_can_be_aligned_to_more_than_a_page():
+    program = build("program", "_Alignas(8192) char pool[8]; HITMAP_GLOBAL(pool, char);")
+    assert outcomes("align pool >= 8192\nalign pool >= 16384", program) == ["holds", "broken"]
