@@ -138,12 +138,35 @@ static bool keep_apart(HmRuleTrial *trial, const HmPart *a, const HmPart *b)
     return true;
 }
 
+static bool names_pointer(const HmPart *part)
+{
+    return part->site.kind == HM_SITE_POINTER && !*part->path && !part->is_indexed;
+}
+
+/* Nothing tells where a pointer leads, so beside another object its name means the variable itself. */
+static void take_variable(const HmRuleTrial *trial, GArray *parts, const GArray *others)
+{
+    const HmPart pointer = *hm_part_at(parts, 0);
+    const GArray *symbols = g_hash_table_lookup(trial->subject->symbols, pointer.site.name);
+    if (!symbols || !names_pointer(&pointer) ||
+        g_str_equal(pointer.site.name, hm_part_at(others, 0)->site.name))
+        return;
+    g_array_set_size(parts, symbols->len);
+    for (guint i = 0; i < symbols->len; i++) {
+        const HmRuleSite *site = &g_array_index(symbols, HmRuleSite, i);
+        g_array_index(parts, HmPart, i) = (HmPart){
+            .site = *site, .name = pointer.name, .path = "", .extent = {0, site->run.stride}, .align = 1};
+    }
+}
+
 bool hm_judge_apart(HmRuleTrial *trial, GError **error)
 {
     g_autoptr(GArray) first = hm_trial_parts(trial, trial->words[0], true, error);
     g_autoptr(GArray) second = first ? hm_trial_parts(trial, trial->words[1], true, error) : NULL;
     if (!second)
         return false;
+    take_variable(trial, first, second);
+    take_variable(trial, second, first);
     bool compared = false;
     for (guint i = 0; i < first->len; i++) {
         for (guint j = 0; j < second->len; j++) {

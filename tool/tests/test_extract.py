@@ -203,3 +203,10 @@ def test_layout_shows_which_elements_straddle():
     assert [array["name"] for array in layout(program)["arrays"]] == ["backend", "slots"]
     assert_refused(hitmap("layout", program, "Solt"), "the nearest is Slot")
     assert_refused(hitmap("layout", build("bare", "")), "no layout tables")
+
+
+@pytest.mark.parametrize("flags", ["-g0", "-g"])
+def test_two_global_pointers_are_kept_apart_with_or_without_dwarf(flags):
+    program = build("program", "struct Node { long n; }; _Alignas(64) struct Node *head; struct Node *tail;"
+                    "_Alignas(64) long count;", flags, "-fno-toplevel-reorder", compiler="gcc")
+    assert outcomes("apart head tail\napart count tail", program) == ["broken", "holds"]
