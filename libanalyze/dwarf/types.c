@@ -46,6 +46,12 @@ static uint64_t natural_alignment(const HmDwarfTypes *types, uint64_t size)
     }
 }
 
+static uint64_t vector_alignment(const HmDwarfTypes *types, uint64_t size)
+{
+    unsigned machine = types->file->header.e_machine;
+    return machine == EM_X86_64 || machine == EM_386 ? size & -size ?: 1 : natural_alignment(types, size);
+}
+
 static HmDwarfShape scalar(HmDwarfTypes *types, Dwarf_Die *type, uint64_t size, uint64_t part)
 {
     g_autofree char *name = hm_dwarf_name(types->index, type);
@@ -74,7 +80,7 @@ static HmDwarfShape array(HmDwarfTypes *types, Dwarf_Die *type, const char *fall
         shape.lengths[MIN(i, HM_MAX_RANK - 1)] =
             g_array_index(lengths, uint64_t, i) * (i < HM_MAX_RANK ? 1 : shape.lengths[HM_MAX_RANK - 1]);
     if (dwarf_hasattr(type, DW_AT_GNU_vector))
-        shape.align = natural_alignment(types, hm_dwarf_shape_size(&shape));
+        shape.align = vector_alignment(types, hm_dwarf_shape_size(&shape));
     return shape;
 }
 
@@ -133,13 +139,22 @@ static HmDwarfStruct *intern(HmDwarfTypes *types, HmDwarfStruct found, Dwarf_Die
 /* A lock or an atomic is one thing to its user, whatever its library made it of. */
 static bool is_opaque(const char *name)
 {
-    static const char *const prefixes[] = {
-        "pthread_",          "std::atomic<",         "std::atomic_flag",    "std::mutex",
-        "std::shared_mutex", "std::recursive_mutex", "core::sync::atomic::"};
+    static const char *const prefixes[] = {"std::atomic<", "core::sync::atomic::"};
+    static const char *const names[] = {"pthread_mutex_t",
+                                        "pthread_cond_t",
+                                        "pthread_rwlock_t",
+                                        "pthread_barrier_t",
+                                        "pthread_attr_t",
+                                        "sem_t",
+                                        "std::atomic_flag",
+                                        "std::mutex",
+                                        "std::shared_mutex",
+                                        "std::recursive_mutex",
+                                        NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(name, prefixes[i]))
             return true;
-    return g_str_equal(name, "sem_t");
+    return g_strv_contains(names, name);
 }
 
 /* False for a virtual base, whose place is computed at run time. */
@@ -196,7 +211,8 @@ typedef struct {
     GHashTable *names;
     GArray *unsized; /* guint: members whose type is only declared */
     uint64_t asked_align;
-    bool is_packed;
+    bool is_packed, is_union;
+    guint closed; /* so many members are known to have others after them */
 } Builder;
 
 /* The members of a base class or of an anonymous struct are used as the struct's own. */
@@ -209,6 +225,17 @@ static void adopt_members(HmDwarfTypes *types, Builder *builder, const HmDwarfSt
             member.field.name = hm_keep_printf(types->strings, "%s::%s", inner->name, member.field.name);
         if (g_hash_table_add(builder->names, (char *)member.field.name))
             g_array_append_val(builder->found.members, member);
+    }
+}
+
+/* An array of no length that has members after it only marks a place. */
+static void close_markers(Builder *builder)
+{
+    GArray *members = builder->found.members;
+    for (; builder->closed < members->len; builder->closed++) {
+        HmField *field = &g_array_index(members, HmDwarfMember, builder->closed).field;
+        if (field->kind == HM_FIELD_FLEX)
+            field->kind = HM_FIELD_TYPED;
     }
 }
 
@@ -227,6 +254,8 @@ static void add_member(HmDwarfTypes *types, Builder *builder, Dwarf_Die *entry, 
         return;
     bool is_bits = dwarf_hasattr(entry, DW_AT_bit_size);
     builder->is_packed |= !is_bits && member.field.offset % align != 0;
+    if (!builder->is_union && hm_dwarf_shape_size(&shape))
+        close_markers(builder);
     if (!name && shape.element)
         adopt_members(types, builder, shape.element, member.field.offset);
     if (!name)
@@ -271,7 +300,8 @@ static HmDwarfShape structure(HmDwarfTypes *types, Dwarf_Die *type, const char *
                                  .members = members},
                        .names = names,
                        .unsized = unsized,
-                       .asked_align = 1};
+                       .asked_align = 1,
+                       .is_union = dwarf_tag(type) == DW_TAG_union_type};
     Dwarf_Die child;
     /* Its own members hide those of its bases. */
     HM_FOR_EACH_CHILD(child, type)

@@ -210,3 +210,25 @@ def test_two_global_pointers_are_kept_apart_with_or_without_dwarf(flags):
     program = build("program", "struct Node { long n; }; _Alignas(64) struct Node *head; struct Node *tail;"
                     "_Alignas(64) long count;", flags, "-fno-toplevel-reorder", compiler="gcc")
     assert outcomes("apart head tail\napart count tail", program) == ["broken", "holds"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_only_a_last_array_of_no_length_is_flexible(compiler):
+    program = build("program", """
+        struct Marked { long first[0]; long a, pad[7]; long second[0]; long b; } marked;
+        struct Open { long a, pad[7], b; union { char items[0]; int none[0]; }; } open;""", "-g", compiler=compiler)
+    assert outcomes("apart Marked.a Marked.b\napart Open.a Open.b", program) == ["broken", "holds"]
+
+
+def test_a_program_can_have_its_own_type_that_begins_with_pthread():
+    program = build("program", "#include <pthread.h>\nstruct pthread_args { pthread_mutex_t lock; } args;", "-g")
+    assert list(fields(layout(program, "pthread_args"), "offset")) == ["lock"]
+    assert_refused(hitmap("layout", program, "pthread_args.lock.__align"), "no table describes the inside")
+
+
+@pytest.mark.parametrize("target", ["x86_64", "i386", "aarch64"])
+def test_a_vector_has_the_alignment_that_its_compiler_gives_it(target):
+    source = "struct Wide { int lanes __attribute__((vector_size(64))); } wide; HITMAP_LAYOUT(struct Wide);"
+    macros, dwarf = (layout(build("wide.o", source, "-c", f"--target={target}-linux-gnu", *flags, compiler="clang"),
+                            "Wide")["types"][0] for flags in ([], ["-g", "-DHITMAP_DISABLE"]))
+    assert (dwarf["from"], dwarf["align"]) == ("dwarf", macros["align"])
