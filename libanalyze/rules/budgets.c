@@ -5,13 +5,24 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "elf/symbols.h"
 #include "layout/nearest.h"
 #include "layout/spelling.h"
 #include "rules/kinds.h"
+#include "rules/touched.h"
 
 enum {
     MOST_VIOLATIONS = 5,
 };
+
+/* Bit-fields that share the accessed bytes are named together: "{dirty,pinned}". */
+static bool is_field(const char *name, const char *field)
+{
+    if (!field || *field != '{')
+        return g_strcmp0(name, field) == 0;
+    g_auto(GStrv) members = g_strsplit_set(field, "{,}", -1);
+    return *name && g_strv_contains((const char *const *)members, name);
+}
 
 /* A name may also be that of one field, as Slot.xmin or slots.xmin. NULL is the whole program. */
 static bool is_named(const char *name, const HmDataTransfers *data)
@@ -19,18 +30,38 @@ static bool is_named(const char *name, const HmDataTransfers *data)
     const char *owners[] = {data->object, data->object_type, data->type};
     for (size_t i = 0; name && i < G_N_ELEMENTS(owners); i++) {
         const char *rest = owners[i] && g_str_has_prefix(name, owners[i]) ? name + strlen(owners[i]) : "?";
-        if (!*rest || (*rest == '.' && g_strcmp0(rest + 1, data->field) == 0))
+        if (!*rest || (*rest == '.' && is_field(rest + 1, data->field)))
             return true;
     }
     g_auto(GStrv) around = g_strsplit(data->within ?: "", "\n", -1);
     return !name || g_strv_contains((const char *const *)around, name);
 }
 
-static bool names_use(const char *name, const HmUse *use)
+typedef struct {
+    const char *name;
+    HmDataTransfers data;
+    bool found;
+} Search;
+
+static void try_field(const HmType *type, const HmField *field, G_GNUC_UNUSED const HmTouch *touch,
+                      void *context)
+{
+    Search *search = context;
+    search->data.type = type->name;
+    search->data.field = field->name;
+    search->found |= is_named(search->name, &search->data);
+}
+
+/* One access can cover several fields, or several members of a union. */
+static bool names_use(const HmObserved *observed, const char *name, const HmLine *line, const HmUse *use)
 {
     const HmName *own = &use->name;
-    return is_named(name,
-                    &(HmDataTransfers){own->object, own->object_type, own->type, own->field, own->within, 0});
+    HmDataTransfers data = {own->object, own->object_type, own->type, own->field, own->within, 0};
+    Search search = {name, data, is_named(name, &data)};
+    HmTouch touch;
+    if (!search.found && hm_observed_place(observed, line, use, &touch))
+        hm_visit_touched_fields(observed->tables, &touch, try_field, &search);
+    return search.found;
 }
 
 /* Whether an object of this type has bytes that the name covers. */
@@ -68,11 +99,24 @@ static bool offer_object(const HmObserved *observed, const char *object, const c
                        (HmDataTransfers){.object = object, .object_type = type}, shape.type);
 }
 
+/* What a binding covers goes by the binding's name, so a rule on its symbol would miss it. */
+static bool check_symbol(const HmLayout *tables, const char *name, GError **error)
+{
+    const HmBinding *binding;
+    for (size_t i = 0; (binding = hm_layout_binding(tables, i)); i++) {
+        g_autofree char *symbol = hm_demangle(binding->symbol);
+        if (binding->kind == HM_BINDING_GLOBAL && g_str_equal(symbol, name))
+            return hm_fail(error, HM_ERROR_NOT_FOUND, "the tables know bytes of %s as %s, so name that", name,
+                           binding->name);
+    }
+    return true;
+}
+
 /* A type that no object is known to have would pass whatever the program did. */
 static bool check_name(const HmObserved *observed, const char *name, GError **error)
 {
     HmNearest nearest = {.wanted = name};
-    bool found = !name || g_hash_table_contains(observed->symbols, name);
+    bool found = !name;
     for (guint i = 0; !found && i < observed->sightings->len; i++)
         found = offer_object(observed, hm_observed_object(observed, i)->name,
                              hm_observed_object(observed, i)->type, &nearest);
@@ -81,14 +125,19 @@ static bool check_name(const HmObserved *observed, const char *name, GError **er
         found = binding->kind == HM_BINDING_GLOBAL &&
                 offer_object(observed, binding->name, binding->type, &nearest);
     }
-    if (!found && hm_layout_find_type(observed->tables, name))
+    if (found)
+        return true;
+    if (g_hash_table_contains(observed->symbols, name))
+        return check_symbol(observed->tables, name, error);
+    if (hm_layout_find_type(observed->tables, name))
         return hm_fail(error, HM_ERROR_NOT_FOUND,
                        "no object in %s is known to hold a %s; bind one with HITMAP_GLOBAL, HITMAP_POINTER "
                        "or HITMAP_REGION",
                        observed->path, name);
     g_autofree char *hint = hm_nearest_hint(&nearest);
-    return found || hm_fail(error, HM_ERROR_NOT_FOUND, "%s has no object, type or field named %s%s",
-                            observed->path, name, hint);
+    return hm_fail(
+        error, HM_ERROR_NOT_FOUND, "%s has no object, type or field named %s%s", observed->path, name,
+        strpbrk(name, ".[") ? "; a budget takes an innermost field, as in Slot.xmin, and no index" : hint);
 }
 
 static const HmProfile *profile_for(HmRuleTrial *trial, const char *name, GError **error)
@@ -98,7 +147,7 @@ static const HmProfile *profile_for(HmRuleTrial *trial, const char *name, GError
         hm_fail(error, HM_ERROR_INVALID, "this rule is about a run: give a recording among the files");
         return NULL;
     }
-    if (trial->line_size != observed->profile->line_size && trial->line_size != HM_CHECK_LINE_SIZE) {
+    if (trial->has_own_line_size && trial->line_size != observed->profile->line_size) {
         hm_fail(error, HM_ERROR_INVALID,
                 "%s is judged on %u-byte lines; --line-size changes that for all rules", observed->path,
                 observed->profile->line_size);
@@ -131,16 +180,18 @@ static bool check_evidence(const HmRuleTrial *trial, GError **error)
            hm_fail(error, HM_ERROR_INVALID, "%s %s, so it cannot show that this holds", observed->path, lack);
 }
 
-static bool is_false_pair_of(const char *name, const HmFieldPair *pair)
+static bool is_false_pair_of(const HmObserved *observed, const char *name, const HmLine *line,
+                             const HmFieldPair *pair)
 {
     return pair->sharing == HM_SHARING_FALSE &&
-           (names_use(name, pair->first) || names_use(name, pair->second));
+           (names_use(observed, name, line, pair->first) || names_use(observed, name, line, pair->second));
 }
 
-static const HmFieldPair *heaviest_false_pair(const HmLine *line, const char *name)
+static const HmFieldPair *heaviest_false_pair(const HmObserved *observed, const char *name,
+                                              const HmLine *line)
 {
     for (size_t i = 0; i < line->pairs->len; i++)
-        if (is_false_pair_of(name, &g_array_index(line->pairs, HmFieldPair, i)))
+        if (is_false_pair_of(observed, name, line, &g_array_index(line->pairs, HmFieldPair, i)))
             return &g_array_index(line->pairs, HmFieldPair, i);
     return NULL;
 }
@@ -160,12 +211,13 @@ bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
 {
     const char *name = trial->count ? trial->words[0] : NULL;
     const HmProfile *profile = profile_for(trial, name, error);
+    const HmObserved *observed = trial->subject->observed;
     size_t found = 0, suspects = 0;
     for (size_t i = 0; profile && i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];
-        const HmFieldPair *pair = heaviest_false_pair(line, name);
+        const HmFieldPair *pair = heaviest_false_pair(observed, name, line);
         suspects += line->sharing == HM_SHARING_UNCONFIRMED && !profile->model &&
-                    names_use(name, hm_line_use(line, 0));
+                    names_use(observed, name, line, hm_line_use(line, 0));
         if (!pair || line->sharing == HM_SHARING_TRUE || line->sharing == HM_SHARING_UNCONFIRMED ||
             found++ >= MOST_VIOLATIONS)
             continue;
@@ -187,8 +239,9 @@ bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
     return profile && check_evidence(trial, error);
 }
 
-static uint64_t count_transfers(const HmProfile *profile, const char *name)
+static uint64_t count_transfers(const HmObserved *observed, const char *name)
 {
+    const HmProfile *profile = observed->profile;
     uint64_t count = 0;
     for (size_t i = 0; i < profile->model->data->len; i++) {
         const HmDataTransfers *data = &g_array_index(profile->model->data, HmDataTransfers, i);
@@ -198,14 +251,15 @@ static uint64_t count_transfers(const HmProfile *profile, const char *name)
 }
 
 /* Only a listed line has pairs, which say whose its false transfers are. */
-static uint64_t count_false_transfers(const HmProfile *profile, const char *name)
+static uint64_t count_false_transfers(const HmObserved *observed, const char *name)
 {
+    const HmProfile *profile = observed->profile;
     uint64_t count = 0;
     for (size_t i = 0; i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];
         for (size_t j = 0; j < line->pairs->len; j++) {
             const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, j);
-            count += is_false_pair_of(name, pair)
+            count += is_false_pair_of(observed, name, line, pair)
                          ? llround(pair->weight * hm_coherence_transfers(line->coherence))
                          : 0;
         }
@@ -213,7 +267,7 @@ static uint64_t count_false_transfers(const HmProfile *profile, const char *name
     return name ? count : hm_coherence_transfers_false(&profile->model->counts);
 }
 
-static bool judge_count(HmRuleTrial *trial, uint64_t (*count)(const HmProfile *, const char *),
+static bool judge_count(HmRuleTrial *trial, uint64_t (*count)(const HmObserved *, const char *),
                         const char *what, GError **error)
 {
     const char *name = trial->count == 3 ? trial->words[0] : NULL;
@@ -227,7 +281,7 @@ static bool judge_count(HmRuleTrial *trial, uint64_t (*count)(const HmProfile *,
         return hm_fail(error, HM_ERROR_UNSUPPORTED,
                        "only the model source counts transfers, and %s is from the %s source",
                        trial->subject->observed->path, profile->source);
-    uint64_t counted = count(profile, name);
+    uint64_t counted = count(trial->subject->observed, name);
     const char *sentence = hm_keep_printf(trial->strings, "%s has %" PRIu64 " %s%s (modelled).",
                                           name ?: "The run", counted, what, hm_plural(counted));
     if (hm_limit_holds(&limit, counted))

@@ -74,6 +74,7 @@ static bool judge_line(HmCheck *check, HmRuleTrial trial, HmRule *rule, const ch
     trial.words = (char **)rule->words->pdata + 1;
     trial.count = rule->words->len - 1;
     trial.line_size = result.line_size;
+    trial.has_own_line_size = rule->line_size != 0;
     trial.result = &result;
     bool judged = kind->judge(&trial, error);
     hm_check_add(check, result);

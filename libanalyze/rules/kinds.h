@@ -18,6 +18,7 @@ typedef struct {
     char *const *words;      /* the operands */
     guint count;
     uint32_t line_size;
+    bool has_own_line_size;
     HmResult *result;
 } HmRuleTrial;
 

@@ -20,6 +20,7 @@ libanalyze_sources += files(
   'starter.c',
   'subject.c',
   'text_file.c',
+  'touched.c',
   'wording.c',
   'writers.c',
 )

@@ -231,10 +231,11 @@ bool hm_starter_rules(const HmSubject *subject, uint32_t line_size, GString *out
         part_contenders(&starter, lines->pdata[i]);
     keep_strangers_apart(&starter);
     if (!starter.count)
-        return hm_fail(
-            error, HM_ERROR_NOT_FOUND,
-            "%s calls for no rule: it shows no named fields that different threads keep to themselves",
-            subject->observed->path);
+        return hm_fail(error, HM_ERROR_NOT_FOUND, "%s calls for no rule: %s", subject->observed->path,
+                       subject->observed->profile->model
+                           ? "the model gives rules only from contended lines; record before the fix, or "
+                             "with another source"
+                           : "it shows no named fields that different threads keep to themselves");
     g_string_append(out, "# Starter rules for hitmap check. Keep those that say what you mean.\n");
     if (assumptions->len)
         g_string_append_printf(

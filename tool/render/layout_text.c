@@ -204,6 +204,9 @@ void hm_render_layout_text(const HmPicture *picture, const HmRenderOptions *opti
     if (picture->observed)
         hm_page_paragraph(&page, 0, HM_DIM,
                           "Writers and shares are those that the %s source found in %s, over all objects of "
-                          "the type. A rare writer can be missed.",
-                          picture->observed->profile->source ?: "unknown", picture->observed->path);
+                          "the type. %s",
+                          picture->observed->profile->source ?: "unknown", picture->observed->path,
+                          picture->observed->profile->model
+                              ? "Only the writers of contended lines are listed."
+                              : "A rare writer can be missed.");
 }

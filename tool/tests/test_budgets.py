@@ -1,0 +1,79 @@
+"""Which accesses a budget's name covers."""
+
+from pathlib import Path
+
+import pytest
+
+from layouts import check, fields, layout, outcomes
+from model_support import compile_for_model, record
+from support import INCLUDE, assert_refused, hitmap
+
+SOURCE = """
+#include <hitmap/layout.h>
+#include <pthread.h>
+typedef struct { unsigned dirty : 1, pinned : 1; int other; _Alignas(64) int idle; } Page;
+typedef struct { _Alignas(64) int low; int high; union { long count; long alias; }; long idle; } Wide;
+typedef struct { Page page; } Book;
+_Alignas(64) struct { long counts[2]; } all;
+Book book;
+Wide wide;
+HITMAP_LAYOUT(Page, HITMAP_BITS(dirty), HITMAP_BITS(pinned), other, idle);
+HITMAP_LAYOUT(Wide, low, high, count, alias, idle);
+HITMAP_LAYOUT(Book, HITMAP_NESTED(page, Page));
+HITMAP_GLOBAL(book, Book);
+HITMAP_GLOBAL(wide, Wide);
+HITMAP_GLOBAL(all.counts, long);
+
+static void *work(void *second)
+{
+    for (int i = 0; i < 5000; i++) {
+        all.counts[!second]++;
+        if (second)
+            book.page.dirty = i, *(long *)&wide = i;
+        else
+            book.page.other++, wide.count++;
+    }
+    return 0;
+}
+
+int main(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, 0, work, &thread);
+    work(0);
+    return pthread_join(thread, 0);
+}
+"""
+
+
+@pytest.fixture
+def data():
+    Path("program.c").write_text(SOURCE)
+    record("--", compile_for_model("program", "program.c", "-O0", "-I", INCLUDE, "-pthread"))
+    return "hitmap.data"
+
+
+def test_a_field_is_covered_by_any_access_to_its_bytes(data):
+    for rule in ["no-false-sharing {}", "false-transfers {} <= 100"]:
+        names = ["Page.dirty", "Wide.high", "Wide.count", "Wide.alias", "Page.idle", "Wide.idle"]
+        assert outcomes("\n".join(map(rule.format, names)), data) == 4 * ["broken"] + 2 * ["holds"]
+    assert outcomes("transfers Page.dirty <= 100\ntransfers Page.idle == 0", data) == ["broken", "holds"]
+    writers = fields(layout(data, "Wide"), "writers")
+    assert writers["low"] == writers["high"] != writers["count"] and writers["idle"] == ([],)
+
+
+def test_a_budget_that_could_not_fail_is_refused(data):
+    assert outcomes("no-false-sharing all.counts", data) == ["broken"]
+    assert_refused(check("no-false-sharing all", data), "all.counts")
+    assert_refused(check("no-false-sharing Book.page", data), "innermost field")
+
+
+def test_a_budget_is_judged_on_the_line_size_that_it_states(data):
+    assert_refused(check("no-false-sharing line-size=64", data, "--line-size", 32), "32-byte lines")
+    assert outcomes("no-false-sharing line-size=32", data, "--line-size", 32) == ["broken"]
+
+
+def test_starter_rules_say_that_the_model_shows_only_contention():
+    Path("program.c").write_text(SOURCE.replace("5000", "0"))
+    record("--", compile_for_model("program", "program.c", "-I", INCLUDE, "-pthread"))
+    assert_refused(hitmap("check", "hitmap.data", "--starter-rules"), "only from contended lines")
