@@ -229,15 +229,6 @@ static void spell_fields(Speller *speller, const HmType *type, uint64_t end, Tra
     }
 }
 
-/* A table of another size is for another type of that name, unless a flexible array accounts for the rest. */
-static const HmType *table_for(const HmLayout *layout, const HmShape *shape)
-{
-    const HmType *type = hm_layout_find_type(layout, shape->type);
-    if (!type || type->size == shape->size)
-        return type;
-    return hm_layout_type_is_flexible(layout, type) ? type : NULL;
-}
-
 void hm_layout_describe(const HmLayout *layout, const HmObject *object, uint64_t offset, uint64_t size,
                         HmFieldPath *out)
 {
@@ -255,7 +246,7 @@ void hm_layout_describe(const HmLayout *layout, const HmObject *object, uint64_t
     if (out->is_guess && !is_open_ended) {
         end_in_hole(&search, access_end(&search), &trail);
     } else {
-        const HmType *type = table_for(layout, &shape);
+        const HmType *type = hm_layout_element_type(layout, shape.type, shape.size);
         spell_element(&speller, object, &shape);
         uint64_t end = is_open_ended ? UINT64_MAX : add_capped(speller.start, shape.size);
         trail.start = speller.start;

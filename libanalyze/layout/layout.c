@@ -73,6 +73,12 @@ const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field)
     return type && type->size == field->element_size ? type : NULL;
 }
 
+const HmType *hm_layout_element_type(const HmLayout *layout, const char *name, uint64_t size)
+{
+    const HmType *type = hm_layout_find_type(layout, name);
+    return type && (type->size == size || hm_layout_type_is_flexible(layout, type)) ? type : NULL;
+}
+
 bool hm_type_is_reserved(const HmType *type)
 {
     static const char *const prefixes[] = {"__", "std::", "core::", "alloc::", "&", "*", "(", "<"};

@@ -127,6 +127,9 @@ GPtrArray *hm_layout_list_types(const HmLayout *layout);
 /* The table of a field's elements, or NULL. One of another size is for another type of that name. */
 const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field);
 
+/* The same for an object's elements of `size` bytes, of which a flexible array may account for some. */
+const HmType *hm_layout_element_type(const HmLayout *layout, const char *name, uint64_t size);
+
 /* Whether the type came from DWARF, and belongs to the system or to the language's own library. */
 bool hm_type_is_reserved(const HmType *type);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "layout/address.h"
 #include "layout/build.h"
 #include "layout/record.h"
@@ -188,11 +189,7 @@ static void link_to_roots(const Reader *reader, const char *source_file, HmBindi
 static int compare_bindings(const void *left, const void *right)
 {
     const HmBinding *a = left, *b = right;
-    int order = strcmp(a->name, b->name);
-    if (order != 0)
-        return order;
-    return a->address != b->address ? (a->address > b->address) - (a->address < b->address)
-                                    : (int)a->kind - (int)b->kind;
+    return strcmp(a->name, b->name) ?: HM_ASCENDING(a->address, b->address) ?: HM_ASCENDING(a->kind, b->kind);
 }
 
 static bool add_bindings(Reader *reader, GArray *targets, GError **error)

@@ -118,22 +118,14 @@ static bool read_section(HmElfFile *file, Elf_Scn *section, const GElf_Shdr *hea
     return true;
 }
 
-static const char *section_name(HmElfFile *file, Elf_Scn *section, GElf_Shdr *header)
-{
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, header))
-        return NULL;
-    return elf_strptr(file->elf, names, header->sh_name);
-}
-
 GArray *hm_table_records_read(HmElfFile *file, GError **error)
 {
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(HmTableRecord));
     uint64_t room = (uint64_t)HM_MOST_TABLE_MIB << 20;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
-        const char *name = section_name(file, section, &header);
-        if (!name || (!g_str_equal(name, "hitmap_tables") && !g_str_equal(name, "hitmap_data")))
+        const char *name = hm_elf_section_name(file, section, &header);
+        if (!g_str_equal(name, "hitmap_tables") && !g_str_equal(name, "hitmap_data"))
             continue;
         /* A separate debug file lists the sections without their contents. */
         if (header.sh_type == SHT_NOBITS || header.sh_size == 0)
@@ -155,8 +147,7 @@ bool hm_elf_has_section_prefix(HmElfFile *file, const char *prefix)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
-        const char *name = section_name(file, section, &header);
-        if (name && g_str_has_prefix(name, prefix))
+        if (g_str_has_prefix(hm_elf_section_name(file, section, &header), prefix))
             return true;
     }
     return false;

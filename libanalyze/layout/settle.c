@@ -4,13 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "layout/build.h"
 #include "layout/spelling.h"
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
 
 static int compare_field_names(const void *a, const void *b)
 {
@@ -20,10 +16,7 @@ static int compare_field_names(const void *a, const void *b)
 static int compare_field_places(const void *left, const void *right)
 {
     const HmField *a = left, *b = right;
-    if (a->offset != b->offset)
-        return compare_numbers(a->offset, b->offset);
-    return a->bit_shift != b->bit_shift ? compare_numbers(a->bit_shift, b->bit_shift)
-                                        : strcmp(a->name, b->name);
+    return HM_ASCENDING(a->offset, b->offset) ?: HM_ASCENDING(a->bit_shift, b->bit_shift) ?: strcmp(a->name, b->name);
 }
 
 static bool fields_agree(const HmField *a, const HmField *b)
@@ -112,8 +105,7 @@ static bool check_bound_size(const HmLayout *layout, const HmBinding *binding, G
 static int compare_element_names(const void *left, const void *right)
 {
     const HmElementName *a = left, *b = right;
-    int order = strcmp(a->object, b->object);
-    return order != 0 ? order : compare_numbers(a->first, b->first);
+    return strcmp(a->object, b->object) ?: HM_ASCENDING(a->first, b->first);
 }
 
 static bool settle_names(GArray *names, GError **error)

@@ -107,13 +107,6 @@ static bool enter_field(Walk *walk, GError **error)
     return true;
 }
 
-/* A table of another size is for another type of that name, unless a flexible array accounts for the rest. */
-static const HmType *element_table(const HmLayout *types, const HmShape *shape)
-{
-    const HmType *type = hm_layout_find_type(types, shape->type);
-    return type && (type->size == shape->size || hm_layout_type_is_flexible(types, type)) ? type : NULL;
-}
-
 static bool add_part(GArray *parts, const HmLayout *types, const HmRuleSite *site, const char *name,
                      size_t root_length, GError **error)
 {
@@ -123,7 +116,7 @@ static bool add_part(GArray *parts, const HmLayout *types, const HmRuleSite *sit
                   .name = name,
                   .extent = {0, site->run.stride},
                   .align = site->type_align,
-                  .type = element_table(types, &shape),
+                  .type = hm_layout_element_type(types, shape.type, shape.size),
                   .element_type = site->type},
                  name + root_length,
                  shape.rank,

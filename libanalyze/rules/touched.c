@@ -53,6 +53,6 @@ void hm_visit_touched_fields(const HmLayout *tables, const HmTouch *touch, HmTou
 {
     const HmObject *object = &touch->sighting->object;
     g_auto(HmShape) shape = hm_shape_parse(object->type, object->element_size);
-    enter_array(&(Walk){tables, visit, context, MOST_TYPES}, hm_layout_find_type(tables, shape.type),
-                shape.size, *touch);
+    enter_array(&(Walk){tables, visit, context, MOST_TYPES},
+                hm_layout_element_type(tables, shape.type, shape.size), shape.size, *touch);
 }

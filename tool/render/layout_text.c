@@ -103,7 +103,8 @@ static void print_type(HmPage *page, const HmPicture *picture, const HmTypePictu
 static char *word_place(const HmPicture *picture, const HmArrayPicture *array)
 {
     const HmRuleSite *site = &array->site;
-    g_autofree char *where = array->start ? g_strdup_printf("%" PRIu64 " bytes into a line", array->start)
+    g_autofree char *where = array->start ? g_strdup_printf("%" PRIu64 " byte%s into a line", array->start,
+                                                            hm_plural(array->start))
                                           : g_strdup("at the start of a line");
     if (site->file && site->file->is_linked)
         return g_strdup_printf("linked at 0x%" PRIx64 ", %s", site->run.start, where);
@@ -138,9 +139,9 @@ static void print_array(HmPage *page, const HmPicture *picture, const HmArrayPic
     g_autofree char *length = count == HM_ANY_COUNT
                                   ? g_strdup("elements")
                                   : g_strdup_printf("%" PRIu64 " element%s", count, hm_plural(count));
-    hm_page_paragraph(page, 0, HM_BOLD, "%s%s: %s of %" PRIu64 " bytes, %s.",
+    hm_page_paragraph(page, 0, HM_BOLD, "%s%s: %s of %" PRIu64 " byte%s, %s.",
                       site->kind == HM_SITE_TYPE && count > 1 ? "An array of " : "", site->name, length,
-                      site->run.stride, place);
+                      site->run.stride, hm_plural(site->run.stride), place);
     if (count == 1)
         return;
     bool shares = g_array_index(array->elements, HmElementRow, 0).shares;
