@@ -26,7 +26,17 @@ static const char *keyword(int tag)
     }
 }
 
-static void append_type_of(GString *out, Dwarf_Die *entry, int depth)
+static bool is_array(Dwarf_Die *type)
+{
+    Dwarf_Die bare, elements;
+    if (dwarf_peel_type(type, &bare) != 0)
+        return false;
+    hm_dwarf_follow(&bare, DW_AT_signature, &bare);
+    return dwarf_tag(&bare) == DW_TAG_array_type || hm_dwarf_is_std_array(&bare, &elements);
+}
+
+/* The dimensions of the member's own bytes follow its name, so `is_own` looks through the names of arrays. */
+static void append_type_of(GString *out, Dwarf_Die *entry, bool is_own, int depth)
 {
     Dwarf_Die type, inner;
     if (depth > MAX_DEPTH || !hm_dwarf_follow(entry, DW_AT_type, &type)) {
@@ -36,6 +46,11 @@ static void append_type_of(GString *out, Dwarf_Die *entry, int depth)
     hm_dwarf_follow(&type, DW_AT_signature, &type);
     int tag = dwarf_tag(&type);
     const char *name = dwarf_diename(&type);
+    is_own = is_own && is_array(&type);
+    if (is_own && name) {
+        append_type_of(out, hm_dwarf_is_std_array(&type, &inner) ? &inner : &type, true, depth + 1);
+        return;
+    }
     if (name || hm_dwarf_is_struct(&type) || tag == DW_TAG_enumeration_type) {
         g_string_append_printf(out, "%s%s", keyword(tag), name ?: "{...}");
         return;
@@ -44,7 +59,7 @@ static void append_type_of(GString *out, Dwarf_Die *entry, int depth)
         hm_dwarf_follow(&type, DW_AT_type, &inner) && dwarf_tag(&inner) == DW_TAG_pointer_type;
     /* gcc qualifies both an array and its elements. */
     g_string_append(out, qualifies_pointer || g_str_has_suffix(out->str, keyword(tag)) ? "" : keyword(tag));
-    append_type_of(out, &type, depth + 1);
+    append_type_of(out, &type, is_own, depth + 1);
     const char *space = g_str_has_suffix(out->str, "*") ? "" : " ";
     if (tag == DW_TAG_subroutine_type)
         g_string_append(out, " (...)");
@@ -59,6 +74,6 @@ static void append_type_of(GString *out, Dwarf_Die *entry, int depth)
 char *hm_dwarf_declared(Dwarf_Die *member)
 {
     GString *text = g_string_new(NULL);
-    append_type_of(text, member, 0);
+    append_type_of(text, member, true, 0);
     return g_strchomp(g_string_free(text, FALSE));
 }

@@ -27,6 +27,20 @@ bool hm_dwarf_is_struct(Dwarf_Die *entry)
     return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
+bool hm_dwarf_is_std_array(Dwarf_Die *type, Dwarf_Die *elements)
+{
+    /* Those of libstdc++ and libc++. Such names are reserved for the library. */
+    static const char *const members[] = {"_M_elems", "__elems_", NULL};
+    Dwarf_Die held;
+    if (!hm_dwarf_is_struct(type) || !g_str_has_prefix(dwarf_diename(type) ?: "", "array<"))
+        return false;
+    HM_FOR_EACH_CHILD(*elements, type)
+    if (g_strv_contains(members, dwarf_diename(elements) ?: ""))
+        return hm_dwarf_follow(elements, DW_AT_type, &held) && dwarf_peel_type(&held, &held) == 0 &&
+               dwarf_tag(&held) == DW_TAG_array_type;
+    return false;
+}
+
 /* A definition that stands apart from its declaration has the declaration's scope. */
 static char *qualified_name(const HmDwarfIndex *index, Dwarf_Die *entry)
 {

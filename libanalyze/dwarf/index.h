@@ -31,6 +31,9 @@ bool hm_dwarf_define(const HmDwarfIndex *index, Dwarf_Die *entry);
 
 bool hm_dwarf_is_struct(Dwarf_Die *entry);
 
+/* For a std::array, finds the member that holds its elements. */
+bool hm_dwarf_is_std_array(Dwarf_Die *type, Dwarf_Die *elements);
+
 /* Follows a reference. `to` may be `entry`. */
 bool hm_dwarf_follow(Dwarf_Die *entry, unsigned attribute, Dwarf_Die *to);
 uint64_t hm_dwarf_number(Dwarf_Die *entry, unsigned attribute, uint64_t otherwise);

@@ -256,6 +256,8 @@ static void add_member(HmDwarfTypes *types, Builder *builder, Dwarf_Die *entry, 
     builder->is_packed |= !is_bits && member.field.offset % align != 0;
     if (!builder->is_union && hm_dwarf_shape_size(&shape))
         close_markers(builder);
+    /* A base class that is a std::array has no members to adopt. */
+    name = !name && shape.rank ? "array" : name;
     if (!name && shape.element)
         adopt_members(types, builder, shape.element, member.field.offset);
     if (!name)
@@ -381,6 +383,9 @@ static HmDwarfShape work_out(HmDwarfTypes *types, Dwarf_Die *type, const char *f
             shape.align = MAX(shape.align, shape.element_size);
         return shape;
     default:
+        /* As one struct, it would pass a rule about elements whatever they shared. */
+        if (hm_dwarf_is_std_array(type, &target))
+            return shape_of_type_of(types, &target, fallback_name, depth);
         return hm_dwarf_is_struct(type) ? structure(types, type, fallback_name, depth) : (HmDwarfShape){0};
     }
 }

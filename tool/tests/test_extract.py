@@ -232,3 +232,21 @@ def test_a_vector_has_the_alignment_that_its_compiler_gives_it(target):
     macros, dwarf = (layout(build("wide.o", source, "-c", f"--target={target}-linux-gnu", *flags, compiler="clang"),
                             "Wide")["types"][0] for flags in ([], ["-g", "-DHITMAP_DISABLE"]))
     assert (dwarf["from"], dwarf["align"]) == ("dwarf", macros["align"])
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++", "g++ -gdwarf-4 -fdebug-types-section"])
+def test_a_std_array_is_an_array(compiler):
+    compiler, *flags = compiler.split()
+    program = build("program", """
+        #include <array>
+        #include <atomic>
+        struct Shard { long hits; };
+        typedef int Row[3];
+        using Shards = std::array<Shard, 8>;
+        alignas(64) std::array<std::atomic<long>, 8> counters;
+        struct alignas(64) Pool { Shards shards; std::array<Row, 2> grid; Row row, *next; } pool;
+        struct Derived : Shards { std::array<int, 0> none; } derived;""", "-g", *flags, compiler=compiler)
+    rules = "own-line counters\nown-line Pool.shards\nno-straddle Pool.shards\nsize Derived.array[7].hits == 8"
+    assert outcomes(rules, program) == ["broken", "broken", "holds", "holds"]
+    declared = re.findall(r"^    (.*;)", hitmap("layout", program, "Pool").stdout, re.MULTILINE)
+    assert declared == ["struct Shard shards[8];", "int grid[2][3];", "int row[3];", "Row *next;"]
