@@ -205,7 +205,7 @@ static void spell_fields(Speller *speller, const HmType *type, uint64_t end, Tra
 {
     const HmLayout *layout = speller->search->layout;
     HmFieldPath *out = speller->out;
-    for (unsigned i = 0; i < trail->length; i++) {
+    for (unsigned i = 0; type && i < trail->length; i++) {
         const HmField *field = trail->fields[i];
         enter_type(out, type, i == 0);
         g_free(out->field);
