@@ -79,22 +79,38 @@ static bool is_other_sanitizer(const char *flag)
                                                      strstr(flag, "memory") || strstr(flag, "leak"));
 }
 
+/* It is precompiled, and nothing is linked. `language` is that of the last -x. */
+static bool is_header(const char *path, const char *language)
+{
+    return g_str_equal(language, "none")
+               ? IS_ONE_OF(strrchr(path, '.') ?: "", ".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
+               : g_str_has_suffix(language, "-header");
+}
+
 typedef struct {
     bool has_input, stops_early, is_static;
 } Job;
 
 static bool read_job(char *const *arguments, Job *job, GError **error)
 {
+    const char *language = "none";
+    bool has_only_headers = true;
     for (char *const *word = arguments; *word; word++) {
         if (is_other_sanitizer(*word))
             return hm_fail(error, HM_ERROR_INVALID,
                            "%s cannot go with the model, which has a runtime of its own: leave it out",
                            *word);
-        job->has_input |= **word != '-' || g_str_equal(*word, "-");
+        if (**word != '-' || g_str_equal(*word, "-")) {
+            job->has_input = true;
+            has_only_headers &= is_header(*word, language);
+        } else if (g_str_has_prefix(*word, "-x")) {
+            language = (*word)[2] ? *word + 2 : word[1] ?: language;
+        }
         job->stops_early |= IS_ONE_OF(*word, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r");
         job->is_static |= IS_ONE_OF(*word, "-static", "--static", "-static-pie");
         word += word[1] && takes_operand(*word);
     }
+    job->stops_early |= job->has_input && has_only_headers;
     return !job->is_static || job->stops_early ||
            hm_fail(error, HM_ERROR_INVALID, "the model's runtime is a shared library: link without -static");
 }

@@ -111,6 +111,13 @@ def test_openmp_gets_the_modelled_cores(compiler):
     assert [line["verdict"] for line in lines_on(report, "sums")] == ["false", "false"]
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("name, flags", [("all.h", []), ("all.in", ["-x", "c-header"]), ("all.in", ["-xc-header"])])
+def test_a_header_is_precompiled_and_not_linked(name, flags, compiler):
+    Path(name).write_text("int hit(void);")
+    assert compile_for_model("all.gch", *flags, name, compiler=compiler).stat().st_size > 0
+
+
 def test_an_uninstrumented_library_is_named():
     Path("hit.c").write_text(LIBRARY)
     Path("main.cpp").write_text(MAIN)
