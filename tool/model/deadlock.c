@@ -81,12 +81,13 @@ static bool are_all_stuck(const GArray *threads)
     return stuck;
 }
 
-/* A signal handler can post a semaphore, and any process can map a named one. */
+/* A signal handler can post a semaphore, many signal a condition, and any process can map a named file. */
 static bool could_be_woken(const Waiter *thread, const HmProgram *program)
 {
     const HmProcess *process = hm_program_live_process(program, thread->pid);
     const HmMapping *mapping = process ? hm_intervals_at(process->mappings, thread->wait.object) : NULL;
-    bool is_plain_wait = thread->wait.kind == HM_WAIT_SEMAPHORE || thread->wait.kind == HM_WAIT_FUTEX;
+    bool is_plain_wait = thread->wait.kind == HM_WAIT_SEMAPHORE || thread->wait.kind == HM_WAIT_CONDITION ||
+                         thread->wait.kind == HM_WAIT_FUTEX;
     return (is_plain_wait && thread->has_handlers) || (mapping && mapping->memory && *mapping->path);
 }
 

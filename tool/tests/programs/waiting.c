@@ -163,6 +163,23 @@ static void woken_by_signal(void)
     mutex();
 }
 
+static void tell(int number)
+{
+    plain_flag = number;
+    pthread_cond_signal(&changed);
+}
+
+static void told_by_signal(void)
+{
+    signal(SIGUSR1, tell);
+    puts("waiting");
+    fflush(stdout);
+    pthread_mutex_lock(&second_lock);
+    while (!plain_flag)
+        pthread_cond_wait(&changed, &second_lock);
+    mutex();
+}
+
 static void count_in(long me)
 {
     (void)me;
@@ -230,6 +247,7 @@ int main(int argc, char **argv)
                                  CASE(reader_left_behind),
                                  CASE(other_programs),
                                  CASE(woken_by_signal),
+                                 CASE(told_by_signal),
                                  CASE(crowd),
                                  CASE(crossed_mutexes),
                                  CASE(crossed_spinlocks),
