@@ -68,6 +68,7 @@ typedef struct {
     uint16_t process;
     bool queued;
     bool in_runtime;
+    bool looks_at_home;     /* it was sent a signal that it blocks, which a signalfd shows only there */
     _Atomic bool signalled; /* a signal may be pending for it */
     _Atomic uint32_t state; /* HmSlotState */
     _Atomic uint32_t bell;  /* a futex: 1 gives its kernel thread the baton */

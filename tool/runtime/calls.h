@@ -46,6 +46,10 @@ uint64_t hm_deadline_after(const struct timespec *span);
 uint64_t hm_deadline_at(clockid_t clock, const struct timespec *time);
 struct timespec hm_time_until(uint64_t deadline);
 
+/* With no other thread to keep the model's time, the kernel has to ring the alarm. True if it now will. */
+bool hm_lend_alarm(HmProcessSlot *process);
+void hm_recall_alarm(void);
+
 long hm_call_clock(HmSlot *self, const HmCall *call);
 long hm_call_alarm(HmSlot *self, const HmCall *call);
 long hm_call_set_timer(HmSlot *self, const HmCall *call);

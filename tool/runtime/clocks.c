@@ -14,6 +14,8 @@ enum {
     READING_NANOSECONDS = 20
 };
 
+HM_DEFINE_NEXT(clock_gettime)
+
 static uint64_t start_of(clockid_t clock)
 {
     switch (clock) {
@@ -68,7 +70,7 @@ long hm_call_clock(__attribute__((unused)) HmSlot *self, const HmCall *call)
 static int read_clock(clockid_t clock, struct timespec *now)
 {
     if (!hm_self || !is_modelled(clock))
-        return HM_NEXT(clock_gettime)(clock, now);
+        return next_clock_gettime()(clock, now);
     hm_settle_store();
     hm_spend(HM_STORE_TICKS, 0);
     hm_runtime.arena->clock += READING_NANOSECONDS;
@@ -135,6 +137,21 @@ static struct itimerval swap_alarm(HmProcessSlot *process, const struct itimerva
         hm_note_deadline(process->alarm);
     }
     return old;
+}
+
+bool hm_lend_alarm(HmProcessSlot *process)
+{
+    if (hm_runtime.arena->live_threads > 1 || process->alarm == HM_NEVER)
+        return false;
+    struct itimerval timer = swap_alarm(process, NULL);
+    timer.it_value = to_timeval(from_timeval(timer.it_value) + 10 * HM_MILLISECOND);
+    HM_SYSCALL(setitimer, ITIMER_REAL, &timer);
+    return true;
+}
+
+void hm_recall_alarm(void)
+{
+    HM_SYSCALL(setitimer, ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = 0});
 }
 
 static long use_kernel_timer(HmSlot *self, const HmCall *call)

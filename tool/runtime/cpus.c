@@ -11,6 +11,9 @@ enum {
     WORD_BITS = 64
 };
 
+HM_DEFINE_NEXT(sysconf)
+HM_DEFINE_NEXT(sched_getcpu)
+
 static cpu_set_t real_cpus;
 static bool is_kept;
 
@@ -51,7 +54,7 @@ long hm_call_affinity(__attribute__((unused)) HmSlot *self, const HmCall *call)
 static long read_setting(int name)
 {
     bool counts_cpus = name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF;
-    return hm_self && counts_cpus ? hm_runtime.arena->cpus : HM_NEXT(sysconf)(name);
+    return hm_self && counts_cpus ? hm_runtime.arena->cpus : next_sysconf()(name);
 }
 
 HM_EXPORT long sysconf(int name)
@@ -71,5 +74,5 @@ HM_EXPORT int get_nprocs_conf(void)
 
 HM_EXPORT int sched_getcpu(void)
 {
-    return hm_self ? (int)(hm_self->number % hm_runtime.arena->cpus) : HM_NEXT(sched_getcpu)();
+    return hm_self ? (int)(hm_self->number % hm_runtime.arena->cpus) : next_sched_getcpu()();
 }

@@ -71,6 +71,15 @@ static inline void hm_set_call_result(ucontext_t *context, long result)
     context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
+/* The kernel has left the call's number and arguments in their registers. */
+static inline void hm_repeat_call(ucontext_t *context)
+{
+    enum {
+        SYSCALL_LENGTH = 2
+    };
+    context->uc_mcontext.gregs[REG_RIP] -= SYSCALL_LENGTH;
+}
+
 static inline const char *hm_interrupted_at(const ucontext_t *context)
 {
     return (const char *)context->uc_mcontext.gregs[REG_RIP];

@@ -3,11 +3,16 @@
 
 #include <dlfcn.h>
 
-/* libc's own. */
-#define HM_NEXT(name)                                                                                        \
-    ({                                                                                                       \
+/* Defines next_NAME(), which gives libc's own. It looks early, since dlsym clears the program's dlerror. */
+#define HM_DEFINE_NEXT(name)                                                                                 \
+    static __typeof__(name) *next_##name(void)                                                               \
+    {                                                                                                        \
         static __typeof__(name) *_Atomic found;                                                              \
         if (!found)                                                                                          \
             found = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);                                             \
-        (__typeof__(name) *)found;                                                                           \
-    })
+        return found;                                                                                        \
+    }                                                                                                        \
+    __attribute__((constructor)) static void find_##name(void)                                               \
+    {                                                                                                        \
+        next_##name();                                                                                       \
+    }

@@ -244,6 +244,7 @@ void hm_end_turn(void)
     yield(hm_runtime.arena, self);
     if (HM_RARELY(self->signalled)) {
         hm_signals_handle(self, NULL);
+        self = hm_self;
         hm_settle_store();
         hm_begin_turn(self);
     }
@@ -266,6 +267,8 @@ enum {
 
 static long wait_outcome(HmSlot *self, HmWaitTest *is_over, void *context)
 {
+    if (self->looks_at_home && self->wait.kind == HM_WAIT_WORLD)
+        hm_go_home(self);
     if (self->wait.woken || (is_over && is_over(context)))
         return 0;
     if (hm_signals_fetch(self))

@@ -58,7 +58,7 @@ void hm_signals_block_all(void)
     set_kernel_mask(UINT64_MAX);
 }
 
-void hm_signals_before_exec(const HmSlot *self)
+void hm_signals_hand_back(const HmSlot *self)
 {
     set_kernel_mask(self->signal_mask);
 }
@@ -183,6 +183,7 @@ void hm_signals_expect(int pid, int tid, int number)
         if (!hm_is_live(slot) || (tid ? slot->tid != tid : process == done || (pid && process->pid != pid)))
             continue;
         done = process;
+        slot->looks_at_home |= tid && slot->signal_mask & BIT(number);
         HmSlot *taker = tid ? slot : taker_of(process, BIT(number));
         if (taker)
             taker->signalled = true;
@@ -226,17 +227,19 @@ bool hm_signals_fetch(HmSlot *self)
     return local->has_signal;
 }
 
-bool hm_signals_handle(HmSlot *self, ucontext_t *context)
+bool hm_signals_restart(HmSlot *self)
+{
+    return !hm_signals_fetch(self) || actions[hm_local(self)->signal.si_signo].flags & SA_RESTART;
+}
+
+void hm_signals_handle(HmSlot *self, ucontext_t *context)
 {
     static ucontext_t unknown;
-    bool restart = true;
     for (; hm_signals_fetch(self); self = hm_self) {
         siginfo_t info = hm_local(self)->signal;
         hm_local(self)->has_signal = false;
-        restart &= (actions[info.si_signo].flags & SA_RESTART) != 0;
         call_handler(self, &info, context ?: &unknown);
     }
-    return restart;
 }
 
 uint64_t hm_signals_set_mask(HmSlot *self, uint64_t mask)

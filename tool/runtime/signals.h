@@ -15,8 +15,8 @@ void hm_signals_open(const HmSlot *self);
 void hm_signals_close(void);
 void hm_signals_block_all(void);
 
-/* The new program inherits the mask. */
-void hm_signals_before_exec(const HmSlot *self);
+/* Gives the kernel the program's very mask, for what goes on outside the model. */
+void hm_signals_hand_back(const HmSlot *self);
 
 /* A signal has been sent to a thread, to a process (`tid` 0) or perhaps to any (`pid` 0). */
 void hm_signals_expect(int pid, int tid, int number);
@@ -27,8 +27,11 @@ void hm_signals_notice(HmSlot *home);
 /* Whether the thread has a signal to handle. A signal without a handler takes its effect here. */
 bool hm_signals_fetch(HmSlot *self);
 
-/* Runs all handlers that are due. True unless one of them asks for system calls to be interrupted. */
-bool hm_signals_handle(HmSlot *self, ucontext_t *context);
+/* True unless the next handler that is due asks for system calls to be interrupted. */
+bool hm_signals_restart(HmSlot *self);
+
+/* Runs all handlers that are due. One may fork, after which hm_self is another. */
+void hm_signals_handle(HmSlot *self, ucontext_t *context);
 
 /* Has the kernel thread call hm_answer_poke. Needs no baton. */
 void hm_signals_poke(const HmSlot *carrier);

@@ -66,6 +66,8 @@ static void bury_predecessor(HmSlot *self)
         hm_process(slot)->pid == hm_process(self)->pid) {
         hm_process(self)->alarm = hm_process(slot)->alarm;
         hm_process(self)->alarm_interval = hm_process(slot)->alarm_interval;
+        if (hm_process(slot)->alarm != HM_NEVER)
+            hm_recall_alarm();
         hm_bury(hm_process(slot));
     }
 }

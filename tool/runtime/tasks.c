@@ -85,10 +85,11 @@ static const HmResumption *begin_thread(void *slot)
 }
 
 /* posix_spawn's child runs only libc's code until its exec, outside the model. */
-static const HmResumption *begin_spawned(void *resumption)
+static const HmResumption *begin_spawned(void *parent)
 {
     hm_restore_cpus();
-    return resumption;
+    hm_signals_hand_back(parent);
+    return &hm_local(parent)->resumption;
 }
 
 static long admit(HmSlot *self, HmSlot *child, long tid)
@@ -166,10 +167,9 @@ long hm_call_clone(HmSlot *self, const HmCall *call, const ucontext_t *context)
                             asked.flags & CLONE_CHILD_CLEARTID ? (void *)asked.child_tid : NULL);
     if (!asked.stack)
         return start_process(self, call->number == SYS_vfork || asked.flags & CLONE_VM ? &plain_fork : call);
-    HmResumption *resumption = &hm_local(self)->resumption;
-    hm_save_resumption(context, resumption);
+    hm_save_resumption(context, &hm_local(self)->resumption);
     hm_self = NULL;
-    long result = hm_clone(call, begin_spawned, resumption);
+    long result = hm_clone(call, begin_spawned, self);
     hm_self = self;
     return result;
 }
@@ -209,6 +209,7 @@ long hm_call_exec(HmSlot *self, const HmCall *call)
     long missing = call->number == SYS_execve ? HM_SYSCALL(faccessat, AT_FDCWD, call->arguments[0], F_OK) : 0;
     if (missing == -ENOENT)
         return missing;
+    bool lends_alarm = hm_lend_alarm(hm_process(self));
     hm_go_home(self);
     hm_enter_kernel(self);
     self->call = HM_CALL_ABANDONED;
@@ -219,9 +220,11 @@ long hm_call_exec(HmSlot *self, const HmCall *call)
     hm_pass_baton();
 
     hm_restore_cpus();
-    hm_signals_before_exec(self);
+    hm_signals_hand_back(self);
     long result = hm_syscall(call);
     hm_signals_close();
+    if (lends_alarm)
+        hm_recall_alarm();
 
     hm_process(self)->frozen = false;
     hm_leave_kernel(self);

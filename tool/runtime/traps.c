@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/time.h>
 
 #include "runtime/baton.h"
 #include "runtime/calls.h"
@@ -23,22 +22,12 @@ long hm_trap_syscalls(void)
                       (uintptr_t)__etext - (uintptr_t)__ehdr_start, NULL);
 }
 
-static void set_kernel_alarm(uint64_t nanoseconds)
-{
-    struct itimerval timer = {
-        .it_value = {nanoseconds / HM_SECOND, nanoseconds % HM_SECOND / HM_MICROSECOND}};
-    HM_SYSCALL(setitimer, ITIMER_REAL, &timer);
-}
-
 long hm_really(HmSlot *self, const HmCall *call)
 {
     HmArena *arena = hm_runtime.arena;
     HmProcessSlot *process = hm_process(self);
     HmLocal *local = hm_local(self);
-    /* With no other thread to keep the model's time, the kernel has to ring the alarm. */
-    bool lends_alarm = arena->live_threads == 1 && process->alarm != HM_NEVER;
-    if (lends_alarm)
-        set_kernel_alarm(process->alarm - hm_least(arena->clock, process->alarm) + 10 * HM_MILLISECOND);
+    bool lends_alarm = hm_lend_alarm(process);
     hm_go_home(self);
     hm_enter_kernel(self);
     if (!local->has_signal)
@@ -47,7 +36,7 @@ long hm_really(HmSlot *self, const HmCall *call)
     hm_signals_close();
     hm_leave_kernel(self);
     if (lends_alarm) {
-        set_kernel_alarm(0);
+        hm_recall_alarm();
         if (local->has_signal && local->signal.si_signo == SIGALRM && local->signal.si_code == SI_KERNEL)
             process->alarm = process->alarm_interval ? arena->clock + process->alarm_interval : HM_NEVER;
     }
@@ -190,18 +179,18 @@ void hm_on_trap(int number, siginfo_t *info, void *context)
     bool was_in_runtime = hm_self->in_runtime;
     hm_self->in_runtime = true;
     hm_settle_store();
-    long result;
-    for (bool again = true; again;) {
-        hm_runtime.arena->clock += HM_KERNEL_NANOSECONDS;
-        hm_runtime.ticks -= CALL_TICKS;
-        result = carry_out(hm_self, &call, context);
-        /* After a fork, hm_self is another. */
-        if (hm_runtime.ticks <= 0)
-            hm_yield(hm_self);
-        bool restart = hm_signals_handle(hm_self, context);
-        hm_settle_store();
-        again = result == HM_NOT_STARTED || (result == -EINTR && restart && can_restart(&call));
-    }
-    hm_set_call_result(context, result);
+    hm_runtime.arena->clock += HM_KERNEL_NANOSECONDS;
+    hm_runtime.ticks -= CALL_TICKS;
+    long result = carry_out(hm_self, &call, context);
+    /* After a fork, hm_self is another. */
+    if (hm_runtime.ticks <= 0)
+        hm_yield(hm_self);
+    /* Before the handlers, as the kernel does: from 2.41, glibc cancels only a thread that is at the call. */
+    if (result == HM_NOT_STARTED || (result == -EINTR && can_restart(&call) && hm_signals_restart(hm_self)))
+        hm_repeat_call(context);
+    else
+        hm_set_call_result(context, result);
+    hm_signals_handle(hm_self, context);
+    hm_settle_store();
     hm_self->in_runtime = was_in_runtime;
 }

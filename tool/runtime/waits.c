@@ -2,6 +2,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sock_diag.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/select.h>
@@ -67,11 +68,22 @@ static bool would_sleep(struct pollfd *descriptor, int flags)
     return !(mode & O_NONBLOCK) && (mode & O_ACCMODE) != (descriptor->events == POLLIN ? O_WRONLY : O_RDONLY);
 }
 
+/* A socket takes data until it is full, though poll calls it writable only while it is far emptier. */
+static bool fits_in_socket(int fd, size_t size)
+{
+    uint32_t memory[SK_MEMINFO_VARS] = {0};
+    HM_SYSCALL(getsockopt, fd, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory});
+    return memory[SK_MEMINFO_WMEM_ALLOC] + size < memory[SK_MEMINFO_SNDBUF] &&
+           memory[SK_MEMINFO_WMEM_QUEUED] + size < memory[SK_MEMINFO_SNDBUF];
+}
+
 long hm_call_transfer(HmSlot *self, const HmCall *call, short events, int flags)
 {
     struct pollfd descriptor = {.fd = call->arguments[0], .events = events};
     bool is_empty = (call->number == SYS_read || call->number == SYS_write) && !call->arguments[2];
-    if (!is_empty && would_sleep(&descriptor, flags)) {
+    size_t least_size = call->number == SYS_write || call->number == SYS_sendto ? call->arguments[2] : 0;
+    if (!is_empty && would_sleep(&descriptor, flags) &&
+        !(events == POLLOUT && fits_in_socket(descriptor.fd, least_size))) {
         HmWait wait = {.kind = HM_WAIT_WORLD, .deadline = socket_deadline(descriptor.fd, events)};
         long outcome = hm_wait(self, wait, is_ready, &descriptor);
         if (outcome < 0)

@@ -153,5 +153,5 @@ void hm_answer_poke(HmSlot *self, const ucontext_t *context)
     uint64_t pause = SHORTEST_BENCHING << hm_least(hm_local(self)->preemptions++, MOST_BENCHING_DOUBLINGS);
     hm_wait(self, (HmWait){.kind = HM_WAIT_SLEEP, .deadline = arena->clock + pause}, NULL, NULL);
     hm_signals_handle(self, NULL);
-    self->in_runtime = false;
+    hm_self->in_runtime = false;
 }

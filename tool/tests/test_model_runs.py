@@ -56,8 +56,25 @@ def test_a_thread_that_blocks_in_the_kernel_does_not_hold_up_the_rest(case):
     assert done.stdout == "total 4000\n"
 
 
-def test_a_wait_that_a_signal_can_end_is_no_deadlock(spawn):
-    recorder = spawn(HITMAP, "record", "--", waiting(), "woken_by_signal", 10, stdout=subprocess.PIPE,
+@pytest.mark.parametrize("case, status, output", [
+    ("restarted_read", 0, "at the call\nread 1\n"),
+    ("cancelled_threads", 0, "cancelled\n" * 3),
+    ("own_signal_descriptor", 0, f"signal {signal.SIGUSR1:d}\n"),
+    ("unread_socket", 0, "sent\n"),
+    ("cloned_child", 0, "blocked 0 1\n"),
+    ("loader_error", 0, "kept\n"),
+    ("alarm_over_exec", 128 + signal.SIGALRM, ""),
+])
+def test_it_behaves_as_it_would_have(case, status, output):
+    require_model()
+    plain = compile_c("plain", PROGRAMS / "system_calls.c", "-ldl")
+    assert subprocess.run([plain, case], capture_output=True, text=True).stdout == output
+    assert record("--", model_program("system_calls.c", "-ldl"), case, status=status)[1].stdout == output
+
+
+@pytest.mark.parametrize("case", ["woken_by_signal", "told_by_signal"])
+def test_a_wait_that_a_signal_can_end_is_no_deadlock(case, spawn):
+    recorder = spawn(HITMAP, "record", "--", waiting(), case, 10, stdout=subprocess.PIPE,
                      stderr=subprocess.PIPE)
     assert recorder.stdout.readline() == "waiting\n"
     next(line for line in recorder.stderr if "may be a deadlock" in line)
