@@ -96,7 +96,7 @@ static const HmEdit *find_change(const HmArranger *arranger, HmEditKind kind, Hm
 static void apply_stride(HmArranger *arranger, HmArrangement *element, const HmEdit *edit)
 {
     const char *name = element->type ?: "an element";
-    if (!edit || edit->value == element->size)
+    if (!edit)
         return;
     if (edit->value < element->size)
         REFUSE(arranger, edit, "the stride is smaller than %s, which has %" PRIu64 " bytes", name,

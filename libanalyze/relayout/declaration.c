@@ -62,7 +62,8 @@ static void print_field(Printer *printer, const HmMember *member, const HmField 
                                                            : g_strdup_printf("%s[%" PRIu64 "]", name, count);
     if (field->kind == HM_FIELD_BITS)
         PRINT(printer, "%s %s : %" PRIu64, field->declared ?: "unsigned", name, field->bit_width);
-    else if (element && member->field_count == 1 && (!field->declared || element->size != element->old_size))
+    else if (element && member->field_count == 1 &&
+             (!field->declared || element->size != element->old_size || element->align != element->old_align))
         print_array(printer, element,
                     hm_scenario_find(printer->scenario, HM_EDIT_STRIDE, HM_TARGET_MEMBER, member->name),
                     full);

@@ -250,7 +250,8 @@ static void try_subject(Search *search)
 static const char *what_is_lacking(const HmName *name)
 {
     if (name->by == HM_NAMED_BY_MAPPING)
-        return ", where no symbol or table says what lies. Declare that memory with HITMAP_REGION";
+        return ", where no symbol or table says what lies. Declare that memory with HITMAP_REGION, or if it "
+               "is on the heap, record with --heap";
     if (name->by == HM_NAMED_BY_BLOCK && name->block.kind == HM_BLOCK_HEAP)
         return ", whose type is unknown. Give it with --heap-type, or follow the advice of hitmap report";
     return name->by == HM_NAMED_BY_SYMBOL ? ", whose fields no layout table lists"

@@ -40,11 +40,16 @@ static bool read_edits(const HmWhatIfOptions *options, HmScenario *scenario, con
 {
     scenario->skips_silent_stores = options->skips_silent_stores;
     for (HmEditKind kind = 0; kind < HM_EDIT_KINDS; kind++)
-        for (char *const *text = options->edits[kind]; text && *text; text++)
-            if (kind == HM_EDIT_STRIDE && !*several && strchr(strrchr(*text, '=') ?: "", ','))
+        for (char *const *text = options->edits[kind]; text && *text; text++) {
+            bool is_list = kind == HM_EDIT_STRIDE && strchr(strrchr(*text, '=') ?: "", ',');
+            if (is_list && *several)
+                return hm_fail(error, HM_ERROR_INVALID,
+                               "--stride %s: only one --stride can list several sizes", *text);
+            if (is_list)
                 *several = *text;
             else if (!hm_scenario_add(scenario, kind, *text, error))
                 return false;
+        }
     return true;
 }
 

@@ -47,6 +47,15 @@ def test_several_strides_are_compared_in_one_command():
         transfers(whatif("--stride", f"plain={stride}")["after"]) for stride in (16, 64, 32)]
     assert result["changes"].startswith("--stride plain=64")
     assert_refused(hitmap("whatif", "--stride", "plain=16,4"), "smaller than")
+    assert_refused(hitmap("whatif", "--stride", "plain=16,64", "--stride", "Cell=16,64"), "only one --stride")
+
+
+def test_a_stride_aligns_a_type_that_has_that_size_already():
+    relaid("pairs", "-DBEFORE=8", threads=2)
+    result = whatif("--stride", "Pair=16")
+    assert [{use["offset"] for use in lines_on(result[side], "pairs")[0]["accesses"]}
+            for side in ("before", "after")] == [{8, 24}, {0, 16}]
+    assert "_Alignas(16)" in result["declaration"] and result["bytes_added"] == 0
 
 
 def test_padding_can_be_taken_away_again():
