@@ -221,7 +221,13 @@ static void name_tables(HmExtractor *extractor)
 /* What a table cannot hold, such as a name that is not text, is left out rather than spoil the rest. */
 static void add_table(HmLayout *layout, const HmDwarfStruct *type)
 {
-    HmType table = {type->table_name, type->origin, type->size, type->align, NULL, true, type->is_system};
+    HmType table = {.name = type->table_name,
+                    .origin = type->origin,
+                    .size = type->size,
+                    .align = type->align,
+                    .is_extracted = true,
+                    .is_system = type->is_system,
+                    .alias_of = type->alias_of ? type->alias_of->table_name ?: type->alias_of->name : NULL};
     if (!hm_layout_add_type(layout, &table, NULL))
         return;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -343,6 +343,7 @@ static HmDwarfShape alias(HmDwarfTypes *types, Dwarf_Die *type, int depth)
         HmDwarfStruct renamed = *shape.element;
         renamed.name = shape.name;
         renamed.align = shape.align;
+        renamed.alias_of = shape.element->alias_of ?: shape.element;
         shape.element = intern(types, renamed, type);
     }
     return shape;

@@ -5,14 +5,15 @@
 #include "layout/layout.h"
 
 /* There is one for each distinct struct, however many units describe it. */
-typedef struct {
+typedef struct HmDwarfStruct {
     const char *name;
     const char *source; /* the base name of the file that declares it */
     const char *origin;
     uint64_t size, align;
     bool is_system;
-    GArray *members;        /* HmDwarfMember */
-    const char *table_name; /* set once it is known which structs share a name */
+    const struct HmDwarfStruct *alias_of; /* for a typedef, the struct behind it */
+    GArray *members;                      /* HmDwarfMember */
+    const char *table_name;               /* set once it is known which structs share a name */
 } HmDwarfStruct;
 
 typedef struct {

@@ -32,7 +32,7 @@ static const char *const binding_kinds[] = {"global", "pointer", NULL};
 static const Member type_members[] = {
     MEMBER(HmType, name, TEXT), MEMBER(HmType, origin, TEXT),
     MEMBER(HmType, size, NUMBER), MEMBER(HmType, align, NUMBER), MEMBER(HmType, is_extracted, FLAG),
-    MEMBER(HmType, is_system, FLAG),
+    MEMBER(HmType, is_system, FLAG), MEMBER(HmType, alias_of, TEXT),
     {0},
 };
 

@@ -79,6 +79,16 @@ const HmType *hm_layout_element_type(const HmLayout *layout, const char *name, u
     return type && (type->size == size || hm_layout_type_is_flexible(layout, type)) ? type : NULL;
 }
 
+bool hm_layout_is_same_type(const HmLayout *layout, const char *first, const char *second)
+{
+    if (!first || !second)
+        return false;
+    const HmType *a = hm_layout_find_type(layout, first), *b = hm_layout_find_type(layout, second);
+    /* A typedef that adds an alignment is meant as another type. */
+    return (!a || !b || (a->size == b->size && a->align == b->align)) &&
+           g_str_equal(a && a->alias_of ? a->alias_of : first, b && b->alias_of ? b->alias_of : second);
+}
+
 bool hm_type_is_reserved(const HmType *type)
 {
     static const char *const prefixes[] = {"__", "std::", "core::", "alloc::", "&", "*", "(", "<"};
@@ -190,6 +200,7 @@ bool hm_layout_add_type(HmLayout *layout, const HmType *type, GError **error)
         HmType *copy = g_memdup2(type, sizeof(*type));
         copy->name = keep(layout, type->name);
         copy->origin = keep(layout, type->origin);
+        copy->alias_of = keep(layout, type->alias_of);
         copy->fields = g_array_new(FALSE, FALSE, sizeof(HmField));
         g_hash_table_insert(layout->types, (void *)copy->name, copy);
     }

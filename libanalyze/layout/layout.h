@@ -48,6 +48,8 @@ typedef struct {
      * share a name are told apart as "Node@list.c". */
     bool is_extracted;
     bool is_system; /* a header of the system or the compiler declares it */
+    const char
+        *alias_of; /* the struct that DWARF shows behind a typedef, which need have no table; or NULL */
 } HmType;
 
 typedef enum {
@@ -129,6 +131,9 @@ const HmType *hm_layout_field_type(const HmLayout *layout, const HmField *field)
 
 /* The same for an object's elements of `size` bytes, of which a flexible array may account for some. */
 const HmType *hm_layout_element_type(const HmLayout *layout, const char *name, uint64_t size);
+
+/* Whether they are one name, or a struct's tag and its typedefs. Either may be NULL, or have no table. */
+bool hm_layout_is_same_type(const HmLayout *layout, const char *first, const char *second);
 
 /* Whether the type came from DWARF, and belongs to the system or to the language's own library. */
 bool hm_type_is_reserved(const HmType *type);

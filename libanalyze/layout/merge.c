@@ -58,17 +58,19 @@ static const char *renamed(GHashTable *renames, const char *name)
 static bool add_type(HmLayout *into, HmType type, GHashTable *renames, GError **error)
 {
     type.name = renamed(renames, type.name);
+    type.alias_of = renamed(renames, type.alias_of);
     HmType *known = g_hash_table_lookup(into->types, type.name);
+    if (known && !known->alias_of && type.alias_of)
+        known->alias_of = g_string_chunk_insert_const(into->strings, type.alias_of);
     if (known && type.is_extracted)
         return true;
     if (known && known->is_extracted)
-        *known = (HmType){known->name,
-                          g_string_chunk_insert_const(into->strings, type.origin),
-                          type.size,
-                          type.align,
-                          g_array_set_size(known->fields, 0),
-                          false,
-                          false};
+        *known = (HmType){.name = known->name,
+                          .origin = g_string_chunk_insert_const(into->strings, type.origin),
+                          .size = type.size,
+                          .align = type.align,
+                          .fields = g_array_set_size(known->fields, 0),
+                          .alias_of = known->alias_of};
     if (!hm_layout_add_type(into, &type, error))
         return false;
     for (guint i = 0; i < type.fields->len; i++) {

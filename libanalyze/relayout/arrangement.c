@@ -72,15 +72,10 @@ static HmArrangement *add_arrangement(HmArranger *arranger, const char *type, ui
     return added;
 }
 
-static bool is_about(const HmEdit *edit, HmTargetKind kind, const char *target)
-{
-    return edit->target_kind == kind && g_str_equal(edit->target, target);
-}
-
 static bool is_named(const HmArranger *arranger, HmTargetKind kind, const char *target)
 {
     for (size_t i = 0; i < arranger->scenario->edits->len; i++)
-        if (is_about(hm_scenario_edit(arranger->scenario, i), kind, target))
+        if (hm_edit_is_about(arranger->scenario, hm_scenario_edit(arranger->scenario, i), kind, target))
             return true;
     return false;
 }
@@ -132,7 +127,7 @@ static uint64_t check_isolated(HmArranger *arranger, const HmFlatObject *array)
     for (size_t i = 0; i < arranger->scenario->edits->len; i++) {
         const HmEdit *edit = hm_scenario_edit(arranger->scenario, i);
         if (edit->kind != HM_EDIT_ISOLATE || edit->value == HM_WHOLE ||
-            !is_about(edit, array->kind, array->name))
+            !hm_edit_is_about(arranger->scenario, edit, array->kind, array->name))
             continue;
         if (edit->value >= array->count)
             REFUSE(arranger, edit, "%s has only %" PRIu64 " element%s", array->name, array->count,
@@ -247,7 +242,7 @@ static void arrange_fields(HmArranger *arranger, HmArrangement *type, const HmTy
     bool keeps_gaps = true, moves = type->is_touched;
     for (size_t i = 0; !arranger->scenario->only_offset && i < arranger->scenario->edits->len; i++) {
         const HmEdit *edit = hm_scenario_edit(arranger->scenario, i);
-        if (!edit->field || !is_about(edit, HM_TARGET_TYPE, table->name))
+        if (!edit->field || !hm_edit_is_about(arranger->scenario, edit, HM_TARGET_TYPE, table->name))
             continue;
         apply_field_edit(edit, i + 1, type);
         keeps_gaps &= edit->kind == HM_EDIT_NEW_LINE;
@@ -318,7 +313,8 @@ static uint32_t isolated_part(const HmArranger *arranger, const HmFlatObject *ar
 {
     for (size_t i = 0; !arranger->scenario->only_offset && i < arranger->scenario->edits->len; i++) {
         const HmEdit *edit = hm_scenario_edit(arranger->scenario, i);
-        if (edit->kind == HM_EDIT_ISOLATE && edit->value == index && is_about(edit, array->kind, array->name))
+        if (edit->kind == HM_EDIT_ISOLATE && edit->value == index &&
+            hm_edit_is_about(arranger->scenario, edit, array->kind, array->name))
             return i + 1;
     }
     return 0;

@@ -50,12 +50,19 @@ void hm_scenario_free(HmScenario *scenario)
     g_free(scenario);
 }
 
+bool hm_edit_is_about(const HmScenario *scenario, const HmEdit *edit, HmTargetKind kind, const char *target)
+{
+    return edit->target_kind == kind &&
+           (kind == HM_TARGET_TYPE ? hm_layout_is_same_type(scenario->inventory->tables, edit->target, target)
+                                   : g_str_equal(edit->target, target));
+}
+
 const HmEdit *hm_scenario_find(const HmScenario *scenario, HmEditKind kind, HmTargetKind target_kind,
                                const char *target)
 {
     for (size_t i = scenario->edits->len; i-- > 0;) {
         const HmEdit *edit = hm_scenario_edit(scenario, i);
-        if (edit->kind == kind && edit->target_kind == target_kind && g_str_equal(edit->target, target))
+        if (edit->kind == kind && hm_edit_is_about(scenario, edit, target_kind, target))
             return edit;
     }
     return NULL;

@@ -63,6 +63,9 @@ static inline const HmEdit *hm_scenario_edit(const HmScenario *scenario, size_t 
     return &g_array_index(scenario->edits, HmEdit, index);
 }
 
+/* An edit of a struct is also one of its typedefs. */
+bool hm_edit_is_about(const HmScenario *scenario, const HmEdit *edit, HmTargetKind kind, const char *target);
+
 /* The last edit of that kind and target, or NULL. */
 const HmEdit *hm_scenario_find(const HmScenario *scenario, HmEditKind kind, HmTargetKind target_kind,
                                const char *target);

@@ -64,7 +64,8 @@ static const HmObject *verify(HmRuleTrial *trial, const HmRuleSite *site, HmAssu
     guint seen = 0;
     for (guint i = 0; observed && i < observed->sightings->len; i++) {
         const HmObject *object = hm_observed_object(observed, i);
-        if (!g_str_equal(site->name, site->kind == HM_SITE_TYPE ? object->type : object->name))
+        if (site->kind == HM_SITE_TYPE ? !hm_layout_is_same_type(observed->tables, site->name, object->type)
+                                       : !g_str_equal(site->name, object->name))
             continue;
         if (assumption.is_single
                 ? object->count > 1

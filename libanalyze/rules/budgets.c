@@ -24,20 +24,30 @@ static bool is_field(const char *name, const char *field)
     return *name && g_strv_contains((const char *const *)members, name);
 }
 
-/* A name may also be that of one field, as Slot.xmin or slots.xmin. NULL is the whole program. */
-static bool is_named(const char *name, const HmDataTransfers *data)
+static bool is_owner(const HmLayout *tables, const char *name, const HmDataTransfers *data)
 {
-    const char *owners[] = {data->object, data->object_type, data->type};
-    for (size_t i = 0; name && i < G_N_ELEMENTS(owners); i++) {
-        const char *rest = owners[i] && g_str_has_prefix(name, owners[i]) ? name + strlen(owners[i]) : "?";
-        if (!*rest || (*rest == '.' && is_field(rest + 1, data->field)))
-            return true;
-    }
+    return g_strcmp0(name, data->object) == 0 || hm_layout_is_same_type(tables, name, data->object_type) ||
+           hm_layout_is_same_type(tables, name, data->type);
+}
+
+/* A name may also be that of one field, as Slot.xmin or slots.xmin. NULL is the whole program. */
+static bool is_named(const HmLayout *tables, const char *name, const HmDataTransfers *data)
+{
+    if (!name || is_owner(tables, name, data))
+        return true;
+    const char *dot = strrchr(name, '.');
+    g_autofree char *owner = dot && is_field(dot + 1, data->field) ? g_strndup(name, dot - name) : NULL;
+    if (owner && is_owner(tables, owner, data))
+        return true;
     g_auto(GStrv) around = g_strsplit(data->within ?: "", "\n", -1);
-    return !name || g_strv_contains((const char *const *)around, name);
+    for (char **type = around; *type; type++)
+        if (hm_layout_is_same_type(tables, name, *type))
+            return true;
+    return false;
 }
 
 typedef struct {
+    const HmLayout *tables;
     const char *name;
     HmDataTransfers data;
     bool found;
@@ -49,7 +59,7 @@ static void try_field(const HmType *type, const HmField *field, G_GNUC_UNUSED co
     Search *search = context;
     search->data.type = type->name;
     search->data.field = field->name;
-    search->found |= is_named(search->name, &search->data);
+    search->found |= is_named(search->tables, search->name, &search->data);
 }
 
 /* One access can cover several fields, or several members of a union. */
@@ -57,11 +67,19 @@ static bool names_use(const HmObserved *observed, const char *name, const HmLine
 {
     const HmName *own = &use->name;
     HmDataTransfers data = {own->object, own->object_type, own->type, own->field, own->within, 0};
-    Search search = {name, data, is_named(name, &data)};
+    Search search = {observed->tables, name, data, is_named(observed->tables, name, &data)};
     HmTouch touch;
     if (!search.found && hm_observed_place(observed, line, use, &touch))
         hm_visit_touched_fields(observed->tables, &touch, try_field, &search);
     return search.found;
+}
+
+static bool names_line(const HmObserved *observed, const char *name, const HmLine *line)
+{
+    for (size_t i = 0; i < line->uses->len; i++)
+        if (names_use(observed, name, line, hm_line_use(line, i)))
+            return true;
+    return false;
 }
 
 /* Whether an object of this type has bytes that the name covers. */
@@ -74,14 +92,14 @@ static bool holds_named(const HmLayout *tables, const char *name, HmDataTransfer
     for (guint next = 0; next < waiting->len; next++) {
         data.type = waiting->pdata[next];
         data.field = NULL;
-        if (is_named(name, &data))
+        if (is_named(tables, name, &data))
             return true;
         const HmType *type = hm_layout_find_type(tables, data.type);
         for (size_t i = 0; type && i < type->fields->len; i++) {
             const HmField *field = &g_array_index(type->fields, HmField, i);
             const HmType *inner = hm_layout_find_type(tables, field->type);
             data.field = field->name;
-            if (!inner && is_named(name, &data))
+            if (!inner && is_named(tables, name, &data))
                 return true;
             if (inner && g_hash_table_add(met, (void *)inner))
                 g_ptr_array_add(waiting, (char *)inner->name);
@@ -216,8 +234,8 @@ bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
     for (size_t i = 0; profile && i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];
         const HmFieldPair *pair = heaviest_false_pair(observed, name, line);
-        suspects += line->sharing == HM_SHARING_UNCONFIRMED && !profile->model &&
-                    names_use(observed, name, line, hm_line_use(line, 0));
+        suspects +=
+            line->sharing == HM_SHARING_UNCONFIRMED && !profile->model && names_line(observed, name, line);
         if (!pair || line->sharing == HM_SHARING_TRUE || line->sharing == HM_SHARING_UNCONFIRMED ||
             found++ >= MOST_VIOLATIONS)
             continue;
@@ -245,7 +263,7 @@ static uint64_t count_transfers(const HmObserved *observed, const char *name)
     uint64_t count = 0;
     for (size_t i = 0; i < profile->model->data->len; i++) {
         const HmDataTransfers *data = &g_array_index(profile->model->data, HmDataTransfers, i);
-        count += is_named(name, data) ? data->transfers : 0;
+        count += is_named(observed->tables, name, data) ? data->transfers : 0;
     }
     return count;
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from build_tree import ENGINE, ENGINE_MODEL
+from layouts import require_libdw
 from model_support import lines_on, model_program, modelled, record, transfers, whatif
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
 from support import assert_refused, compile_c, hitmap, json_report, unwrapped
@@ -248,6 +249,17 @@ def test_a_budget_covers_the_types_nested_in_its_type():
     assert min(on_twins, on_cousin) > 100
     assert check("no-false-sharing Twins").returncode == 1
     assert check(f"transfers Twins == {on_twins}\ntransfers Cell == {on_twins + on_cousin}").returncode == 0
+
+
+def test_a_struct_and_its_typedefs_are_one_type():
+    require_libdw()
+    report = modelled("--", model_program("synonyms.c", "-g"))
+    assert [line["objects"] for line in report["lines"]] == [["by_tag"]]
+    for name, status in [("slot", 1), ("Slot", 1), ("Slot.count", 1), ("Lookalike", 0), ("AlignedSlot", 0)]:
+        assert check(f"no-false-sharing {name}").returncode == status, name
+    assert check(f"transfers Slot == {transfers(report, 'by_tag')}").returncode == 0
+    assert "by_tag is an array of 2" in check("assume-single Slot").stdout
+    assert transfers(whatif("--stride", "Slot=64")["after"], "by_tag") == 0
 
 
 def test_a_budget_on_a_symbol_needs_no_table():
