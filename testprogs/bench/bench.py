@@ -20,6 +20,7 @@ import overhead
 import page_speed
 import real_server
 import scale
+import server_overhead
 import stopped
 
 Section = Callable[[argparse.Namespace, Path], bool]
@@ -30,7 +31,7 @@ SECTIONS: dict[str, Section] = {
     "overhead": overhead.measure_cpu_bound,
     "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,
-    "pgbench": overhead.measure_postgres,
+    "pgbench": server_overhead.measure,
     "scale": scale.measure,
     "stopped": stopped.measure,
     "c2c": c2c_speed.measure,

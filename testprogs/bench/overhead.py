@@ -8,17 +8,14 @@ import re
 import shutil
 import statistics
 import subprocess
-import time
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-import postgres
 from build_tree import HITMAP, WORKLOAD, Words, words
 
 ROUNDS = 7
 SECONDS = 30
 MOST_IF_CPU_BOUND = 0.02
-MOST_FOR_PGBENCH = 0.05
 PERF = ("perf", "record", "--quiet", "--no-buildid", "-e", "cpu-clock", "-o", "perf.data")
 TRIAL_MILLIONS = 200
 
@@ -27,6 +24,7 @@ class Run(NamedTuple):
     time: float  # for a fixed amount of work
     interrupted: float | None = None  # a part of that
     estimate: float | None = None  # the report's
+    within: float | None = None  # the cost, by comparing moments of this one run
 
 
 def compare(label: str, rounds: int, run: Callable[[str], Run]) -> float:
@@ -46,6 +44,10 @@ def compare(label: str, rounds: int, run: Callable[[str], Run]) -> float:
         if tool == "hitmap":
             row += f"   its own estimate {statistics.median(each[tool].estimate or 0 for each in results):.1%}"
         print(row, flush=True)
+        within = sorted(run.within for run in (each[tool] for each in results) if run.within is not None)
+        if within:
+            print(f"            {statistics.median(within):+6.1%}   against its own absences, {len(within)} rounds"
+                  f" from {within[0]:+.1%} to {within[-1]:+.1%}", flush=True)
     if "perf" not in tools:
         print("    perf    skipped: it is not installed")
     return medians["hitmap"]
@@ -81,28 +83,3 @@ def measure_cpu_bound(options: argparse.Namespace, folder: Path) -> bool:
             met &= MOST_IF_CPU_BOUND >= compare(label, options.runs or ROUNDS,
                                                 lambda tool: run_workload(tool, threads, millions, folder))
     return met
-
-
-def run_pgbench(tool: str, server: postgres.Server) -> Run:
-    """Both tools attach once the clients have connected, and pay for their start within the run."""
-    load = server.load(postgres.SELECT_ONLY, SECONDS)
-    time.sleep(0.2)
-    if tool == "hitmap":
-        server.record(SECONDS)
-    elif tool == "perf":
-        children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-        server.run(*PERF, "-p", ",".join([str(server.pid), *children]), "--", "sleep", SECONDS)
-    seconds = 1 / postgres.transactions_per_second(load)
-    if tool != "hitmap":
-        return Run(seconds)
-    return Run(seconds, estimate=estimate_in(server.run("./hitmap", "report", "--format", "json")))
-
-
-def measure_postgres(options: argparse.Namespace, _: Path) -> bool:
-    """PostgreSQL's time for each transaction, attached over not attached"""
-    if not postgres.is_installed():
-        print("  skipped: PostgreSQL 15 or its headers are not installed")
-        return True
-    with postgres.server() as server:
-        return MOST_FOR_PGBENCH >= compare("pgbench -S, 2 clients", options.runs or ROUNDS,
-                                           lambda tool: run_pgbench(tool, server))

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import pwd
-import re
 import shutil
 import subprocess
 import tempfile
@@ -98,8 +97,11 @@ class Server:
     def load(self, script: Words, seconds: float) -> subprocess.Popen[str]:
         return self.spawn("pgbench", "-n", "-c", 2, "-j", 2, "-T", round(seconds), *script)
 
+    def start_recording(self, seconds: float) -> subprocess.Popen[str]:
+        return self.spawn("./hitmap", "record", "--layout", "tables.o", "-p", self.pid, "--duration", seconds)
+
     def record(self, seconds: float) -> None:
-        self.run("./hitmap", "record", "--layout", "tables.o", "-p", self.pid, "--duration", seconds)
+        finish(self.start_recording(seconds))
 
     def profile(self, script: Words, seconds: float) -> Report:
         """Attaches while pgbench is already running."""
@@ -118,10 +120,6 @@ def finish(process: subprocess.Popen[str]) -> str:
     if process.returncode != 0:
         raise RuntimeError(f"{process.args!r} ended with status {process.returncode}: {output}")
     return output
-
-
-def transactions_per_second(load: subprocess.Popen[str]) -> float:
-    return float(re.findall(r"tps = ([0-9.]+)", finish(load))[0])
 
 
 @contextlib.contextmanager
