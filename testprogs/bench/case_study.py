@@ -1,4 +1,4 @@
-"""Writes the case study: each experiment measured and profiled, then PostgreSQL 13 against 14."""
+"""The case study's measured section: each experiment timed and profiled, then PostgreSQL 13 against 14."""
 
 import argparse
 import functools
@@ -25,28 +25,20 @@ COMMON = "--counters padded"
 MOST_BLAMED = 3
 SKIPPED = "Skipped: PostgreSQL 13 and 14 come from conda-forge, which needs micromamba on the PATH.\n"
 
-INTRODUCTION = """# Case study: PostgreSQL's snapshot experiments
+INTRODUCTION = """## Measured
 
-This page was measured on {machine}.
+`./dev bench case-study` writes this section, in about ten minutes on an idle machine. It ran on
+{machine}.
 Of its {rows} comparisons, {better} show a gain, {worse} a loss, and {neither} no clear difference.
 
-`./dev bench case-study` writes it in about ten minutes, on a machine that is otherwise idle. With `--runs N`, or
-without [micromamba](#postgresql-13-and-14), it goes to the build folder instead. It is written once all parts have
-run, and `--only PART` runs one of {parts}.
+Each experiment adds its flags to those of the baseline above it, with two clients unless they say otherwise.
 
-The [model](case-study-model.md) repeats the experiments at the sizes of the published machines.
-
-Each experiment runs the [snapshot engine](snapshot-engine.md) with `{common}` and the flags under A, then
-with those under B as well. There are two clients unless the flags say otherwise.
-
-- **Measured** is B's throughput over A's with its 95% interval, from [`hitmap compare`](man/hitmap-compare.md):
-  {pairs} pairs of {seconds} s runs. Where there is no difference, about one row in twenty will still call one.
-  On a shared machine, a difference under a tenth may not repeat at another time.
-- **Published** is what the pgsql-hackers thread reported for PostgreSQL itself, mostly on far larger machines.
-  The engine does little but take snapshots, so the two columns need not agree. Nothing was tuned to make them.
-- **Blamed** lists the dearest contended fields with their shares of CPU time, as observed by the `watch` source
-  in one recording of {profile} s. **Diff** is what [`hitmap diff`](man/hitmap-diff.md) makes of A's and B's recordings.
-  A wait for a line lands on the first field that is read from it, which in a slot is `flags`.
+- **Measured** is its throughput over the baseline's, with the 95% interval, from
+  [`hitmap compare`](man/hitmap-compare.md) on {pairs} pairs of {seconds} s runs. On a shared machine, a difference
+  under 10% may not repeat.
+- **hitmap** gives a baseline's most contended fields, with their shares of CPU time in {profile} s under `watch`, and
+  for an experiment what [`hitmap diff`](man/hitmap-diff.md) says has changed. The wait for a line lands on the first
+  field that is read from it, which in a slot is `flags`.
 """
 
 
@@ -83,6 +75,15 @@ def table(headings: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [headings, ["---"] * len(headings), *rows])
 
 
+def write_section(section: str, destination: Path = PAGE) -> None:
+    """Writes the page with `section` in place of the one that has the same heading."""
+    parts = re.split(r"\n(?=## )", PAGE.read_text())
+    headings = [part.partition("\n")[0] for part in parts]
+    parts[headings.index(section.partition("\n")[0])] = section
+    destination.write_text("\n".join(parts))
+    print(f"  wrote {destination}")
+
+
 def code(text: str) -> str:
     return f"`{text}`" if text else ""
 
@@ -108,15 +109,12 @@ def changes(diff: Report) -> str:
     return "; ".join(parts) or "no clear change"
 
 
-def measure_ratio(experiment: Experiment, pairs: int) -> list[str]:
+def measure_ratio(experiment: Experiment, pairs: int) -> str:
     commands = [shlex.join(engine(flags, RUN_SECONDS)) + ' --seed "$HITMAP_RUN"'
                 for flags in (experiment.a, f"{experiment.a} {experiment.b}")]
     result = result_of("compare", "--runs", pairs, "--metric", r"tps = (\d+)", *commands)
     low, high = result["interval"]
-    measured = f"{result['ratio']:.2f} ({low:.2f} to {high:.2f})"
-    print(f"  {experiment.name:34} {measured} {result['verdict']}", flush=True)
-    return [experiment.name, code(experiment.a), code(experiment.b), measured, result["verdict"],
-            experiment.published]
+    return f"{result['ratio']:.2f} ({low:.2f} to {high:.2f}) {result['verdict']}"
 
 
 def absence_of_lookup(reports: dict[Recording, Report]) -> tuple[str, bool]:
@@ -127,28 +125,28 @@ def absence_of_lookup(reports: dict[Recording, Report]) -> tuple[str, bool]:
     print(f"  accesses by the xid lookup in these reports: {by_lookup} of {listed}")
     return f"""
 The lookup searches private memory, so it belongs in no contention report. Its functions make {by_lookup} of the
-{listed:,} accesses that these reports list on contended and suspect lines. The recordings of B hold {searches:,}
-searches and {indexes:,} sorts or hash tables.
-
-A writer that loses a row retries, where PostgreSQL would wait, so at the usual skew few xids run at once and few
-tables are built. The rows with less skew give the lookup more to do.
+{listed:,} accesses that these reports list, in runs with {searches:,} searches and {indexes:,} sorts or hash tables.
+At the usual skew few xids run at once, so the rows with less skew give the lookup more to do.
 """, listed > 0 and indexes > 0 and by_lookup == 0
 
 
 def study_engine(study: Study, pairs: int, recorder: Recorder) -> tuple[str, bool]:
-    ratios, blame = [], []
+    rows_by_baseline: dict[str, list[list[str]]] = {}
     reports = {}
     for experiment in study.experiments:
-        ratios.append(measure_ratio(experiment, pairs))
+        measured = measure_ratio(experiment, pairs)
         before = recorder.recording("A", experiment.a)
         after = recorder.recording("B", f"{experiment.a} {experiment.b}")
         diff = result_of("diff", before.path, after.path)
         reports.update({before: diff["before"], after: diff["after"]})
-        blame.append([experiment.name, blamed(diff, "before"), blamed(diff, "after"), changes(diff)])
+        print(f"  {experiment.name:34} {measured}\n    blamed: {blamed(diff, 'after')}", flush=True)
+        baseline = ["**Baseline**", code(experiment.a), "", "", blamed(diff, "before")]
+        rows_by_baseline.setdefault(experiment.a, [baseline]).append(
+            [experiment.name, code(experiment.b), measured, experiment.published, changes(diff)])
     remark, met = absence_of_lookup(reports) if study.part == "lookup" else ("", True)
-    return (f"\n## {study.title}\n\n"
-            f"{table(['Experiment', 'A', 'B', 'Measured', 'Verdict', 'Published'], ratios)}\n"
-            f"{table(['Experiment', 'Blamed in A', 'Blamed in B', 'Diff'], blame)}{remark}"), met
+    rows = [row for group in rows_by_baseline.values() for row in group]
+    return (f"\n### {study.title}\n\n"
+            f"{table(['Experiment', 'Flags', 'Measured', 'Published', 'hitmap'], rows)}{remark}"), met
 
 
 def record_server(version: int, folder: Path) -> tuple[Path, str]:
@@ -172,7 +170,7 @@ def fate_of_xmin(diff: Report) -> tuple[str, bool]:
 
 
 def study_servers(folder: Path) -> tuple[str, bool]:
-    page = "\n## PostgreSQL 13 and 14\n\n"
+    page = "\n### PostgreSQL 13 and 14\n\n"
     if not shutil.which("micromamba"):
         print(f"  {SKIPPED}", end="")
         return page + SKIPPED, True
@@ -180,10 +178,9 @@ def study_servers(folder: Path) -> tuple[str, bool]:
     fate, named = fate_of_xmin(result_of("diff", before, after))
     print("  " + fate.replace("\n", "\n  "))
     return page + f"""\
-Versions {old} and {new} come unmodified from conda-forge, into a temporary folder. That needs `micromamba` on
-the `PATH`, which `./dev` does not install. Each is recorded for {SERVER_SECONDS} s with the tables in
-[examples/postgresql-13.c](examples/postgresql-13.c) and [examples/postgresql-14.c](examples/postgresql-14.c).
-Two clients run [examples/transactions.sql](examples/transactions.sql).
+Versions {old} and {new} come unmodified from conda-forge, for which `micromamba` must be on the `PATH`. Each is
+recorded for {SERVER_SECONDS} s while two clients run [transactions.sql](examples/transactions.sql), with the tables in
+[postgresql-13.c](examples/postgresql-13.c) and [postgresql-14.c](examples/postgresql-14.c).
 
 {fate}
 
@@ -191,8 +188,7 @@ Two clients run [examples/transactions.sql](examples/transactions.sql).
 $ hitmap diff 13.data 14.data
 {hitmap("diff", before, after)}```
 
-In 13 a scan reads `vacuumFlags` first, so the wait for the whole entry lands there. The tables bind only exported
-symbols, and other shared data is known by the code that uses it.
+In 13 a scan reads `vacuumFlags` first, so the wait for the whole entry lands there.
 """, named
 
 
@@ -207,6 +203,7 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
         print(f"  skipped: --only names none of {', '.join(parts)}")
         return True
 
+    # Parts are kept, so that --only can run them one at a time.
     kept = BUILD / f"case-study-{pairs}-pairs"
     kept.mkdir(exist_ok=True)
     met = True
@@ -216,15 +213,14 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
         met &= part_met
     missing = [name for name in parts if not (kept / name).exists()]
     if missing:
-        print(f"  the page still needs: {', '.join(missing)}")
+        print(f"  the section still needs: {', '.join(missing)}")
         return met
 
     body = "".join((kept / name).read_text() for name in parts)
-    better, worse, same, unclear = (body.count(f"| {verdict} |") for verdict in ("better", "worse", "same", "unclear"))
-    text = INTRODUCTION.format(machine=machine(), parts=", ".join(map(code, parts)), common=COMMON, pairs=pairs,
-                               seconds=RUN_SECONDS, profile=PROFILE_SECONDS, better=better, worse=worse,
-                               neither=same + unclear, rows=better + worse + same + unclear) + body
-    page = PAGE if pairs == PAIRS and SKIPPED not in text else BUILD / PAGE.name
-    page.write_text(text)
-    print(f"  wrote {page}")
+    better, worse, same, unclear = (body.count(f") {verdict} |") for verdict in ("better", "worse", "same", "unclear"))
+    text = INTRODUCTION.format(machine=machine(), pairs=pairs, seconds=RUN_SECONDS, profile=PROFILE_SECONDS,
+                               better=better, worse=worse, neither=same + unclear,
+                               rows=better + worse + same + unclear) + body
+    # Only a run by the full method may replace the published figures.
+    write_section(text, PAGE if pairs == PAIRS and SKIPPED not in text else BUILD / PAGE.name)
     return met

@@ -9,11 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from build_tree import ENGINE_MODEL, SOURCE, Report
-from case_study import COMMON, code, table
+from build_tree import ENGINE_MODEL, Report
+from case_study import COMMON, table, write_section
 from verbs import hitmap, result_of
 
-PAGE = SOURCE / "docs" / "case-study-model.md"
 CLIENTS = (4, 16, 64, 128, 256)
 WORKLOADS = ("ro", "mixed", "rw")
 STRIDES = (16, 64, 128)
@@ -43,61 +42,50 @@ PUBLISHED = [
     Result("128 bytes", BIG, 72, RO, TO_128, "a large gain", "gain"),
     Result("16 bytes", BIG, 72, RO, TO_16, "a little less than that", "gain"),
     Result("128 bytes", EIGHT, 256, RO, TO_128, "a large gain", "gain"),
-    Result("128 bytes", BIG, 72, RW, TO_128, "within noise", "same"),
-    Result("16 bytes", BIG, 72, RW, TO_16, "within noise", "same"),
-    Result("128 bytes", BIG, 72, MIXED, TO_128, "a clear loss", "loss"),
+    Result("128 bytes, writing", BIG, 72, RW, TO_128, "within noise", "same"),
+    Result("16 bytes, writing", BIG, 72, RW, TO_16, "within noise", "same"),
+    Result("128 bytes, 10% writes", BIG, 72, MIXED, TO_128, "a clear loss", "loss"),
     Result("128 bytes", SMALL, 4, RO, TO_128, "within about 2%", "same"),
     Result("128 bytes", SMALL, 16, RO, TO_128, "within about 2%", "same"),
-    Result("16 bytes", EIGHT, 256, RW, TO_16, "-7.0% and -5.6%", "loss"),
+    Result("16 bytes, writing", EIGHT, 256, RW, TO_16, "-7.0% and -5.6%", "loss"),
     Result("One clear fewer", EIGHT, 64, RO, ONE_CLEAR, "+1% to +11%", "gain"),
     *(Result("16 bytes, one clear fewer", EIGHT, clients, RO, f"{TO_16} {ONE_CLEAR}", published, direction)
       for clients, published, direction in ((4, "+1%", "same"), (64, "+10%", "gain"), (128, "+30%", "gain"),
                                             (256, "+143%", "gain"))),
-    Result("16 bytes, one clear fewer", EIGHT, 64, RW, f"{TO_16} {ONE_CLEAR}", "+0.1% to +3.2%", "same"),
-    Result("PGPROC of 848 bytes", BIG, 72, RO, "--backend-size 848", "as much as aligning", "gain"),
-    Result("Old snapshots on", MEDIUM, 32, RO, "--old-snapshot on", "-74%", "loss"),
-    Result("Old snapshots on", MEDIUM, 64, RO, "--old-snapshot on", "-90%", "loss"),
-    Result("Old snapshots on", MEDIUM, 128, RO, "--old-snapshot on", "-81%", "loss"),
-    Result("Their lock skipped", MEDIUM, 32, "--old-snapshot on", "--old-snapshot fast", "+245%", "gain"),
-    Result("Their lock skipped", MEDIUM, 64, "--old-snapshot on", "--old-snapshot fast", "+243%", "gain"),
-    Result("A buffer reclaimer", MEDIUM, 8, POOL, "--eviction reclaimer", "+3.3%", "same"),
-    Result("A buffer reclaimer", MEDIUM, 128, POOL, "--eviction reclaimer", "-3.7%", "same"),
+    Result("16 bytes, one clear fewer, writing", EIGHT, 64, RW, f"{TO_16} {ONE_CLEAR}", "+0.1% to +3.2%", "same"),
+    Result("An unrelated pad", BIG, 72, RO, "--backend-size 848", "as much as aligning", "gain"),
+    Result("Threshold on", MEDIUM, 32, RO, "--old-snapshot on", "-74%", "loss"),
+    Result("Threshold on", MEDIUM, 64, RO, "--old-snapshot on", "-90%", "loss"),
+    Result("Threshold on", MEDIUM, 128, RO, "--old-snapshot on", "-81%", "loss"),
+    Result("Its fast path", MEDIUM, 32, "--old-snapshot on", "--old-snapshot fast", "+245%", "gain"),
+    Result("Its fast path", MEDIUM, 64, "--old-snapshot on", "--old-snapshot fast", "+243%", "gain"),
+    Result("Background reclaimer", MEDIUM, 8, POOL, "--eviction reclaimer", "+3.3%", "same"),
+    Result("Background reclaimer", MEDIUM, 128, POOL, "--eviction reclaimer", "-3.7%", "same"),
     Result("Hashed xid lookup", MEDIUM, 10, ZIPF, "--xid-lookup hash", "+0.2%", "same"),
     Result("Hashed xid lookup", MEDIUM, 160, ZIPF, "--xid-lookup hash", "+24%", "gain"),
 ]
 
-TEXT = """# Case study: the model beside the published results
+TEXT = """## Modelled
 
-`./dev bench model-study` writes this page. It continues the [case study](case-study.md) on machines of the sizes
-that PostgreSQL's developers had. Every figure of ours is [modelled](model.md), and nothing was tuned to match theirs.
-Each run is the snapshot engine with `{common}`, for {each} commits a client and at least {least:,}.
+`./dev bench model-study` writes this section, and `testprogs/bench/model_study.py` has each row's flags. It runs the
+engine under the [model](model.md), for {each} commits a client and at least {least:,}, on machines of the published
+sizes. Where a thread did not give the sockets or the clients, they are a guess. The 8 sockets have 128 cores.
 
-## Should PGXACT be padded?
-
-`./dev bench pgxact` prints this table alone. Each row is one recording of the packed 12-byte slots on {sockets}
-sockets, and a [what-if](man/hitmap-whatif.md) for each stride. A cell gives the change in all transfers,
-then that in estimated stall cycles.
-
-{pgxact}
-## Each published result
-
-**Stalls** is the change from A to B in estimated stall cycles. The model calls it a gain if they fall by more than
-{notable:.0%}, and a loss if they rise by as much. **Published** is the change in PostgreSQL's throughput, from the
-pgsql-hackers threads that the case study names, read by the same margin. Where a thread did not give the sockets or
-the clients, they are a guess.
+The model predicts a gain if estimated stall cycles fall by more than {notable:.0%}, and a loss if they rise by as much.
+**Published** is the change in PostgreSQL's throughput, read by the same margin.
 
 {published}
 The two agree in {agreed} of {count} rows.{headline}
 
-## Likely reasons for the differences
+Likely reasons for the differences:
 
-- The model counts what is fetched and charges each miss a fixed latency. It has no queue at a hot line, so it misses
-  a collapse that comes from waiting, such as a store that must win the line back from a hundred readers.
-- A miss does not slow its thread, and a scan's misses are added up, where a CPU would overlap and prefetch them. That
-  overstates the price of padding.
-- The engine does little but take snapshots, so a change in its stalls is a far smaller change in a real server's.
+- The model has no queue at a hot line, so it misses a collapse that comes from waiting, such as a store that must win
+  the line back from a hundred readers.
+- It adds up a scan's misses, where a CPU would overlap and prefetch them. That overstates the price of padding.
 - Work on private memory, such as the xid lookup, makes no coherence traffic. An accident of alignment in PostgreSQL's
-  allocator, as with the larger PGPROC, does not happen in the engine.
+  allocator, as with the unrelated pad, does not happen in the engine.
+
+`./dev bench pgxact` prints what each stride of the slots does, for {clients[0]} to {clients[1]} clients and three workloads.
 """
 MISSED_HEADLINE = """
 The model does **not** reproduce the best-known result, the large read-only gain from padding. Every snapshot reads
@@ -145,7 +133,8 @@ def measure_pgxact(_options: argparse.Namespace, folder: Path) -> bool:
     began = time.monotonic()
     print(pgxact_table(folder), end="")
     seconds = time.monotonic() - began
-    print(f"  Each cell: transfers, estimated stall cycles. It took {seconds:.0f} s; the target is {MOST_SECONDS}.")
+    print(f"  Each row is one recording of the packed slots on {SOCKETS} sockets, and a what-if for each stride.\n"
+          f"  Each cell: transfers, estimated stall cycles. It took {seconds:.0f} s; the target is {MOST_SECONDS}.")
     return seconds < MOST_SECONDS
 
 
@@ -161,19 +150,19 @@ def published_row(result: Result) -> list[str]:
     before, after = (counts_of(result.machine, result.clients, flags) for flags in (result.a, f"{result.a} {result.b}"))
     stalls = change(before, after, "estimated_stall_cycles")
     direction = "gain" if stalls < -NOTABLE else "loss" if stalls > NOTABLE else "same"
-    return [result.name, code(result.machine), str(result.clients), code(result.a), code(result.b),
-            percent(change(before, after, "transfers")), percent(stalls), direction, result.published,
+    return [result.name, result.machine.split()[1], str(result.clients),
+            percent(change(before, after, "transfers")), percent(stalls), result.published,
             "yes" if direction == result.direction else "**no**"]
 
 
-def measure_published(_options: argparse.Namespace, folder: Path) -> bool:
+def measure_published(_options: argparse.Namespace, _folder: Path) -> bool:
     """the model beside each result that PostgreSQL's developers published"""
     with in_parallel() as pool:
         rows = list(pool.map(published_row, PUBLISHED))
-    headings = ["Change", "Machine", "Clients", "A", "B", "Transfers", "Stalls", "Model", "Published", "Agree"]
+    headings = ["Experiment", "Sockets", "Clients", "Transfers", "Stalls", "Published", "Agree"]
     agreed = sum(row[-1] == "yes" for row in rows)
-    PAGE.write_text(TEXT.format(common=COMMON, each=COMMITS_EACH, least=LEAST_COMMITS, sockets=SOCKETS, notable=NOTABLE,
-                                pgxact=pgxact_table(folder), published=table(headings, rows), agreed=agreed,
-                                count=len(rows), headline="" if rows[0][-1] == "yes" else MISSED_HEADLINE))
-    print(f"  {agreed} of {len(rows)} rows agree; wrote {PAGE}")
+    print(f"  {agreed} of {len(rows)} rows agree")
+    write_section(TEXT.format(each=COMMITS_EACH, least=LEAST_COMMITS, notable=NOTABLE, agreed=agreed, count=len(rows),
+                              published=table(headings, rows), clients=(min(CLIENTS), max(CLIENTS)),
+                              headline="" if rows[0][-1] == "yes" else MISSED_HEADLINE))
     return True
