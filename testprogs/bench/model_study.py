@@ -85,7 +85,7 @@ Likely reasons for the differences:
 - Work on private memory, such as the xid lookup, makes no coherence traffic. An accident of alignment in PostgreSQL's
   allocator, as with the unrelated pad, does not happen in the engine.
 
-`./dev bench pgxact` prints what each stride of the slots does, for {clients[0]} to {clients[1]} clients and three workloads.
+`./dev bench pgxact` prints what each stride of the slots does, for {fewest} to {most} clients and three workloads.
 """
 MISSED_HEADLINE = """
 The model does **not** reproduce the best-known result, the large read-only gain from padding. Every snapshot reads
@@ -163,6 +163,6 @@ def measure_published(_options: argparse.Namespace, _folder: Path) -> bool:
     agreed = sum(row[-1] == "yes" for row in rows)
     print(f"  {agreed} of {len(rows)} rows agree")
     write_section(TEXT.format(each=COMMITS_EACH, least=LEAST_COMMITS, notable=NOTABLE, agreed=agreed, count=len(rows),
-                              published=table(headings, rows), clients=(min(CLIENTS), max(CLIENTS)),
+                              published=table(headings, rows), fewest=min(CLIENTS), most=max(CLIENTS),
                               headline="" if rows[0][-1] == "yes" else MISSED_HEADLINE))
     return True
