@@ -16,6 +16,7 @@ from overhead import PERF, ROUNDS, SECONDS, Run, compare, estimate_in
 MOST = 0.05
 LEAD_IN = 2  # seconds of load before a tool attaches
 POLL = 0.025
+LINGERING = 1.1  # the kernel keeps its hooks in the scheduler for a second after the last event has closed
 LOGGED = ("--log", "--sampling-rate=0.1")
 
 Span = tuple[float, float]
@@ -55,8 +56,8 @@ def find_absences(polls: list[tuple[float, int]], processes: int) -> list[Span]:
     usual = statistics.median(count for _, count in polls[:settled])
     stretches = [list(group) for is_away, group in
                  itertools.groupby(polls[settled:], lambda poll: poll[1] <= usual - processes) if is_away]
-    # Leaving and returning are part of the cost, so a poll's length goes from each end.
-    return [(stretch[1][0], stretch[-2][0]) for stretch in stretches if len(stretch) > 10]
+    spans = [(stretch[0][0] + LINGERING, stretch[-1][0] - POLL) for stretch in stretches]
+    return [(start, end) for start, end in spans if end - start > 10 * POLL]
 
 
 def cost_against_absences(transactions: Transactions, whole: Span, absences: list[Span]) -> float:

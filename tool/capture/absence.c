@@ -74,10 +74,20 @@ HmAbsence *hm_absence_begin(HmFeed *feed)
             return NULL;
         g_hash_table_insert(identities, GUINT_TO_POINTER(pid), g_memdup2(&identity, sizeof identity));
     }
-    hm_sampler_let_go(feed->sampler);
+    hm_sampler_let_go(feed->sampler, feed->records);
     HmAbsence *absence = g_new(HmAbsence, 1);
     absence->identities = g_steal_pointer(&identities);
     return absence;
+}
+
+static gboolean is_there(void *pid, G_GNUC_UNUSED void *identity, G_GNUC_UNUSED void *unused)
+{
+    return hm_proc_has_thread(GPOINTER_TO_UINT(pid), GPOINTER_TO_UINT(pid));
+}
+
+bool hm_absence_has_tasks(const HmAbsence *absence)
+{
+    return g_hash_table_find(absence->identities, is_there, NULL) != NULL;
 }
 
 void hm_absence_free(HmAbsence *absence)
@@ -130,7 +140,8 @@ void hm_absence_end(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *vis
 {
     g_autoptr(GArray) present = call_the_roll(absence, feed, visit);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) family = hm_attach_again(feed, present, &error);
+    g_autoptr(GArray) family =
+        hm_sampler_reopen(feed->sampler, &error) ? hm_attach_again(feed, present, &error) : NULL;
     if (!family)
         hm_journal_note(feed->capture.journal,
                         "Part of the program is left out after a pause in sampling: %s.", error->message);

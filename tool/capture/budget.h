@@ -8,7 +8,7 @@
 #include "recording/event.h"
 
 #define HM_USUAL_BUDGET 0.02
-#define HM_LONGEST_CYCLE (6 * HM_SECOND) /* of sampling and not sampling */
+#define HM_LONGEST_CYCLE (8 * HM_SECOND) /* of sampling and not sampling */
 
 typedef struct {
     double limit;

@@ -17,9 +17,10 @@ enum {
 #define SHORTEST_PERIOD (HM_MILLISECOND / 10)
 #define FOLLOWING_PART 0.35 /* of the pace */
 #define CLOCK_PART 0.55     /* of the rest, at most */
-#define LEAST_PRESENCE 0.15
-#define PRESENCE_NOT_WORTH_LEAVING 0.6
-#define SHORTEST_STAY (300 * HM_MILLISECOND)
+#define LEAST_PRESENCE 0.1
+#define PRESENCE_NOT_WORTH_LEAVING 0.5
+/* The first second of an absence saves little. */
+#define SHORTEST_CYCLE (5.0 * HM_SECOND)
 #define LEAST_APPETITE 0.4
 #define LEAST_DUTY 0.01
 #define DUTY_NOT_WORTH_A_PAUSE 0.85
@@ -62,13 +63,22 @@ static double following_cost(const HmPacing *pacing)
     return pacing->habits.switch_rate * pacing->prices.idle_switch;
 }
 
+/* The part of that which the program pays, over a cycle of stay and absence. */
+static double exposure(const HmPacing *pacing)
+{
+    double presence = pacing->presence;
+    return presence < 1 ? presence + HM_LINGERING_PART *
+                                         MIN(HM_LINGERING_NANOSECONDS * presence / pacing->stay, 1 - presence)
+                        : 1;
+}
+
 /* What the pace leaves for the clock and the windows. A head start leaves all. */
 static double sampling_pace(const HmPacing *pacing)
 {
     double pace = hm_budget_pace(&pacing->budget);
     if (hm_budget_has_head_start(&pacing->budget))
         return pace;
-    return pace - MIN(pacing->presence * following_cost(pacing), FOLLOWING_PART * pace);
+    return pace - MIN(exposure(pacing) * following_cost(pacing), FOLLOWING_PART * pace);
 }
 
 /* How much of what could be afforded is still wanted. */
@@ -80,7 +90,7 @@ static double appetite(const HmPacing *pacing)
 uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock)
 {
     double period = pacing->periods[clock], weight = period / pacing->duties[clock];
-    double following = weight * pacing->presence * following_cost(pacing);
+    double following = weight * exposure(pacing) * following_cost(pacing);
     pacing->samples++;
     pacing->budget.running += weight / pacing->habits.user_part;
     pacing->budget.intrusion +=
@@ -179,13 +189,15 @@ void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_
 static double affordable_presence(const HmPacing *pacing)
 {
     double affordable = FOLLOWING_PART * hm_budget_pace(&pacing->budget);
-    return affordable < following_cost(pacing) ? MAX(affordable / following_cost(pacing), LEAST_PRESENCE) : 1;
+    double lingering = HM_LINGERING_PART * HM_LINGERING_NANOSECONDS / SHORTEST_CYCLE;
+    return affordable < following_cost(pacing)
+               ? MAX(affordable / following_cost(pacing) - lingering, LEAST_PRESENCE)
+               : 1;
 }
 
 static double cycle_of_absence(const HmPacing *pacing, uint64_t work)
 {
-    return MAX(SHORTEST_STAY / affordable_presence(pacing),
-               CYCLE_PER_ABSENCE * work / hm_budget_load(&pacing->budget));
+    return MAX(SHORTEST_CYCLE, CYCLE_PER_ABSENCE * work / hm_budget_load(&pacing->budget));
 }
 
 bool hm_pacing_wants_absence(const HmPacing *pacing, uint64_t now, uint64_t work)

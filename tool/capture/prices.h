@@ -4,6 +4,13 @@
  */
 #pragma once
 
+/*
+ * The kernel takes its hooks out of the scheduler a second after the last task's event has closed. Until then
+ * a thread that was followed pays this part of `idle_switch`, as measured in PostgreSQL.
+ */
+#define HM_LINGERING_NANOSECONDS 1e9
+#define HM_LINGERING_PART 0.55
+
 typedef struct {
     double sample;       /* a clock interrupt */
     double trap;         /* of a watchpoint */

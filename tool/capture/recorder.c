@@ -144,15 +144,15 @@ static bool follow(Recorder *recorder, GError **error)
 {
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     g_array_append_vals(fds, &(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1);
-    if (recorder->source->add_poll_fds)
-        recorder->source->add_poll_fds(recorder->capture, fds);
-
     double limit = recorder->options->seconds;
     uint64_t next_step = hm_now(), next_flush = next_step + FLUSH_PAUSE;
     uint64_t began = MAX(next_step, recorder->journal->began + recorder->journal->delay);
     uint64_t deadline = limit > 0 ? began + (uint64_t)(limit * HM_SECOND) : UINT64_MAX;
     g_auto(HmProgress) progress = {0};
     for (;;) {
+        g_array_set_size(fds, 1);
+        if (recorder->source->add_poll_fds)
+            recorder->source->add_poll_fds(recorder->capture, fds);
         wait_until(fds, MIN(next_step, deadline));
         bool signalled = g_array_index(fds, struct pollfd, 0).revents;
         if ((signalled && handle_signals(recorder)) || hm_now() >= deadline)

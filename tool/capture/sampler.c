@@ -132,11 +132,23 @@ static bool is_on_cpu(const HmSampler *sampler, uint32_t index, int cpu)
            (!event->on_some_cpus || hm_cpu_set_has(&event->cpus, cpu));
 }
 
-void hm_sampler_let_go(HmSampler *sampler)
+void hm_sampler_let_go(HmSampler *sampler, HmRecordQueue *records)
 {
     g_ptr_array_set_size(sampler->shelves, 0);
     add_shelf(sampler, NULL);
     sampler->running = 0;
+    hm_sampler_drain(sampler, records);
+    g_array_set_size(sampler->rings, 0);
+}
+
+bool hm_sampler_reopen(HmSampler *sampler, GError **error)
+{
+    GArray *rings = hm_cpu_rings_open(sampler->cpu_count, error);
+    if (rings) {
+        g_array_unref(sampler->rings);
+        sampler->rings = rings;
+    }
+    return rings != NULL;
 }
 
 size_t hm_sampler_start_over(HmSampler *sampler, size_t threads)

@@ -44,8 +44,11 @@ size_t hm_sampler_start_over(HmSampler *sampler, size_t threads);
 /* Starts at once, or at the thread's next exec. Returns 0 or an errno. */
 int hm_sampler_follow(HmSampler *sampler, uint32_t tid, bool from_exec);
 
-/* Closes every event. Their last records are still to be drained. Threads can then be followed anew. */
-void hm_sampler_let_go(HmSampler *sampler);
+/* Closes every event, those of the rings too, and takes their last records. */
+void hm_sampler_let_go(HmSampler *sampler, HmRecordQueue *records);
+
+/* After that, makes rings again, so that threads can be followed anew. */
+bool hm_sampler_reopen(HmSampler *sampler, GError **error);
 
 /* Events go by their index. This is false for a reserve that was given up. */
 bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event);
@@ -63,7 +66,7 @@ bool hm_sampler_has_tasks(HmSampler *sampler);
 int hm_sampler_event_of(HmSampler *sampler, const HmRecord *sample);
 void hm_sampler_forget_thread(HmSampler *sampler, uint32_t tid);
 
-/* Appends a struct pollfd for each ring; it is ready when the ring is filling up. */
+/* Appends a struct pollfd for each ring; it is ready when the ring is filling up. Letting go ends them. */
 void hm_sampler_add_poll_fds(const HmSampler *sampler, GArray *fds);
 
 /* The records must leave the queue before the sampler is freed. */

@@ -290,7 +290,8 @@ static uint64_t step(HmCapture *capture)
 
 static bool has_tasks(HmCapture *capture)
 {
-    return ((Watch *)capture)->governor.absence || hm_feed_has_tasks(capture);
+    const HmAbsence *absence = ((Watch *)capture)->governor.absence;
+    return absence ? hm_absence_has_tasks(absence) : hm_feed_has_tasks(capture);
 }
 
 static bool is_intruding(const HmCapture *capture)

@@ -14,12 +14,12 @@ from support import PROGRAMS, compile_c, fields_of, json_report, patiently, requ
 
 
 def is_away(recorder):
-    """It then holds only the events of its own rings."""
+    """It must then hold no event at all, since any would keep the kernel's hooks in the scheduler."""
     events = 0
     for link in Path(f"/proc/{recorder.pid}/fd").iterdir():
         with contextlib.suppress(OSError):
             events += "perf_event" in os.readlink(link)
-    return 0 < events <= os.cpu_count()
+    return events == 0
 
 
 def stop_while_away(recorder):

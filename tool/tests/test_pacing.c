@@ -34,12 +34,14 @@ static Outcome simulate(Case run)
     HmPacing pacing = hm_pacing_start(hm_budget_start(run.budget, 1, 0), run.prices, PERIOD, run.cpus);
     pacing.habits.switch_rate = run.switch_rate;
     Outcome outcome = {0};
-    uint64_t own = run.start_up;
+    uint64_t own = run.start_up, last_there = 0;
     double intrusion = 0, due = 0;
     for (uint64_t now = TICK; now <= end; now += TICK) {
         double running = (double)TICK * run.cpus;
         bool is_last = now > end - HM_SECOND;
-        intrusion += pacing.is_away ? 0 : running * run.switch_rate * run.prices.idle_switch;
+        last_there = pacing.is_away ? last_there : now;
+        double hooked = !pacing.is_away ? 1 : now - last_there <= HM_SECOND ? HM_LINGERING_PART : 0;
+        intrusion += hooked * running * run.switch_rate * run.prices.idle_switch;
         if (pacing.clock != HM_CLOCK_NONE) {
             intrusion += running * run.switch_rate * run.prices.clock_switch;
             outcome.went_fast |= pacing.clock == HM_CLOCK_FAST;
