@@ -1,6 +1,6 @@
 #include "contention/findings.h"
 
-#include "contention/advice.h"
+#include "contention/caveats.h"
 #include "contention/lines.h"
 #include "contention/watched.h"
 
@@ -67,7 +67,7 @@ void hm_collect_findings(HmProfile *profile, const HmProgram *program, const HmE
         if (shown->watched && hm_line_standing(shown) == HM_STANDING_CONTENDED)
             hm_judge_watched_line(line, shown, profile, usage);
         find_later_atomics(line, profile, program, usage);
-        hm_advise(line, profile);
+        hm_advise_on_watched_line(line, profile);
     }
     hm_profile_rank(profile);
 

@@ -261,11 +261,25 @@ static int compare_lines(const void *left, const void *right)
                ?: strcmp(a->title, b->title);
 }
 
+static double false_part(const HmLine *line)
+{
+    double is_false = 0, all = 0;
+    for (size_t i = 0; i < line->pairs->len; i++) {
+        const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, i);
+        is_false += pair->sharing == HM_SHARING_FALSE ? pair->weight : 0;
+        all += pair->weight;
+    }
+    return all > 0 ? is_false / all : 0;
+}
+
 void hm_profile_rank(HmProfile *profile)
 {
     g_ptr_array_sort(profile->lines, compare_lines);
-    for (size_t i = 0; i < profile->lines->len; i++)
-        ((HmLine *)profile->lines->pdata[i])->id = i + 1;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        HmLine *line = profile->lines->pdata[i];
+        line->id = i + 1;
+        line->false_share = line->share * false_part(line);
+    }
     hm_profile_count_lines(profile);
 }
 

@@ -3,6 +3,8 @@ libanalyze_sources += files(
   'allocations.c',
   'analyze.c',
   'callers.c',
+  'caveats.c',
+  'coverage.c',
   'evidence.c',
   'filter.c',
   'findings.c',

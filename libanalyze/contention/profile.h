@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coherence/figures.h"
+#include "contention/coverage.h"
 #include "contention/filter.h"
 #include "contention/matrix.h"
 #include "contention/memory.h"
@@ -99,6 +100,8 @@ typedef struct {
     GPtrArray *objects; /* names */
     HmSharing sharing;
     double share;
+    double false_share;    /* the part of `share` that moving the fields apart would remove */
+    bool is_lower_bound;   /* its plain stores cost more than `share` shows */
     double deferred_share; /* the part of `share` that was spent at a later fence */
     double probed_share;   /* the part whose address a probe supplied */
     bool has_plain_stores;
@@ -188,6 +191,7 @@ typedef struct HmProfile {
     bool ignored_pointers; /* the tables given to the analysis bind pointers, which it cannot read */
     double seconds;
     HmTotals totals;
+    HmCoverage coverage;
     HmOverhead overhead;
     GPtrArray *lines;        /* HmLine, by share */
     GArray *fields;          /* HmFieldTotal, by share */

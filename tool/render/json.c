@@ -85,6 +85,8 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"shared_mapping", json_object_new_boolean(line->shared_mapping)},
         {"verdict", hm_json_text(hm_sharing_name(line->sharing))},
         {"share", hm_json_fraction(line->share)},
+        {"false_share", line->sharing == HM_SHARING_UNCONFIRMED ? NULL : hm_json_fraction(line->false_share)},
+        {"share_is_lower_bound", json_object_new_boolean(line->is_lower_bound)},
         {"deferred_share", source->knows_time ? hm_json_fraction(line->deferred_share) : NULL},
         {"probed_share", source->knows_time ? hm_json_fraction(line->probed_share) : NULL},
         {"samples", count_if(!source->knows_transfers, line->samples)},
@@ -160,6 +162,16 @@ static json_object *describe_totals(const HmProfile *profile)
     );
 }
 
+static json_object *describe_coverage(const HmCoverage *coverage)
+{
+    return HM_JSON_OBJECT(
+        {"sampled", coverage->known ? hm_json_fraction(coverage->sampled) : NULL},
+        {"settled", coverage->known ? hm_json_fraction(coverage->settled) : NULL},
+        {"gap", hm_json_text(coverage->gap)},
+        {"remedy", hm_json_text(coverage->remedy)},
+    );
+}
+
 static json_object *describe_overhead(const HmOverhead *overhead)
 {
     return !overhead->known ? NULL : HM_JSON_OBJECT(
@@ -185,6 +197,7 @@ json_object *hm_profile_head_to_json(const HmProfile *profile)
         {"count_unit", hm_json_text(profile->traits->count_unit)},
         {"filter", hm_filter_to_json(profile)},
         {"totals", describe_totals(profile)},
+        {"coverage", describe_coverage(&profile->coverage)},
         {"overhead", describe_overhead(&profile->overhead)},
         {"notes", hm_json_texts(profile->notes)},
         {"model", hm_model_to_json(profile->model)},
