@@ -28,11 +28,12 @@ subdir('capture')
 subdir('commands')
 subdir('compare')
 subdir('heap')
+subdir('os')
 subdir('render')
 subdir('render/html')
 
 tool_sources = capture_sources + commands_sources + compare_sources + heap_sources + model_sources
-tool_sources += render_sources + html_sources
+tool_sources += os_sources + render_sources + html_sources
 
 # A library, so that unit tests can link to all of the tool but main.
 libtool = declare_dependency(

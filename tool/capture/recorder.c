@@ -1,6 +1,7 @@
 #include "capture/recorder.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 
 #include "base/error.h"
@@ -12,15 +13,41 @@
 #include "capture/signals.h"
 #include "capture/tables.h"
 #include "heap/follower.h"
+#include "os/relay.h"
+#include "os/survivors.h"
 #include "render/messages.h"
 
 /* The most that is lost if the recorder is killed. */
 #define FLUSH_PAUSE (200 * HM_MILLISECOND)
 
+/*
+ * What a command leaves running may be the daemon that it was meant to start, or a helper that will never
+ * exit. Without --duration, they are followed until they use less than LEAST_CPU_SECONDS in
+ * IDLE_SECONDS, and for MOST_SECONDS_AFTER_COMMAND at most.
+ */
+#define LEAST_CPU_SECONDS 0.1
+#define LOOK_PAUSE (100 * HM_MILLISECOND)
+enum {
+    IDLE_SECONDS = 2,
+    MOST_SECONDS_AFTER_COMMAND = 10,
+};
+
+/* Following the processes that outlive the command. Times are by hm_now. */
+typedef struct {
+    uint64_t began; /* 0 while the command runs */
+    uint64_t next_look;
+    uint64_t last_work; /* when they were last found to have worked */
+    double cpu_seconds; /* theirs, at that time */
+    bool seemed_gone, was_announced;
+} Aftermath;
+
 typedef struct {
     const HmRecordOptions *options;
     HmChild child;
     HmSignals signals;
+    HmRelay *relay; /* NULL when attached */
+    Aftermath aftermath;
+    GArray *survivors; /* HmSurvivor: at the recording's end, if the command was still running then */
     HmJournal *journal;
     HmExtraction *extraction;
     const HmCaptureSource *source;
@@ -43,6 +70,8 @@ static void clear_recorder(Recorder *recorder)
     g_free(recorder->passed_over);
     hm_journal_free(recorder->journal);
     hm_extraction_free(recorder->extraction);
+    g_clear_pointer(&recorder->survivors, g_array_unref);
+    g_clear_pointer(&recorder->relay, hm_relay_free);
     hm_child_clear(&recorder->child);
     hm_signals_release(&recorder->signals);
 }
@@ -67,6 +96,16 @@ static void protect_program(Recorder *recorder)
     g_autoptr(GError) error = NULL;
     if (recorder->source->is_intruding && !hm_guardian_start(&error))
         hm_say("%s. Until hitmap ends, SIGSTOP to it may slow the program's system calls.", error->message);
+}
+
+static bool release_command(Recorder *recorder, GError **error)
+{
+    recorder->relay =
+        hm_relay_start(recorder->child.pid, recorder->options->command, &recorder->signals.endings, error);
+    if (!recorder->relay)
+        return false;
+    hm_signals_give_up_endings(&recorder->signals);
+    return hm_child_release(&recorder->child, error);
 }
 
 static bool start(Recorder *recorder, HmOutput *output, GError **error)
@@ -110,7 +149,7 @@ static bool start(Recorder *recorder, HmOutput *output, GError **error)
     if (options->command)
         return (!recorder->source->launch ||
                 recorder->source->launch(recorder->capture, recorder->child.pid, error)) &&
-               hm_writer_flush(recorder->journal->writer, error) && hm_child_release(&recorder->child, error);
+               hm_writer_flush(recorder->journal->writer, error) && release_command(recorder, error);
     return recorder->source->attach(recorder->capture, options->pids, error) &&
            hm_tables_check_symbols(options, recorder->journal, error) &&
            hm_writer_flush(recorder->journal->writer, error);
@@ -126,8 +165,6 @@ static bool handle_signals(Recorder *recorder)
                 recorder->source->stand_down(recorder->capture);
             hm_signals_suspend();
         } else if (signal.kind == HM_SIGNAL_END) {
-            if (recorder->child.pid && !signal.from_terminal && !recorder->child.exited)
-                kill(recorder->child.pid, signal.number);
             end = true;
         }
     }
@@ -140,29 +177,95 @@ static void wait_until(GArray *fds, uint64_t time)
     ppoll((struct pollfd *)fds->data, fds->len, &(struct timespec){wait / HM_SECOND, wait % HM_SECOND}, NULL);
 }
 
+static GArray *find_survivors(const Recorder *recorder)
+{
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GList) processes = hm_program_processes(recorder->journal->program);
+    for (const GList *item = processes; item; item = item->next)
+        g_array_append_val(pids, ((const HmProcess *)item->data)->pid);
+    return hm_survivors_among(pids);
+}
+
+/* The model hears of a program only once that has started, which may be after its launcher has exited. */
+static bool awaits_first_program(const Recorder *recorder)
+{
+    return recorder->source->check_outcome && !recorder->source->check_outcome(recorder->capture, NULL) &&
+           hm_now() < recorder->aftermath.began + IDLE_SECONDS * HM_SECOND;
+}
+
+static bool has_tasks(const Recorder *recorder)
+{
+    if (recorder->source->has_tasks)
+        return recorder->source->has_tasks(recorder->capture);
+    g_autoptr(GList) processes = hm_program_processes(recorder->journal->program);
+    return processes != NULL;
+}
+
+/* Whether to go on after the command's exit. */
+static bool follows_survivors(Recorder *recorder, uint64_t sampling_began)
+{
+    Aftermath *after = &recorder->aftermath;
+    uint64_t now = hm_now();
+    if (!after->began)
+        *after = (Aftermath){.began = now, .next_look = now + LOOK_PAUSE, .last_work = now};
+    if (!has_tasks(recorder))
+        return awaits_first_program(recorder);
+    if (now < after->next_look)
+        return true;
+    after->next_look = now + LOOK_PAUSE;
+
+    /* A process that is killed cannot tell the model so. The second look lets the news of a fork come in. */
+    g_autoptr(GArray) survivors = find_survivors(recorder);
+    if (!survivors->len && after->seemed_gone && !recorder->source->has_tasks)
+        return false;
+    after->seemed_gone = !survivors->len;
+    if (survivors->len && !after->was_announced && now >= after->began + HM_SECOND) {
+        hm_say("The command has exited. Recording what it left running; Ctrl-C ends the recording.");
+        after->was_announced = true;
+    }
+    if (recorder->options->seconds > 0)
+        return true;
+
+    /* The sum falls when one of them exits, which is a sign of work too. */
+    double cpu_seconds = hm_survivors_cpu_seconds(survivors);
+    if (fabs(cpu_seconds - after->cpu_seconds) >= LEAST_CPU_SECONDS) {
+        after->last_work = now;
+        after->cpu_seconds = cpu_seconds;
+    }
+    return now < MAX(after->last_work, sampling_began) + IDLE_SECONDS * HM_SECOND &&
+           now < MAX(after->began, sampling_began) + MOST_SECONDS_AFTER_COMMAND * HM_SECOND;
+}
+
 static bool follow(Recorder *recorder, GError **error)
 {
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
-    g_array_append_vals(fds, &(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1);
+    const struct pollfd own[] = {
+        {.fd = recorder->signals.fd, .events = POLLIN},
+        {.fd = recorder->relay ? hm_relay_fd(recorder->relay) : -1, .events = POLLIN}};
+    g_array_append_vals(fds, own, G_N_ELEMENTS(own));
     double limit = recorder->options->seconds;
     uint64_t next_step = hm_now(), next_flush = next_step + FLUSH_PAUSE;
     uint64_t began = MAX(next_step, recorder->journal->began + recorder->journal->delay);
     uint64_t deadline = limit > 0 ? began + (uint64_t)(limit * HM_SECOND) : UINT64_MAX;
     g_auto(HmProgress) progress = {0};
     for (;;) {
-        g_array_set_size(fds, 1);
+        g_array_set_size(fds, G_N_ELEMENTS(own));
         if (recorder->source->add_poll_fds)
             recorder->source->add_poll_fds(recorder->capture, fds);
         wait_until(fds, MIN(next_step, deadline));
         bool signalled = g_array_index(fds, struct pollfd, 0).revents;
-        if ((signalled && handle_signals(recorder)) || hm_now() >= deadline)
+        bool relay_was_signalled = g_array_index(fds, struct pollfd, 1).revents;
+        if ((signalled && handle_signals(recorder)) || relay_was_signalled || hm_now() >= deadline)
             return true;
-        if (recorder->child.pid ? signalled && hm_child_has_exited(&recorder->child)
-                                : !recorder->source->has_tasks(recorder->capture))
+        if (!recorder->child.pid && !has_tasks(recorder))
             return true;
 
         bool may_block =
             !recorder->source->is_intruding || !recorder->source->is_intruding(recorder->capture);
+        bool command_is_over = recorder->child.exited ||
+                               (recorder->child.pid && signalled && hm_child_has_exited(&recorder->child));
+        if (command_is_over && may_block && !follows_survivors(recorder, began))
+            return true;
         if (hm_now() >= next_flush && may_block) {
             if (!hm_writer_flush(recorder->journal->writer, error))
                 return false;
@@ -182,9 +285,24 @@ static bool follow(Recorder *recorder, GError **error)
     }
 }
 
+static void note_survivors(Recorder *recorder)
+{
+    /* In this order, so that the command itself is never among those of a command that has exited. */
+    bool has_exited = hm_child_has_exited(&recorder->child);
+    g_autoptr(GArray) survivors = find_survivors(recorder);
+    if (!has_exited) {
+        recorder->survivors = g_steal_pointer(&survivors);
+    } else if (survivors->len) {
+        g_autofree char *sentences = hm_survivors_describe(survivors);
+        hm_journal_note(recorder->journal, "%s", sentences);
+    }
+}
+
 static bool finish(Recorder *recorder, GError **error)
 {
     recorder->source->finish(recorder->capture);
+    if (recorder->child.pid)
+        note_survivors(recorder);
     if (recorder->journal->now < recorder->journal->delay)
         hm_journal_note(recorder->journal,
                         "The recording ended before its --delay of %g s did, so it has no samples.",
@@ -202,6 +320,12 @@ static void await_command(Recorder *recorder)
         poll(&(struct pollfd){.fd = recorder->signals.fd, .events = POLLIN}, 1, -1);
         handle_signals(recorder);
     }
+    if (!recorder->survivors)
+        return;
+    hm_survivors_refresh(recorder->survivors);
+    g_autofree char *sentences = recorder->survivors->len ? hm_survivors_describe(recorder->survivors) : NULL;
+    if (sentences)
+        hm_say("%s", sentences);
 }
 
 bool hm_record(const HmRecordOptions *options, HmOutput *output, HmRecordResult *result, GError **error)

@@ -23,16 +23,24 @@ void hm_signals_survive_failed_writes(void)
     disarm(SIGPIPE);
 }
 
+static void add_all_but_endings(sigset_t *set)
+{
+    static const int others[] = {SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        sigaddset(set, others[i]);
+}
+
 bool hm_signals_catch(HmSignals *signals, GError **error)
 {
-    static const int caught[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
-        sigaddset(&set, caught[i]);
+    sigemptyset(&signals->endings);
+    sigaddset(&signals->endings, SIGINT);
+    sigaddset(&signals->endings, SIGTERM);
+    sigaddset(&signals->endings, SIGQUIT);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
-        sigaddset(&set, SIGHUP);
+        sigaddset(&signals->endings, SIGHUP);
+    sigset_t set = signals->endings;
+    add_all_but_endings(&set);
     signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals->fd < 0)
         return hm_fail_errno(error, "cannot catch signals");
@@ -41,11 +49,21 @@ bool hm_signals_catch(HmSignals *signals, GError **error)
     return true;
 }
 
+void hm_signals_give_up_endings(const HmSignals *signals)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    add_all_but_endings(&set);
+    signalfd(signals->fd, &set, 0);
+}
+
 void hm_signals_release(HmSignals *signals)
 {
     if (signals->fd < 0)
         return;
     /* A Ctrl-C that ended the command must not end the report too. */
+    while (sigtimedwait(&signals->endings, NULL, &(struct timespec){0}) > 0)
+        continue;
     while (hm_signals_next(signals).kind != HM_SIGNAL_NONE)
         continue;
     close(signals->fd);
@@ -61,7 +79,7 @@ HmSignal hm_signals_next(const HmSignals *signals)
     int number = (int)info.ssi_signo;
     bool suspends = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
     HmSignalKind kind = number == SIGCHLD ? HM_SIGNAL_CHILD : suspends ? HM_SIGNAL_SUSPEND : HM_SIGNAL_END;
-    return (HmSignal){kind, number, info.ssi_code == SI_KERNEL};
+    return (HmSignal){kind, number};
 }
 
 void hm_signals_suspend(void)

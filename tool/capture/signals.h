@@ -7,6 +7,7 @@
 
 typedef struct {
     int fd;
+    sigset_t endings; /* those of kind HM_SIGNAL_END */
     sigset_t previous_mask;
 } HmSignals;
 
@@ -20,7 +21,6 @@ typedef enum {
 typedef struct {
     HmSignalKind kind;
     int number;
-    bool from_terminal; /* then the command has had it too */
 } HmSignal;
 
 /* A closed pipe or a limit on file size becomes an error of the write that met it. */
@@ -28,6 +28,9 @@ void hm_signals_survive_failed_writes(void);
 
 bool hm_signals_catch(HmSignals *signals, GError **error);
 void hm_signals_release(HmSignals *signals);
+
+/* The endings stay blocked, but no longer come through this descriptor. */
+void hm_signals_give_up_endings(const HmSignals *signals);
 
 /* Does not wait. */
 HmSignal hm_signals_next(const HmSignals *signals);

@@ -61,6 +61,17 @@ def compile_c(output, *arguments, compiler="cc", through=()):
     return Path(output).resolve()
 
 
+@functools.cache
+def session_folder():
+    return tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def plain_program(name, *flags):
+    """A program of programs/, built once for all tests."""
+    return compile_c(Path(tempfile.mkdtemp(dir=session_folder().name)) / Path(name).stem, "-g", PROGRAMS / name, *flags)
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -1,0 +1,5 @@
+os_sources = files(
+  'relay.c',
+  'survivors.c',
+  'witness.c',
+)
