@@ -4,8 +4,8 @@
 
 #include "contention/allocations.h"
 #include "contention/scan.h"
-
-#define ONE_FIELD_PART 0.9
+#include "fix/plan.h"
+#include "fix/wording.h"
 
 static const HmFieldPair *heaviest_pair(const HmLine *line, HmSharing sharing)
 {
@@ -15,137 +15,79 @@ static const HmFieldPair *heaviest_pair(const HmLine *line, HmSharing sharing)
     return NULL;
 }
 
-static bool writes_to_array_like(const HmUse *use, const HmUse *example)
+void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
 {
-    return use->thread == example->thread && use->name.array == example->name.array &&
-           use->flags & HM_WRITE && !use->approximate && use->threads <= 1;
+    const HmFieldPair *pair = line->sharing == HM_SHARING_TRUE ? NULL : heaviest_pair(line, HM_SHARING_FALSE);
+    if (pair && pair->second_written)
+        HM_ADVISE(line, profile, "Different threads write %s and %s, which only share the line.",
+                  pair->first->name.path, pair->second->name.path);
+    else if (pair)
+        HM_ADVISE(
+            line, profile,
+            "Each write to %s takes the line from a thread that reads %s and has no use for that write.",
+            pair->first->name.path, pair->second->name.path);
+    line->wants_fix = true;
+    line->fix_position = line->advice->len;
 }
 
-/* Whether the thread of `own` writes several elements of its array, and the thread of `rival` none of those.
- */
-static bool owns_several(const HmLine *line, const HmUse *own, const HmUse *rival)
+static const char *naming_hint(const HmLine *line, const HmFix *fix)
 {
-    g_autoptr(HmMap) written = hm_map_new(1, NULL);
-    bool is_wide = false;
-    for (size_t i = 0; i < line->uses->len; i++) {
-        const HmUse *use = hm_line_use(line, i);
-        if (writes_to_array_like(use, own)) {
-            hm_map_get(written, (HmKey){0, use->name.index});
-            is_wide |= use->span.size > use->name.stride;
-        }
-    }
-    for (size_t i = 0; i < line->uses->len; i++) {
-        const HmUse *use = hm_line_use(line, i);
-        if (writes_to_array_like(use, rival) && hm_map_find(written, (HmKey){0, use->name.index}))
-            return false;
-    }
-    return is_wide || hm_map_size(written) > 1;
-}
-
-static void advise_on_elements(HmLine *line, const HmProfile *profile, const HmFieldPair *pair)
-{
-    const HmName *element = &pair->first->name;
-    uint32_t size = profile->line_size;
-    uint64_t padded = (element->stride + size - 1) / size * size;
-    if (padded == element->stride)
-        HM_ADVISE(line, profile,
-                  "Try: align %s to %u bytes. Each %s fills whole lines, but the array begins %" PRIu64
-                  " bytes into one.",
-                  element->array, size, element->array_type, element->array_address % size);
-    else if (!line->tasks_move &&
-             (owns_several(line, pair->first, pair->second) || owns_several(line, pair->second, pair->first)))
-        HM_ADVISE(line, profile,
-                  "Try: divide %s among the threads in runs of whole %u-byte lines. A thread writes several "
-                  "of its elements, so they need no line each.",
-                  element->array, size);
-    else
-        HM_ADVISE(line, profile,
-                  "Try: a line for each %s in %s (_Alignas(%u); %" PRIu64 " -> %" PRIu64 " bytes each).",
-                  element->array_type, element->array, size, element->stride, padded);
-}
-
-static const char *naming_hint(const HmLine *line, const HmName *name)
-{
-    if (name->by == HM_NAMED_BY_TABLE)
+    const HmFieldPair *pair = heaviest_pair(line, HM_SHARING_FALSE);
+    const HmName *name = &pair->first->name;
+    if (name->by >= HM_NAMED_BY_GUESS || (fix->kind != HM_FIX_SEPARATE_FIELDS && !fix->is_inferred))
         return "";
     if (name->block.kind == HM_BLOCK_HEAP)
         return " A layout table and --heap-type would name the fields.";
     bool may_be_allocated = name->by == HM_NAMED_BY_MAPPING && *name->object == '[' &&
                             !line->shared_mapping && !line->tasks_move && !line->allocations->len;
-    return may_be_allocated ? " A layout table would name the fields, and record --heap the object."
-                            : " A layout table would name the fields.";
+    return may_be_allocated
+               ? " These may also be separate allocations, which then need whole lines each: record "
+                 "--heap would tell, and a layout table would name the fields."
+               : " A layout table would name the fields.";
 }
 
-static void advise_on_false_sharing(HmLine *line, const HmProfile *profile, const HmFieldPair *pair)
+static void advise_on_moves(HmLine *line, const HmProfile *profile)
 {
-    const HmName *first = &pair->first->name, *second = &pair->second->name;
-    uint32_t size = profile->line_size;
-    if (pair->second_written)
-        HM_ADVISE(line, profile, "Different threads write %s and %s, which only share the line.", first->path,
-                  second->path);
-    else
+    for (HmFix *step = line->fix; step; step = step->also) {
+        g_autofree char *words = hm_word_fix(step);
+        step->text = hm_keep(profile->strings, words);
+        HM_ADVISE(line, profile, "%s%s%s", step == line->fix ? "" : "That leaves another conflict here. ",
+                  words, step->also ? "" : naming_hint(line, line->fix));
+    }
+    if (line->fix->padding == HM_PADDING_UNDECIDED)
+        HM_ADVISE(line, profile,
+                  "The threads also use these together, so parting them may gain or lose: measure it.");
+}
+
+static void advise_on_true_sharing(HmLine *line, const HmProfile *profile, HmFix *cure, bool scanned)
+{
+    const char *field = hm_fix_member(cure, 0)->name;
+    g_autofree char *words = hm_word_fix(cure);
+    cure->text = hm_keep(profile->strings, words);
+    if (cure != line->fix)
+        HM_ADVISE(line, profile,
+                  "The threads also really share %s, and padding leaves that traffic as it is. %s", field,
+                  words);
+    else if (cure->padding == HM_PADDING_IS_USELESS)
+        HM_ADVISE(line, profile, "The threads really share this one field, %s. Padding will not help. %s",
+                  field, words);
+    else if (cure->kind == HM_FIX_PRIVATE_COPY)
         HM_ADVISE(
             line, profile,
-            "Each write to %s takes the line from a thread that reads %s and has no use for that write.",
-            first->path, second->path);
-
-    if (hm_advise_on_allocations(line, pair, profile))
-        return;
-    if (first->array && first->array == second->array && first->index != second->index)
-        advise_on_elements(line, profile, pair);
-    else if (first->by != HM_NAMED_BY_MAPPING && first->object != second->object)
-        HM_ADVISE(line, profile,
-                  "Try: _Alignas(%u) on both %s and %s. They are separate objects that lie side by side.",
-                  size, first->object, second->object);
-    else if (first->field && second->field && first->path != second->path)
-        HM_ADVISE(line, profile, "Try: move %s and %s onto different lines (_Alignas(%u) on the later one).",
-                  first->path, second->path, size);
-    else
-        HM_ADVISE(line, profile, "Try: put them on different %u-byte lines.%s", size,
-                  naming_hint(line, first));
-}
-
-/* The field that nearly all the true sharing is about, if there is one. */
-static const char *sole_field(const HmLine *line, const HmFieldPair *heaviest)
-{
-    const char *path = heaviest->first->name.path;
-    double own = 0, all = 0;
-    for (size_t i = 0; i < line->pairs->len; i++) {
-        const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, i);
-        if (pair->sharing != HM_SHARING_TRUE)
-            continue;
-        all += pair->weight;
-        bool spans_fields = pair->first->name.last_path || pair->second->name.last_path;
-        if (pair->first->name.path == path && pair->second->name.path == path && !spans_fields)
-            own += pair->weight;
-    }
-    return own >= ONE_FIELD_PART * all ? path : NULL;
-}
-
-static void advise_on_true_sharing(HmLine *line, const HmProfile *profile, const HmFieldPair *pair,
-                                   bool scanned)
-{
-    const char *field = sole_field(line, pair);
-    const char *remedy =
-        pair->second_written
-            ? "Try: use it less often, by batching the work or giving each thread its own."
-            : "Try: write it less often, skipping stores that change nothing, or read it less often.";
-    if (line->sharing == HM_SHARING_MIXED)
-        HM_ADVISE(line, profile,
-                  "The threads also really share %s, and padding leaves that traffic as it is.",
-                  pair->first->name.path);
-    else if (field)
-        HM_ADVISE(line, profile, "The threads really share this one field, %s. Padding will not help. %s",
-                  field, remedy);
+            "Each side keeps reading what the other writes. Padding alone makes that two lines to fetch, "
+            "and may well lose: measure it. %s",
+            words);
     else if (scanned)
-        HM_ADVISE(line, profile, "The reader wants what the writers store, so the line must move. %s",
-                  remedy);
+        HM_ADVISE(line, profile,
+                  "The reader wants what the writers store, so the line must move. Padding may gain or lose: "
+                  "measure it. %s",
+                  words);
     else
         HM_ADVISE(
             line, profile,
             "The threads really share several fields here, chiefly %s, and use them together. Moving them "
             "apart means more lines to fetch, and may gain or lose: measure it. %s",
-            pair->first->name.path, remedy);
+            field, words);
 }
 
 static void price_scan(HmLine *line, const HmProfile *profile, const HmScan *scan)
@@ -161,14 +103,52 @@ static void price_scan(HmLine *line, const HmProfile *profile, const HmScan *sca
               scan->lines_padded);
 }
 
-void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
+static void advise_on_fix(HmLine *line, const HmProfile *profile)
 {
     HmScan scan;
-    bool scanned = hm_find_scan(line, profile->line_size, &scan);
-    if (line->sharing != HM_SHARING_TRUE)
-        advise_on_false_sharing(line, profile, heaviest_pair(line, HM_SHARING_FALSE));
-    if (line->sharing != HM_SHARING_FALSE)
-        advise_on_true_sharing(line, profile, heaviest_pair(line, HM_SHARING_TRUE), scanned);
+    HmFix *fix = line->fix, *cure = hm_fix_moves_data(fix) ? fix->true_part : fix;
+    /* Two cursors look like slots that each side scans, but nobody would pad them one by one. */
+    bool scanned =
+        !(cure == fix && cure->kind == HM_FIX_PRIVATE_COPY) && hm_find_scan(line, profile->line_size, &scan);
+    if (hm_fix_moves_data(fix))
+        advise_on_moves(line, profile);
+    if (cure)
+        advise_on_true_sharing(line, profile, cure, scanned);
     if (scanned)
         price_scan(line, profile, &scan);
+}
+
+/* A line that only library code touches, such as a mutex's, goes by its callers or else by the other lines.
+ */
+static void fill_in_languages(const HmProfile *profile)
+{
+    HmLanguage overall = HM_LANGUAGE_UNKNOWN;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        HmLine *line = profile->lines->pdata[i];
+        for (size_t j = 0; j < line->callers->len && !line->language; j++)
+            line->language = hm_language_of_file(g_array_index(line->callers, HmCaller, j).call.file);
+        overall = overall ?: line->language;
+    }
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        HmLine *line = profile->lines->pdata[i];
+        line->language = line->language ?: overall;
+    }
+}
+
+void hm_advise_on_fixes(HmProfile *profile)
+{
+    fill_in_languages(profile);
+    g_autoptr(HmHotMap) map = hm_hot_map_new(profile);
+    for (size_t i = 0; i < map->lines->len; i++) {
+        const HmHotLine *hot = map->lines->pdata[i];
+        HmLine *line = hot->line;
+        if (!line->wants_fix || !(line->fix = hm_plan_fix(hot, profile->line_size)))
+            continue;
+        line->cause = hm_cause_of(line);
+        g_autoptr(GPtrArray) caveats = g_ptr_array_new();
+        while (line->advice->len > line->fix_position)
+            g_ptr_array_add(caveats, g_ptr_array_remove_index(line->advice, line->fix_position));
+        advise_on_fix(line, profile);
+        g_ptr_array_extend(line->advice, caveats, NULL, NULL);
+    }
 }

@@ -1,11 +1,9 @@
 #include "contention/allocations.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "contention/advice.h"
-
-#define NOTABLE_PAIR 0.05
+#include "base/text.h"
+#include "fix/origins.h"
 
 const char *hm_cause_name(HmCause cause)
 {
@@ -118,32 +116,7 @@ void hm_line_list_allocations(HmLine *line, const HmProgram *program, GStringChu
         if (use->allocation && use->name.after_block)
             rename_object(&use->name, allocation_at(line, use->allocation - 1)->name, strings);
     }
-}
-
-static uint64_t offset_in_block(const HmLine *line, const HmUse *use)
-{
-    return line->address + use->span.offset - use->name.block.address;
-}
-
-/* Aligning moves every element, so it must part all that fight here, and not bring others together. */
-static bool aligning_would_cure(const HmLine *line, const HmFieldPair *heaviest, uint32_t line_size)
-{
-    const HmName *first = &heaviest->first->name, *second = &heaviest->second->name;
-    if (first->array && first->array == second->array && first->index != second->index &&
-        (first->stride % line_size || (first->array_address - first->block.address) % line_size))
-        return false;
-    for (size_t i = 0; i < line->pairs->len; i++) {
-        const HmFieldPair *pair = &g_array_index(line->pairs, HmFieldPair, i);
-        bool counts =
-            pair == heaviest || (pair->sharing == HM_SHARING_FALSE && pair->weight >= NOTABLE_PAIR &&
-                                 pair->first->allocation == heaviest->first->allocation &&
-                                 pair->second->allocation == heaviest->first->allocation);
-        uint64_t a = offset_in_block(line, pair->first), b = offset_in_block(line, pair->second);
-        uint64_t last_of_lower = MIN(a, b) + (a < b ? pair->first : pair->second)->span.size - 1;
-        if (counts && last_of_lower / line_size >= MAX(a, b) / line_size)
-            return false;
-    }
-    return true;
+    hm_line_trace_origins(line, program, strings);
 }
 
 static bool lies_in_heap(const HmUse *use)
@@ -151,38 +124,17 @@ static bool lies_in_heap(const HmUse *use)
     return use->allocation && use->name.block.kind == HM_BLOCK_HEAP;
 }
 
-bool hm_advise_on_allocations(HmLine *line, const HmFieldPair *pair, const HmProfile *profile)
+HmCause hm_cause_of(const HmLine *line)
 {
-    if (!lies_in_heap(pair->first) || !lies_in_heap(pair->second))
-        return false;
-    const HmAllocation *first = allocation_at(line, pair->first->allocation - 1),
-                       *second = allocation_at(line, pair->second->allocation - 1);
-    uint32_t size = profile->line_size;
-    if (first->address != second->address) {
-        line->cause = HM_CAUSE_NEIGHBOURS;
-        HM_ADVISE(
-            line, profile,
-            "These are separate allocations, of %" PRIu64 " and %" PRIu64
-            " bytes, that the allocator put side by side. Moving fields will not part them. Try: whole lines "
-            "for each (aligned_alloc(%u, ...) with the size rounded up to %u, or alignas(%u) on a C++ type).",
-            first->size, second->size, size, size, size);
-    } else if (aligning_would_cure(line, pair, size)) {
-        line->cause = HM_CAUSE_UNALIGNED_BASE;
-        HM_ADVISE(
-            line, profile,
-            "The base is unaligned: %s begins %" PRIu64
-            " bytes into a line. From the start of one, these would lie on different lines. Try: align the "
-            "allocation (aligned_alloc(%u, ...), or alignas(%u) on a C++ type).",
-            first->name, first->address % size, size, size);
-    } else {
-        line->cause = HM_CAUSE_INSIDE_OBJECT;
-        HM_ADVISE(line, profile, "Both lie inside one allocation, %s, and aligning it would not part them.%s",
-                  first->name,
-                  first->address % size
-                      ? " Once they are apart, align it too: malloc ignores a type's alignment."
-                      : "");
-    }
-    return line->cause != HM_CAUSE_INSIDE_OBJECT;
+    const HmFieldPair *pair = (const HmFieldPair *)line->pairs->data, *end = pair + line->pairs->len;
+    while (pair < end && pair->sharing != HM_SHARING_FALSE)
+        pair++;
+    if (pair == end || !hm_fix_moves_data(line->fix) || !lies_in_heap(pair->first) ||
+        !lies_in_heap(pair->second))
+        return HM_CAUSE_UNKNOWN;
+    if (pair->first->name.block.address != pair->second->name.block.address)
+        return HM_CAUSE_NEIGHBOURS;
+    return line->fix->kind == HM_FIX_ALIGN_ALLOCATION ? HM_CAUSE_UNALIGNED_BASE : HM_CAUSE_INSIDE_OBJECT;
 }
 
 bool hm_pair_may_be_reuse(const HmLine *line, const HmFieldPair *pair)

@@ -6,11 +6,8 @@
 /* Lists the blocks of a line's sorted uses, and numbers those that would have one name. */
 void hm_line_list_allocations(HmLine *line, const HmProgram *program, GStringChunk *strings);
 
-/*
- * For a line whose falsely shared pair lies in allocations: sets its cause, and adds the cure. False when the
- * cure is the usual one for such fields.
- */
-bool hm_advise_on_allocations(HmLine *line, const HmFieldPair *pair, const HmProfile *profile);
+/* For a line that has its fix: why its falsely shared bytes lie together, if they are in heap blocks. */
+HmCause hm_cause_of(const HmLine *line);
 
 /* Whether the threads of a pair were each seen only in blocks that the other was not seen in. */
 bool hm_pair_may_be_reuse(const HmLine *line, const HmFieldPair *pair);

@@ -1,5 +1,7 @@
 #include "contention/profile.h"
 
+#include "contention/advice.h"
+
 bool hm_line_size_is_valid(uint64_t size)
 {
     return size >= HM_MIN_LINE_SIZE && size <= HM_MAX_LINE_SIZE && (size & (size - 1)) == 0;
@@ -28,6 +30,7 @@ static void free_line(void *data)
     g_array_unref(line->members);
     g_array_unref(line->allocations);
     g_array_unref(line->callers);
+    hm_fix_free(line->fix);
     g_free(line);
 }
 
@@ -106,6 +109,7 @@ HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line)
 
 void hm_profile_sum_up_lines(HmProfile *profile)
 {
+    hm_advise_on_fixes(profile);
     profile->matrix = hm_matrix_new(profile->lines);
     for (size_t i = 0; i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];

@@ -10,6 +10,7 @@
 #include "contention/source.h"
 #include "contention/timeline.h"
 #include "contention/verdict.h"
+#include "fix/fix.h"
 #include "program/names.h"
 #include "recording/reader.h"
 
@@ -45,6 +46,7 @@ typedef struct {
     int64_t displacement; /* from that */
     uint32_t allocation;  /* its index among the line's, plus one; 0 for none */
     uint32_t last_block;  /* the id of the latest block that it was seen in; its name has the first */
+    HmStorage storage;
     /* Only from the model. */
     uint64_t transfers, silent_stores, silent_transfers;
     uint32_t threads; /* above 1 where it stands for so many, of which `thread` is the first */
@@ -122,9 +124,13 @@ typedef struct {
     const HmCoherence *coherence; /* the profile's; NULL unless from the model */
     GArray *allocations;          /* HmAllocation, by address */
     HmCause cause;
-    GArray *callers;   /* HmCaller, by share */
-    bool tasks_move;   /* a thread here may stand for several tasks, as in Go */
-    const char *doubt; /* why a verdict was withheld, or NULL */
+    GArray *callers;     /* HmCaller, by share */
+    bool tasks_move;     /* a thread here may stand for several tasks, as in Go */
+    const char *doubt;   /* why a verdict was withheld, or NULL */
+    HmLanguage language; /* of the code that uses it */
+    HmFix *fix;          /* NULL without a verdict, and for a line that a what-if has moved */
+    bool wants_fix;
+    uint32_t fix_position; /* where its sentences go in the advice */
 } HmLine;
 
 typedef struct {
@@ -250,7 +256,7 @@ HmMemory *hm_profile_new_memory(HmProfile *profile);
 /* Finds or adds the one for a line. */
 HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line);
 
-/* Makes the matrix and the timeline's sums, from the lines that the profile has in the end. */
+/* Makes the fixes, the matrix and the timeline's sums, from the lines that the profile has in the end. */
 void hm_profile_sum_up_lines(HmProfile *profile);
 
 HmLine *hm_line_new(void);

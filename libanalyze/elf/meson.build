@@ -2,6 +2,7 @@ libanalyze_sources += files(
   'elf_file.c',
   'go_table.c',
   'image.c',
+  'language.c',
   'lookup.c',
   'symbols.c',
   'vetting.c',

@@ -132,6 +132,12 @@ const HmBinding *hm_layout_binding(const HmLayout *layout, size_t index)
     return index < layout->bindings->len ? layout->bindings->pdata[index] : NULL;
 }
 
+const HmBinding *hm_layout_find_binding(const HmLayout *layout, const char *name)
+{
+    const GPtrArray *namesakes = g_hash_table_lookup(layout->bindings_by_name, name);
+    return namesakes && namesakes->len ? namesakes->pdata[0] : NULL;
+}
+
 const HmElementName *hm_layout_find_name(const HmLayout *layout, const char *object, uint64_t index)
 {
     for (guint low = 0, high = layout->names->len; low < high;) {

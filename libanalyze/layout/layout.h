@@ -143,6 +143,9 @@ const HmField *hm_type_find_field(const HmType *type, const char *name);
 size_t hm_layout_binding_count(const HmLayout *layout);
 const HmBinding *hm_layout_binding(const HmLayout *layout, size_t index);
 
+/* The first of that name, or NULL. */
+const HmBinding *hm_layout_find_binding(const HmLayout *layout, const char *name);
+
 /* DWARF binds every global, so another build or binary may well have something else under the same name. */
 bool hm_binding_fits_symbol(const HmBinding *binding, uint64_t symbol_size);
 

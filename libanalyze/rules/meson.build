@@ -6,7 +6,6 @@ libanalyze_sources += files(
   'budgets.c',
   'check.c',
   'elements.c',
-  'geometry.c',
   'kinds.c',
   'mend.c',
   'observed.c',

@@ -30,14 +30,19 @@ static void allocate(Scene *scene, int64_t offset, uint64_t size)
                         .block = {HM_BLOCK_HEAP, SCENE_LINE + offset, size, scene->time + 1, 1}});
 }
 
-/* Two threads, at 16 and 24 of the line. */
-static void assert_cause(int64_t start, uint64_t size, HmCause cause, const char *title)
+/* Two threads, at 16 and 24 of the line. With a stride, the block is declared to hold an array. */
+static void assert_cause(int64_t start, uint64_t size, uint64_t stride, HmCause cause, const char *title)
 {
     Scene scene = scene_begin();
     add_code(&scene, 0);
     allocate(&scene, start, size);
     if (start + (int64_t)size <= 24)
         allocate(&scene, 24, 8);
+    if (stride)
+        scene_add(&scene, 1,
+                  (HmEvent){.kind = HM_EVENT_RANGE,
+                            .range = {HM_RANGE_REGION, SCENE_LINE + start, size, stride, size / stride,
+                                      "cells", "Cell"}});
     scene_play(&scene, (Actor[]){{1, 0, {{16, 8, UPDATE}}}, {2, 1, {{24, 8, UPDATE}}}, {0}});
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
     const HmLine *line = profile->lines->pdata[0];
@@ -49,11 +54,13 @@ static void assert_cause(int64_t start, uint64_t size, HmCause cause, const char
 
 static void test_causes(void)
 {
-    assert_cause(0, 128, HM_CAUSE_INSIDE_OBJECT, "heap(make)");
+    assert_cause(0, 128, 0, HM_CAUSE_INSIDE_OBJECT, "heap(make)");
     /* Unaligned, but at 0 and 8 of the block they would share a line anyway. */
-    assert_cause(16, 128, HM_CAUSE_INSIDE_OBJECT, "heap(make)");
-    assert_cause(-40, 128, HM_CAUSE_UNALIGNED_BASE, "heap(make)");
-    assert_cause(16, 8, HM_CAUSE_NEIGHBOURS, "heap(make)#1, heap(make)#2");
+    assert_cause(16, 128, 0, HM_CAUSE_INSIDE_OBJECT, "heap(make)");
+    assert_cause(-40, 128, 64, HM_CAUSE_UNALIGNED_BASE, "cells[0..1]");
+    /* Aligning would part these two, but one instruction uses both, so more of their kind would then meet. */
+    assert_cause(-40, 128, 0, HM_CAUSE_INSIDE_OBJECT, "heap(make)");
+    assert_cause(16, 8, 0, HM_CAUSE_NEIGHBOURS, "heap(make)#1, heap(make)#2");
 }
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "render/allocations.h"
 #include "render/charts_json.h"
 #include "render/coherence.h"
+#include "render/fix_json.h"
 #include "render/memory_json.h"
 #include "render/render.h"
 
@@ -102,6 +103,7 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"allocations", hm_allocations_to_json(line, profile->line_size)},
         {"cause", hm_json_text(hm_cause_name(line->cause))},
         {"callers", hm_callers_to_json(line, source)},
+        {"fix", hm_fix_to_json(line->fix)},
         {"advice", hm_json_texts(line->advice)},
         {"layout", hm_line_layout_to_json(line)},
         {"timeline", hm_line_timeline_to_json(line, profile->timeline)},

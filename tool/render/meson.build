@@ -14,6 +14,7 @@ render_sources = files(
   'diff_json.c',
   'diff_text.c',
   'evidence_text.c',
+  'fix_json.c',
   'json.c',
   'json_values.c',
   'layout_json.c',

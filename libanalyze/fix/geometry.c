@@ -1,4 +1,4 @@
-#include "rules/geometry.h"
+#include "fix/geometry.h"
 
 uint64_t hm_period(uint64_t stride, uint64_t line)
 {

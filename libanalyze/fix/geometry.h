@@ -59,6 +59,11 @@ static inline uint64_t hm_extent_end(HmExtent extent)
     return extent.offset + extent.size;
 }
 
+static inline uint64_t hm_common_divisor(uint64_t a, uint64_t b)
+{
+    return b ? hm_common_divisor(b, a % b) : a;
+}
+
 static inline uint64_t hm_lowest_bit(uint64_t value)
 {
     return value & -value;

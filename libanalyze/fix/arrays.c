@@ -1,0 +1,271 @@
+#include "fix/arrays.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* An array with more elements holds data, and not a slot for each thread. Padding it is out of the
+     * question. */
+    MOST_SLOTS = 4096
+};
+
+bool hm_array_holds(const HmHotArray *array, const HmHotField *field)
+{
+    return field->object == array->example->object && field->offset >= array->start &&
+           (!array->count || hm_array_index(array, field) < array->count);
+}
+
+/* How the threads' writes lie in an array, line by line. */
+typedef struct {
+    bool several;     /* a thread writes more than one element of a line */
+    bool shared;      /* an element has several writers, or is written by tasks that change threads */
+    bool gaps;        /* elements between the written ones are not written */
+    bool interleaved; /* another thread's element lies between two of one thread's */
+    bool atomic;
+} Ownership;
+
+static void compare_with_earlier(const HmHotArray *array, const GPtrArray *written, Ownership *ownership)
+{
+    const HmHotField *field = hm_hot_field(written, written->len - 1);
+    bool passed_another = false;
+    for (size_t i = written->len - 1; i-- > 0 && hm_hot_field(written, i)->line == field->line;) {
+        const HmHotField *earlier = hm_hot_field(written, i);
+        if (i + 2 == written->len)
+            ownership->gaps |= hm_array_index(array, field) >
+                               hm_array_index(array, earlier) + MAX(earlier->span.size / array->stride, 1);
+        passed_another |= earlier->writer != field->writer;
+        if (earlier->writer == field->writer &&
+            hm_offset_in_element(array, earlier) == hm_offset_in_element(array, field)) {
+            ownership->several = true;
+            ownership->interleaved |= passed_another;
+        }
+    }
+}
+
+/*
+ * Threads that each write several elements may have been dealt a share of the data, which can be dealt anew.
+ * Or a hash picks the elements, as in a pool of locks, and then only padding helps. The marks of a hash are
+ * gaps and disorder, and of a pool that its elements are atomic.
+ */
+static bool is_divided(const HmHotArray *array, Ownership ownership)
+{
+    if (!ownership.several || ownership.shared)
+        return false;
+    if (array->count > MOST_SLOTS && !ownership.atomic)
+        return true;
+    return ownership.atomic ? !ownership.gaps && !ownership.interleaved
+                            : !ownership.gaps || !ownership.interleaved;
+}
+
+static bool has_conflict_in_an_element(const HmHotArray *array, const HmHotLine *line)
+{
+    for (size_t i = 0; i < line->bonds->len; i++) {
+        const HmBond *bond = hm_hot_bond(line, i);
+        if (hm_bond_is_conflict(bond) && hm_array_holds(array, bond->a) && hm_array_holds(array, bond->b) &&
+            hm_array_index(array, bond->a) == hm_array_index(array, bond->b))
+            return true;
+    }
+    return false;
+}
+
+static void survey(HmHotArray *array)
+{
+    const GPtrArray *fields = array->example->object->fields;
+    g_autoptr(GPtrArray) written = g_ptr_array_new();
+    Ownership ownership = {0};
+    const HmHotLine *line = NULL;
+    for (size_t i = 0; i < fields->len; i++) {
+        HmHotField *field = hm_hot_field(fields, i);
+        if (!hm_array_holds(array, field))
+            continue;
+        uint64_t offset = hm_offset_in_element(array, field);
+        HmExtent used = {offset, MIN(field->span.size, array->stride - offset)};
+        array->hot = array->hot.size ? hm_hull(array->hot, used) : used;
+        if (field->line != line)
+            array->has_inner_conflicts |= has_conflict_in_an_element(array, line = field->line);
+        if (!hm_hot_is_written(field))
+            continue;
+        ownership.several |= field->span.size > array->stride;
+        ownership.shared |= field->writer == HM_SEVERAL || line->line->tasks_move;
+        ownership.atomic |= field->is_atomic;
+        g_ptr_array_add(written, field);
+        compare_with_earlier(array, written, &ownership);
+    }
+    array->is_divided = is_divided(array, ownership);
+}
+
+static const HmHotArray *keep(HmHotArray array)
+{
+    GPtrArray *arrays = array.example->object->arrays;
+    for (size_t i = 0; i < arrays->len; i++) {
+        const HmHotArray *known = arrays->pdata[i];
+        if (known->start == array.start && known->stride == array.stride && known->count == array.count)
+            return known;
+    }
+    survey(&array);
+    g_ptr_array_add(arrays, g_memdup2(&array, sizeof array));
+    return arrays->pdata[arrays->len - 1];
+}
+
+static bool is_library_type(const char *type)
+{
+    return g_str_has_prefix(type, "std::") || g_str_has_prefix(type, "core::") ||
+           g_str_has_prefix(type, "sync");
+}
+
+const HmHotArray *hm_array_around(const HmHotField *field)
+{
+    const HmName *name = &field->use->name;
+    if (!name->array || !name->stride)
+        return NULL;
+    bool has_fields = name->field && !g_str_has_suffix(name->path, "]");
+    return keep((HmHotArray){.name = name->array,
+                             .type = name->array_type,
+                             .example = field,
+                             .start = hm_hot_offset_of(field, name->array_address),
+                             .stride = name->stride,
+                             .count = name->length,
+                             .has_own_type = has_fields && !is_library_type(name->array_type ?: "")});
+}
+
+/* The index that follows the object's name in a path, or -1. */
+static int64_t outermost_index(const HmName *name)
+{
+    const char *rest = g_str_has_prefix(name->path, name->object) ? name->path + strlen(name->object) : "";
+    return *rest == '[' ? strtoll(rest + 1, NULL, 10) : -1;
+}
+
+/*
+ * A name describes only its innermost array, but the conflict may be between the rows of a grid, or between
+ * structs that hold arrays. The stride is then the one that divides the object and gives both their indices.
+ */
+static const HmHotArray *outermost_array(const HmHotField *a, const HmHotField *b)
+{
+    const HmName *first = &a->use->name, *second = &b->use->name;
+    int64_t i = outermost_index(first), j = outermost_index(second);
+    if (i < 0 || j <= i || first->object != second->object || !first->array || !second->array)
+        return NULL;
+    int64_t start = hm_hot_offset_of(a, first->object_address);
+    int64_t distance = hm_hot_offset_of(b, second->array_address) - hm_hot_offset_of(a, first->array_address);
+    bool in_like_arrays = g_strcmp0(strchr(first->array, ']'), strchr(second->array, ']')) == 0;
+    int64_t stride = 0, most = (b->offset - start) / j;
+    for (int64_t size = MAX(most - HM_MAX_LINE_SIZE, 1); size <= most; size++) {
+        if (first->object_size % size || (a->offset - start) / size != i || (b->offset - start) / size != j ||
+            (in_like_arrays && size * (j - i) != distance))
+            continue;
+        if (stride)
+            return NULL;
+        stride = size;
+    }
+    bool is_row = g_str_has_suffix(first->array, "]");
+    return !stride ? NULL
+                   : keep((HmHotArray){.name = first->object,
+                                       .type = first->object_type,
+                                       .example = a,
+                                       .start = start,
+                                       .stride = stride,
+                                       .count = first->object_size / stride,
+                                       .has_own_type = !is_row});
+}
+
+/* Whether no table tells the two apart: they are in one symbol or block, or in one field. */
+static bool are_untyped_together(const HmHotField *a, const HmHotField *b)
+{
+    return a->object == b->object &&
+           (hm_is_same_leaf(a, b) || (!a->use->name.element && !b->use->name.element));
+}
+
+uint64_t hm_infer_stride(const HmHotField *example)
+{
+    g_autoptr(HmMap) firsts = hm_map_new(sizeof(const HmHotField *), NULL); /* by instruction */
+    const GPtrArray *fields = example->object->fields;
+    uint64_t stride = 0;
+    for (size_t i = 0; i < fields->len; i++) {
+        const HmHotField *field = hm_hot_field(fields, i);
+        for (size_t j = 0; are_untyped_together(example, field) && j < field->line->uses->len; j++) {
+            const HmUse *use = field->line->uses->pdata[j];
+            if (!use->code || use->span.offset != field->span.offset)
+                continue;
+            const HmHotField **first = hm_map_get(firsts, (HmKey){0, use->code});
+            *first = *first ?: field;
+            stride = hm_common_divisor(stride, field->offset - (*first)->offset);
+        }
+    }
+    return stride;
+}
+
+/* Whether some instruction that uses the field is also seen elsewhere on its line. */
+static bool is_indexed(const HmHotField *field)
+{
+    const HmHotLine *line = field->line;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = line->uses->pdata[i];
+        for (size_t j = 0; use->code && use->span.offset == field->span.offset && j < line->uses->len; j++) {
+            const HmUse *other = line->uses->pdata[j];
+            if (other->code == use->code && other->span.offset != use->span.offset)
+                return true;
+        }
+    }
+    return false;
+}
+
+static const HmHotArray *known_inferred_array(const HmHotField *field)
+{
+    for (size_t i = 0; i < field->object->arrays->len; i++) {
+        const HmHotArray *known = field->object->arrays->pdata[i];
+        if (known->is_inferred && are_untyped_together(known->example, field))
+            return known;
+    }
+    return NULL;
+}
+
+/*
+ * The spacing gives the stride, but not where an element begins. That is tried at the start of the object,
+ * then where the instruction's base register points, then at the later field, until no conflict lies within
+ * one.
+ */
+static const HmHotArray *infer_array(const HmHotField *a, const HmHotField *b)
+{
+    const HmName *name = &a->use->name;
+    bool is_field = name->element != NULL;
+    int64_t start = is_field ? hm_hot_offset_of(a, name->leaf_address) : 0;
+    uint64_t size = is_field ? name->leaf_size : a->object->size;
+    HmHotArray array = {.name = is_field ? name->path : a->object->name,
+                        .example = a,
+                        .stride = hm_infer_stride(a),
+                        .is_inferred = true};
+    int64_t stride = array.stride;
+    const int64_t origins[] = {start, b->offset - b->use->displacement % MAX(stride, 1), b->offset};
+    for (size_t i = !size; stride && i < G_N_ELEMENTS(origins); i++) {
+        array.start = start - ((start - origins[i]) % stride + stride) % stride;
+        array.count = size ? (start + size - array.start + stride - 1) / stride : 0;
+        if (!has_conflict_in_an_element(&array, a->line))
+            break;
+    }
+    return stride ? keep(array) : NULL;
+}
+
+static bool are_different_elements(const HmHotArray *array, const HmHotField *a, const HmHotField *b)
+{
+    return array && hm_array_holds(array, a) && hm_array_holds(array, b) &&
+           hm_array_index(array, a) != hm_array_index(array, b);
+}
+
+const HmHotArray *hm_array_between(const HmHotField *a, const HmHotField *b)
+{
+    if (a->object != b->object)
+        return NULL;
+    if (a->offset > b->offset)
+        return hm_array_between(b, a);
+    const HmHotArray *array;
+    if (are_different_elements(array = hm_array_around(a), a, b) ||
+        are_different_elements(array = hm_array_around(b), a, b) ||
+        are_different_elements(array = outermost_array(a, b), a, b))
+        return array;
+    if (!are_untyped_together(a, b))
+        return NULL;
+    array = known_inferred_array(a);
+    if (!array && is_indexed(a) && is_indexed(b))
+        array = infer_array(a, b);
+    return are_different_elements(array, a, b) && !has_conflict_in_an_element(array, a->line) ? array : NULL;
+}

@@ -1,0 +1,10 @@
+/* A fix in words, for the program's language. */
+#pragma once
+
+#include "fix/fix.h"
+
+/*
+ * Sentences for one change, without its `also` and `true_part`. Where they are advice on a line, what is to
+ * be done follows "Try:". The caller frees them.
+ */
+char *hm_word_fix(const HmFix *fix);
