@@ -19,6 +19,7 @@ import model_study
 import overhead
 import page_speed
 import real_server
+import referee
 import scale
 import server_overhead
 import stopped
@@ -28,6 +29,7 @@ Section = Callable[[argparse.Namespace, Path], bool]
 SECTIONS: dict[str, Section] = {
     "accuracy": accuracy.measure,
     "paced": accuracy.measure_paced,
+    "referee": referee.measure,
     "overhead": overhead.measure_cpu_bound,
     "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,
@@ -53,6 +55,7 @@ def main() -> int:
     parser.add_argument("sections", nargs="*", metavar="SECTION")
     parser.add_argument("--runs", type=int, help="runs or pairs of runs, in place of each section's own number")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the programs, rows or parts so named")
+    referee.add_options(parser)
     options = parser.parse_args()
     for name in options.sections:
         if name not in SECTIONS:
