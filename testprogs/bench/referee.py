@@ -1,8 +1,8 @@
 """Judges hitmap's advice by trying it, on generated programs whose right answer nobody has written down.
 
 For each seed, the program is drawn (referee_programs) and built (referee_source). Its private work is calibrated and
-all its splits are screened (referee_layouts, referee_timing). Then it is profiled, and the advised layout and the best
-split are timed afresh against the original. referee_score compares what was said with what was measured.
+its best split is found (referee_layouts, referee_timing). Then it is profiled, and the advised layout is timed beside
+the best split and the original. referee_score compares what was said with what was measured.
 
 A seed's folder has the source, the binary, the recording and the measurements. Only what the folder lacks is made, so
 with `--keep` a later run judges the same recordings by another hitmap.
@@ -20,7 +20,7 @@ from referee_layouts import LINE_PAIR, advised, as_declared, lines_on_object, sp
 from referee_programs import Program, draw_program
 from referee_score import HEADING, Outcome, print_misses, print_scores, row
 from referee_source import program_source
-from referee_timing import COMPILE, Trial, screen, try_afresh
+from referee_timing import COMPILE, Trial, survey, try_afresh
 
 # Work on hitmap uses the seeds below 1000, so that these stay a fair test.
 REPORTED_SEEDS = "1000-1099"
@@ -63,12 +63,12 @@ def build(program: Program, folder: Path) -> None:
         run_checked([*COMPILE, source.name, "-o", "program"], cwd=folder)
 
 
-def screened(program: Program, folder: Path, scratch: Path) -> Measurements:
+def surveyed(program: Program, folder: Path, scratch: Path) -> Measurements:
     start = printed_address(run_checked([folder / "program", 0, 1]).stdout) % LINE_PAIR
     names = splits(program)
-    work, ratios, best = screen(program, as_declared(program, start), list(names), scratch)
-    return {"start": start, "work": work, "best": names[best], "trials": {},
-            "screened": {names[layout]: ratio for layout, ratio in ratios.items()}}
+    found = survey(program, as_declared(program, start), list(names), scratch)
+    return {"start": start, "work": found.work, "best": names[found.best], "trials": {"best": asdict(found.trial)},
+            "screened": {names[layout]: ratio for layout, ratio in found.screened.items()}}
 
 
 def report_of(folder: Path, work: int, record_anew: bool) -> tuple[Report, int]:
@@ -87,8 +87,11 @@ def report_of(folder: Path, work: int, record_anew: bool) -> tuple[Report, int]:
 def judge(program: Program, folder: Path, scratch: Path, record_anew: bool) -> Outcome:
     build(program, folder)
     kept = folder / "measurements.json"
-    measured = json.loads(kept.read_text()) if kept.exists() else screened(program, folder, scratch)
-    report, address = report_of(folder, measured["work"], record_anew or not kept.exists())
+    if not kept.exists():
+        (folder / "output.txt").unlink(missing_ok=True)  # A recording that is left had another amount of work.
+        kept.write_text(json.dumps(surveyed(program, folder, scratch), indent=1))
+    measured = json.loads(kept.read_text())
+    report, address = report_of(folder, measured["work"], record_anew)
     if address % LINE_PAIR != measured["start"]:
         raise RuntimeError(f"seed {program.seed}: the object lay elsewhere in its lines when it was profiled")
 
@@ -97,11 +100,12 @@ def judge(program: Program, folder: Path, scratch: Path, record_anew: bool) -> O
     best = next(layout for layout, name in splits(program).items() if name == measured["best"])
     # Gains vary with the CPUs' distance, so other advice needs a trial of its own, with the best split beside it.
     key = "best" if advice in (original, best) else " ".join(map(str, advice))
-    if key not in measured["trials"]:
-        tried = best if advice == original else advice
-        measured["trials"][key] = asdict(try_afresh(program, measured["work"], original, tried, best, scratch))
+    trials = measured["trials"]
+    if key not in trials:
+        trials[key] = asdict(try_afresh(program, measured["work"], original, advice, best, scratch,
+                                        expected_cost=trials["best"]["cost"]))
         kept.write_text(json.dumps(measured, indent=1))
-    trial = Trial(**measured["trials"][key] | ({"advised": 1} if advice == original else {}))
+    trial = Trial(**trials[key] | ({"advised": 1} if advice == original else {}))
     return Outcome(program, address, lines, measured["best"], min(measured["screened"].values()), trial)
 
 

@@ -35,6 +35,7 @@ class Access:
 
 
 Role = tuple[Access, ...]
+Use = tuple[list[int], Action]  # Fields that are used together, and what is done to them.
 
 
 @dataclass(frozen=True)
@@ -81,15 +82,28 @@ def draw_fields(rng: random.Random, count: int) -> tuple[Field, ...]:
     return tuple(fields)
 
 
-def draw_role(rng: random.Random, uses: list[tuple[int, Action]], spacing: float) -> Role:
-    """`spacing` is the chance that private work follows an access. Some always ends the round."""
-    return tuple(Access(field, action, rng.choice(SCAN_PERIODS if action == "scan" else PERIODS),
-                        place == len(uses) - 1 or rng.random() < spacing)
-                 for place, (field, action) in enumerate(rng.sample(uses, len(uses))))
+def draw_bundles(rng: random.Random, fields: int) -> list[list[int]]:
+    """Some fields always go together, as a sum does with its count, or a message with its serial number."""
+    bundles: list[list[int]] = []
+    for field in rng.sample(range(fields), fields):
+        if not bundles or rng.random() > 0.35:
+            bundles.append([])
+        bundles[-1].append(field)
+    return bundles
+
+
+def draw_role(rng: random.Random, uses: list[Use], spacing: float) -> Role:
+    """`spacing` is the chance that private work follows a use. Some always ends the round."""
+    role: list[Access] = []
+    for place, (bundle, action) in enumerate(rng.sample(uses, len(uses))):
+        period = rng.choice(SCAN_PERIODS if action == "scan" else PERIODS)
+        work_follows = place == len(uses) - 1 or rng.random() < spacing
+        role += [Access(field, action, period, work_follows and field == bundle[-1]) for field in bundle]
+    return tuple(role)
 
 
 def draw_users(rng: random.Random, threads: int) -> dict[int, Action]:
-    """What each thread does with one field of a struct."""
+    """What each thread does with one bundle of a struct's fields."""
     one, write = rng.randrange(threads), rng.choice(WRITES)
     others = [thread for thread in range(threads) if thread != one]
     some = rng.sample(others, rng.randint(1, len(others)))
@@ -105,18 +119,19 @@ def draw_users(rng: random.Random, threads: int) -> dict[int, Action]:
 
 
 def draw_struct_roles(rng: random.Random, fields: int, threads: int, spacing: float) -> tuple[Role, ...]:
+    bundles = draw_bundles(rng, fields)
     if rng.random() < 0.2:
-        actions: tuple[Action, ...] = ("read", "read", *WRITES)
-        return (draw_role(rng, [(field, rng.choice(actions)) for field in range(fields)], spacing),) * threads
-    users = [draw_users(rng, threads) for _ in range(fields)]
-    return tuple(draw_role(rng, [(field, users[field][thread]) for field in range(fields) if thread in users[field]],
-                           spacing) for thread in range(threads))
+        choices: tuple[Action, ...] = ("read", "read", *WRITES)
+        return (draw_role(rng, [(bundle, rng.choice(choices)) for bundle in bundles], spacing),) * threads
+    users = [(bundle, draw_users(rng, threads)) for bundle in bundles]
+    return tuple(draw_role(rng, [(bundle, actions[thread]) for bundle, actions in users if thread in actions], spacing)
+                 for thread in range(threads))
 
 
 def draw_array_roles(rng: random.Random, fields: int, threads: int, spacing: float) -> tuple[Role, ...]:
     actions: tuple[Action, ...] = ("read", *WRITES)
-    own = [(field, rng.choice(actions)) for field in range(fields)]
-    scan: list[tuple[int, Action]] = [(rng.randrange(fields), "scan")]
+    own = [(bundle, rng.choice(actions)) for bundle in draw_bundles(rng, fields)]
+    scan: list[Use] = [([rng.randrange(fields)], "scan")]
     first, rest = rng.choices([(own, own), (own + scan, own + scan), (own + scan, own), (scan, own)], (4, 3, 2, 1))[0]
     if first == rest and rng.random() < 0.5:
         return (draw_role(rng, first, spacing),) * threads

@@ -149,14 +149,21 @@ def copy_source(program: Program, number: int, layout: Layout | None) -> tuple[l
     if layout is None:
         return loops(program, f"copy{number}", "", None)
 
-    def place(slot: str, field: int) -> str:
-        cell = f"{slot} * {len(program.fields)} + {field}" if program.is_array else field
-        return f"*({c_type(program.fields[field])} *)(base + offsets{number}[{cell}])"
-
     # With 128 added, no offset fits a short displacement, so the instructions of all copies have the same lengths.
-    table = f"static const unsigned offsets{number}[] = {{{', '.join(str(LINE_PAIR + at) for at in layout)}}};\n"
+    offsets, width = [LINE_PAIR + offset for offset in layout], len(program.fields)
+    strides = {later - earlier for earlier, later in zip(offsets, offsets[width:])}
+
+    def place(slot: str, field: int) -> str:
+        if len(strides) > 1:  # The slots are not evenly spaced, so a table has to say where each lies.
+            offset = f"offsets{number}[{slot} * {width} + {field}]"
+        else:
+            offset = str(offsets[field]) + "".join(f" + (size_t){slot} * {stride}" for stride in strides)
+        return f"*({c_type(program.fields[field])} *)(base + {offset})"
+
     functions, roles = loops(program, f"copy{number}", "char *base = self->shared;", place)
-    return [table, *functions], roles
+    if len(strides) > 1:
+        functions.insert(0, f"static const unsigned offsets{number}[] = {{{', '.join(map(str, offsets))}}};\n")
+    return functions, roles
 
 
 def copies_source(program: Program, layouts: Sequence[Layout | None]) -> str:

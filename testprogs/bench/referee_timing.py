@@ -3,6 +3,8 @@
 A host may move virtual CPUs between near and far cores at any time, and what a line costs to pass also depends on its
 physical address. So a layout is only ever compared with the original in the same turn: a few slices of 2 ms, in random
 order and at one address. Each turn takes another address, and a ratio is the median over the turns.
+After such a move, sharing can be almost free for seconds, and any advice would pass. So a measurement is taken again
+when the object's cost in it is far from what the work was calibrated for. The layouts' gains play no part in that.
 
 A slice's speed is the geometric mean of the threads' rounds per second, so that each thread counts alike however short
 its round is.
@@ -25,10 +27,11 @@ COMPILE = ("gcc", "-O2", "-g", "-pthread")
 DRIVER = Path(__file__).with_name("referee_driver.c")
 HALF_ARENA = 1 << 20
 SLICE_MICROSECONDS = 2000
-COPIES_IN_TURN = 5
+COPIES_IN_TURN = 6
 WORK_LADDER = tuple(2 ** power for power in range(11))
-CALIBRATING_TURNS, SCREENING_TURNS, FINALIST_TURNS, TRIAL_TURNS = 5, 7, 20, 80
+CALIBRATING_TURNS, SCREENING_TURNS, FINALIST_TURNS, TRIAL_TURNS = 5, 7, 20, 60
 FINALISTS = 5
+MOST_ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,14 @@ class Trial:
     best: float
     control: float  # A second copy of the original.
     cost: float  # The part of the original's time that goes when the accesses are left out.
+
+
+@dataclass(frozen=True)
+class Survey:
+    work: int
+    screened: dict[Layout, float]  # A rough ratio for every split.
+    best: Layout
+    trial: Trial  # With the best split as the advice.
 
 
 class Stopwatch:
@@ -89,21 +100,43 @@ def work_for_cost(costs: dict[int, float], wanted: float) -> int:
     return round(less * math.pow(more / less, (costs[less] - wanted) / (costs[less] - costs[more])))
 
 
-def screen(program: Program, original: Layout, splits: list[Layout],
-           scratch: Path) -> tuple[int, dict[Layout, float], Layout]:
-    """Returns the work that gives the object its cost, a rough ratio for every split, and the best split."""
+def cost_from(speed_of_work_alone: float) -> float:
+    return 1 - 1 / speed_of_work_alone
+
+
+def costs_agree(one: float, other: float) -> bool:
+    """Whether the time that the object adds to the private work is the same within a factor of two, or nearly nil."""
+    less, more = sorted(cost / (1 - cost) for cost in (one, other))
+    return more <= 2 * less + 0.02
+
+
+def survey(program: Program, original: Layout, splits: list[Layout], scratch: Path) -> Survey:
+    """Calibrates the work, finds the best split, and tries that afresh."""
     watch = Stopwatch(program, original, [*splits, None], scratch)
     work_alone = len(splits) + 1
-    ladder = watch.run([(work, [work_alone]) for work in WORK_LADDER] * CALIBRATING_TURNS)
-    work = work_for_cost({work: 1 - 1 / ratio for (work, _), ratio in ladder.items()}, program.cost)
-    rough = watch.ratios(work, range(1, work_alone), SCREENING_TURNS)
-    finer = watch.ratios(work, sorted(rough, key=rough.__getitem__)[-FINALISTS:], FINALIST_TURNS)
-    best = max(finer, key=finer.__getitem__)
-    return work, {splits[copy - 1]: rough[copy] for copy in sorted(rough)}, splits[best - 1]
+    for _ in range(MOST_ATTEMPTS):
+        ladder = watch.run([(work, [work_alone]) for work in WORK_LADDER] * CALIBRATING_TURNS)
+        work = work_for_cost({work: cost_from(ratio) for (work, _), ratio in ladder.items()}, program.cost)
+        rough = watch.ratios(work, range(1, work_alone + 1), SCREENING_TURNS)
+        rough_alone = rough.pop(work_alone)
+        finer = watch.ratios(work, [*sorted(rough, key=rough.__getitem__)[-FINALISTS:], work_alone], FINALIST_TURNS)
+        finer_alone = finer.pop(work_alone)
+        best = splits[max(finer, key=finer.__getitem__) - 1]
+        trial = try_afresh(program, work, original, best, best, scratch)
+        costs = cost_from(rough_alone), cost_from(finer_alone), trial.cost
+        if all(costs_agree(cost, program.cost) for cost in costs):
+            break
+    return Survey(work, {splits[copy - 1]: rough[copy] for copy in sorted(rough)}, best, trial)
 
 
-def try_afresh(program: Program, work: int, original: Layout, advised: Layout, best: Layout, scratch: Path) -> Trial:
+def try_afresh(program: Program, work: int, original: Layout, advised: Layout, best: Layout, scratch: Path,
+               expected_cost: float | None = None) -> Trial:
     """The best of many noisy ratios is too high, so the scores rest on these turns and never on the screening."""
     others = [original, None, best] + ([] if advised == best else [advised])
-    ratios = Stopwatch(program, original, others, scratch).ratios(work, range(1, len(others) + 1), TRIAL_TURNS)
-    return Trial(advised=ratios[len(others)], best=ratios[3], control=ratios[1], cost=1 - 1 / ratios[2])
+    watch = Stopwatch(program, original, others, scratch)
+    for _ in range(MOST_ATTEMPTS):
+        ratios = watch.ratios(work, range(1, len(others) + 1), TRIAL_TURNS)
+        trial = Trial(advised=ratios[len(others)], best=ratios[3], control=ratios[1], cost=cost_from(ratios[2]))
+        if expected_cost is None or costs_agree(trial.cost, expected_cost):
+            break
+    return trial

@@ -12,7 +12,7 @@ from referee_layouts import LINE, advised, as_declared, cells, lines_on_object, 
 from referee_programs import WRITES, Access, Field, Program, draw_program
 from referee_score import Outcome, print_misses, print_scores, row
 from referee_source import copies_source, program_source
-from referee_timing import DRIVER, Trial, work_for_cost
+from referee_timing import DRIVER, Trial, costs_agree, work_for_cost
 
 ROLES = ((Access(0, "update", 1, True),), (Access(1, "read", 1, True),))
 STRUCT = Program(0, tuple(Field(name, 8, 8 * i) for i, name in enumerate("abcd")), ROLES, False, 32, False, 0.3)
@@ -143,11 +143,17 @@ def test_work_is_interpolated_to_the_cost():
     assert [work_for_cost(costs, wanted) for wanted in (0.7, 0.5, 0.25, 0.05)] == [4, 8, 32, 64]
 
 
+def test_a_cost_far_from_the_expected_one_is_noticed():
+    assert costs_agree(0.3, 0.4) and costs_agree(0.01, 0)
+    assert not costs_agree(0.05, 0.4) and not costs_agree(0.85, 0.6)
+
+
 def test_kept_measurements_are_reused(folder, monkeypatch):
     tried, lines = [], []
     monkeypatch.setattr(referee, "build", lambda *_: None)
     monkeypatch.setattr(referee, "report_of", lambda *_: ({"line_size": 64, "lines": lines}, PAGE))
-    monkeypatch.setattr(referee, "try_afresh", lambda *given: tried.append(given[2:4]) or Trial(0.8, 1.5, 1, 0.3))
+    monkeypatch.setattr(referee, "try_afresh",
+                        lambda *given, **_: tried.append(given[2:4]) or Trial(0.8, 1.5, 1, 0.3))
     (folder / "measurements.json").write_text(json.dumps({
         "start": 0, "work": 9, "best": "b apart", "screened": {"b apart": 2},
         "trials": {"best": {"advised": 1.4, "best": 1.4, "control": 1, "cost": 0.3}}}))
