@@ -98,9 +98,15 @@ def separated(program: Program, address: int, lines: list[Report], alignment: in
     return grouped(program, labels, alignment)
 
 
+def moves_of(line: Report) -> list[Report]:
+    """The line once for each move that it advises, since a fix may name a further one."""
+    fix = line.get("fix")
+    return [line, *moves_of(line | {"fix": fix.get("also")})] if fix and fix["moves_data"] else []
+
+
 def advised(program: Program, address: int, lines: list[Report]) -> Layout:
-    """The layout after the fix of the worst line that advises a move. `lines` are the report's lines on the object."""
-    moving = [line for line in lines if line.get("fix") and line["fix"]["moves_data"]]
+    """The layout after the first move that the object's lines advise. If it forms groups, all such moves apply."""
+    moving = [move for line in lines for move in moves_of(line)]
     if not moving:
         return as_declared(program, address)
     fix = moving[0]["fix"]

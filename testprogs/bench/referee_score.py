@@ -72,7 +72,8 @@ def row(outcome: Outcome) -> str:
         shares = [line[key] for line in outcome.lines if line.get(key) is not None]
         return f"{sum(shares):.0%}" if shares else "-"
 
-    fix = next(iter(outcome.moves + outcome.fixes), None)
+    denials = [fix for fix in outcome.fixes if fix["padding_helps"] is False]
+    fix = next(iter(outcome.moves + denials + outcome.fixes), None)
     advice = fix["kind"] + {True: "", False: " (no)", None: " (?)"}[fix["padding_helps"]] if fix else "-"
     ratio = f"{outcome.trial.advised:.2f}" if outcome.moves else "-"
     return (f"  {outcome.program.seed:4} {shape(outcome.program):24} {outcome.trial.cost:4.0%}  {outcome.verdict:11} "

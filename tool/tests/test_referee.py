@@ -80,6 +80,8 @@ def test_the_compiler_lays_the_object_out_as_the_referee_thinks(is_array, on_hea
     # An object on two lines, with a fix for each.
     (STRUCT, 48, [line("separate_fields", groups=[[48], [56]]),
                   line("separate_fields", at=PAGE + 64, groups=[[0], [8]])], (0, 64, 128, 192)),
+    (STRUCT, 0, [line("separate_fields", groups=[[0], [8]], also=line("separate_fields", groups=[[16], [24]])["fix"])],
+     (0, 64, 128, 192)),
     (STRUCT, 16, [line("isolate_objects", groups=[[0], [16]])], (0, 8, 16, 24)),
     (STRUCT, 48, [line("align_allocation", alignment=64)], (0, 8, 16, 24)),
     (STRUCT, 0, [line("pad_elements", stride=16, new_stride=64, alignment=64)], (0, 8, 64, 72)),
