@@ -22,7 +22,7 @@ endforeach
 
 subdir('fuzz')
 
-# Most scenarios need every CPU, so they run alone and one at a time.
+# For `meson test`: all of them, one at a time. `./dev test` runs them in stages of its own, by their marks.
 pytest = find_program('pytest-3', 'pytest', required: false)
 if pytest.found()
   test(
@@ -35,12 +35,12 @@ if pytest.found()
     ],
     env: {'HITMAP_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
     depends: [installed_targets, snapshot_engine, snapshot_engine_model, swarm, workload] + sharing_programs,
-    suite: 'e2e',
+    suite: 'scenarios',
     is_parallel: false,
     timeout: 3000,
   )
 else
-  test('scenarios', find_program('sh'), args: ['-c', 'echo pytest is missing; exit 77'], suite: 'e2e')
+  test('scenarios', find_program('sh'), args: ['-c', 'echo pytest is missing; exit 77'], suite: 'scenarios')
 endif
 
 test(

@@ -1,7 +1,9 @@
 """A page of hitmap's in a real browser, and made-up recordings to draw."""
 
+import functools
 import json
 import random
+import tempfile
 from pathlib import Path
 
 from perf_data import L1_LOAD, LOCAL_HITM, REMOTE_HITM, STORE, Event, PerfData
@@ -85,12 +87,18 @@ def slot_tables():
     return ["--layout", compile_c("slot.o", "-c", "slot.c"), "--bind", "slots=Slot[1000]@[anon]+0"]
 
 
-def write_slots(path, lines=20, fixed=False):
+def write_slots(path, lines=20, fixed=False, step=3):
     """
     A perf.data of two seconds. On line N, threads N % 6 and (N + 1) % 6 each update a slot of their own, less often
     with each line, and all in the first second. In the next, threads 0 and 5 fight over one field of one more line.
-    `fixed` leaves only that.
+    `fixed` leaves only that. Each line has `step` more rounds of updates than the next.
     """
+    Path(path).write_bytes(slots_recording(lines, fixed, step))
+    return path
+
+
+@functools.cache
+def slots_recording(lines, fixed, step):
     event, shuffler = Event(), random.Random(1)
     head = [event.mapping(BASE, 1 << 16)] + [event.thread_name(f"worker-{n}", tid=101 + n) for n in range(6)]
     samples = []
@@ -102,8 +110,10 @@ def write_slots(path, lines=20, fixed=False):
 
     for line in range(0 if fixed else lines):
         for side in range(2):
-            fight((line + side) % 6, 64 * line + 16 * side, 40 + 3 * (lines - line) + side, 0)
+            fight((line + side) % 6, 64 * line + 16 * side, 40 + step * (lines - line) + side, 0)
     for thread in (0, 5):
         fight(thread, 64 * lines, 20, 1)
     samples += [(time, event.sample(L1_LOAD, BASE + 60000, tid=101, time=time)) for time in range(2, 2 * 10**9, 10**5)]
-    return PerfData([event]).write(path, head + [record for _, record in sorted(samples)])
+    with tempfile.NamedTemporaryFile() as file:
+        PerfData([event]).write(file.name, head + [record for _, record in sorted(samples)])
+        return Path(file.name).read_bytes()

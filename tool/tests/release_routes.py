@@ -1,4 +1,4 @@
-"""Each way to get hitmap, from source to a verdict. It builds three times, so only `./dev test release` runs it."""
+"""Each way to get hitmap, from source to a verdict. It builds three times, so the quick suite leaves it out."""
 
 import re
 import shutil

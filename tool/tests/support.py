@@ -11,14 +11,16 @@ from pathlib import Path
 
 import pytest
 
+import cpu_lock
 from build_tree import HITMAP, SHARING, SOURCE, findings, profile, words
 from known_answers import judge
 
 PROGRAMS = Path(__file__).parent / "programs"
 HARNESS = SOURCE / "testprogs" / "sharing"
 INCLUDE = SOURCE / "libanalyze" / "include"
-# On a busy machine the threads seldom run together, so a finding may need a longer recording.
-PATIENCE = (0.5, 2, 8, 20)
+# On a busy machine the threads seldom run together, so a finding may take several recordings. None is more than four
+# times as long as the first, or a test would still pass after hitmap had become far less sensitive.
+PATIENCE = (0.5, 2, 2, 2)
 
 
 def hitmap(*arguments, **options):
@@ -92,6 +94,7 @@ def require_perf():
 
 
 def require_watchpoints():
+    cpu_lock.take(alone=True)
     require_perf()
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("contention needs two CPUs")
@@ -99,17 +102,27 @@ def require_watchpoints():
         pytest.skip(trial_recording().strip())
 
 
-def build_scenario(source, *flags, output="program"):
-    """A program of programs/ that uses the known-answer harness."""
+@functools.cache
+def scenario_program(source, *flags):
+    output = Path(tempfile.mkdtemp(dir=session_folder().name)) / "program"
     return compile_c(output, "-I", HARNESS, PROGRAMS / source, HARNESS / "harness.c", *flags)
 
 
+def build_scenario(source, *flags, output="program"):
+    """
+    A program of programs/ that uses the known-answer harness. The test gets its own copy of a build that is shared
+    by all with the same flags, so any path among those must be absolute.
+    """
+    Path(output).unlink(missing_ok=True)
+    return Path(shutil.copy(scenario_program(source, *flags), output)).resolve()
+
+
 def patiently(attempt):
-    """Calls `attempt` with ever more seconds until it returns something."""
+    """Calls `attempt` with the seconds to record for, until it returns something."""
     for seconds in PATIENCE:
         if result := attempt(seconds):
             return result
-    pytest.fail(f"nothing was found in {PATIENCE[-1]} seconds")
+    pytest.fail(f"nothing was found in recordings of {PATIENCE} seconds")
 
 
 def known_answer(command, *flags):

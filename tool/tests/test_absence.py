@@ -74,30 +74,36 @@ def the_finding_after(change, *arguments):
     return line
 
 
+@pytest.mark.sanitized
 def test_a_child_forked_meanwhile_is_followed_and_shares_its_parents_region():
     line = the_finding_after("fork")
     assert (line["verdict"], fields_of(line)) == ("false", {"cells[0].value", "cells[1].value"})
     assert len({access["pid"] for access in line["accesses"]}) == 2
 
 
+@pytest.mark.exhaustive
 def test_a_region_that_ended_meanwhile_names_nothing():
     line = the_finding_after("end-region")
     assert line["verdict"] == "false"
     assert not any("cells" in field for field in fields_of(line))
 
 
+@pytest.mark.exhaustive
 def test_other_memory_mapped_at_the_same_address_is_not_taken_for_shared():
     report = report_after("remap", 2)
     assert report["totals"]["threads"] >= 2
     assert report["lines"] == []
 
 
+@pytest.mark.exhaustive
+@pytest.mark.sanitized
 def test_an_exec_meanwhile_gives_the_new_programs_names():
     line = the_finding_after("exec", SHARING / "one_counter.O2", 60)
     assert (line["verdict"], line["objects"]) == ("true", ["counter"])
 
 
 @pytest.mark.parametrize("reaped", [False, True])
+@pytest.mark.exhaustive
 def test_the_recording_ends_when_the_program_has_exited_meanwhile(reaped):
     with changed_unseen("exit") as (program, recorder):
         os.waitid(os.P_PID, program.pid, os.WEXITED | (0 if reaped else os.WNOWAIT))

@@ -10,6 +10,8 @@ import pytest
 from build_tree import HITMAP
 from support import assert_refused, hitmap, wait_for
 
+pytestmark = pytest.mark.parallel
+
 METRIC = ("--metric", r"tps = (\S+)")
 HANG = "echo waiting; sleep 1000 & echo $! > pid.new; mv pid.new pid; wait"
 
@@ -59,6 +61,7 @@ def test_the_text_says_by_how_much():
     assert "1.250 to 1.250" in done.stdout
 
 
+@pytest.mark.live
 def test_wall_time_is_the_default_and_leaves_out_the_hooks():
     result, _ = compare("--runs", 2, "--warmup", 0, "--setup-a", "sleep 1", "true", "sleep 0.05")
     assert (result["metric"], result["lower_is_better"]) == (None, True)

@@ -13,6 +13,8 @@ from steering import WAYS, recording_by
 from support import hitmap, json_report, patiently, plain_program, require_perf, require_watchpoints, wait_for
 from windows import state_of
 
+pytestmark = pytest.mark.parallel
+
 STATUS = 3  # of programs/daemonising.c
 
 
@@ -49,6 +51,7 @@ def assert_named_and_alive(*texts, name="daemonising"):
 
 
 @pytest.mark.parametrize("way", ["watch", "model"])
+@pytest.mark.live
 def test_a_daemon_is_profiled_until_it_exits(way):
     if way == "watch":
         require_watchpoints()
@@ -62,6 +65,7 @@ def test_a_daemon_is_profiled_until_it_exits(way):
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.sanitized
 def test_a_daemon_runs_on_after_the_duration_and_is_named(way):
     report, said = record(way, "--duration", 0.5, "--", program_for(way), "rest", 60)
     assert_named_and_alive(said, " ".join(report["notes"]))

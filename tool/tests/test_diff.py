@@ -25,7 +25,7 @@ def diff_showing(before, after, kind, name):
         diff = json_of("diff", "before.data", "after.data")
         if name in names_of(diff, kind):
             return diff
-        if seconds >= PATIENCE[-2] and min(diff["parallel_before"], diff["parallel_after"]) < 0.8:
+        if seconds == PATIENCE[-1] and min(diff["parallel_before"], diff["parallel_after"]) < 0.8:
             pytest.skip("the machine is too busy for two recordings to be alike")
         return None
     require_watchpoints()

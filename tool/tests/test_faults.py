@@ -148,6 +148,7 @@ def test_a_recording_goes_on_without_its_guardian(attached):
 
 
 @pytest.mark.parametrize("fate", ["killed", "exec", "unmap"])
+@pytest.mark.sanitized
 def test_the_program_may_change_under_an_open_window(fate, attached):
     target, recorder = attached
     if fate == "unmap":
@@ -186,6 +187,7 @@ def test_a_model_program_does_not_wait_for_a_recorder_that_a_debugger_holds(spaw
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.sanitized
 def test_a_program_that_unmaps_execs_and_is_killed_leaves_a_whole_recording(way, spawn):
     recorder, pid = launch(spawn, way)
     for command in "move", "unmap", "exec":
@@ -208,6 +210,7 @@ ADDED_VARIABLES = {"heap": {"HITMAP_HEAP_POOL", "LD_PRELOAD", "ASAN_OPTIONS"},
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("unusual", [False, True])
+@pytest.mark.parallel
 def test_the_command_starts_in_the_surroundings_that_it_would_have_had(way, unusual):
     def arrange():
         resource.setrlimit(resource.RLIMIT_NOFILE, (500, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
@@ -259,6 +262,7 @@ def test_a_debugger_keeps_its_watchpoints(held, spawn):
     assert target.stdout.readline() == "all counted\n"
 
 
+@pytest.mark.sanitized
 def test_with_no_watchpoint_free_the_samples_give_a_suspect():
     require_watchpoints()
     deny = compile_c("deny", PROGRAMS / "deny.c")

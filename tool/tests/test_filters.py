@@ -10,6 +10,8 @@ from pages import slot_tables, write_slots
 from support import (assert_refused, build_scenario, fields_of, hitmap, json_report, patiently, require_perf,
                      require_watchpoints, unwrapped)
 
+pytestmark = pytest.mark.parallel
+
 
 @pytest.fixture
 def slots():
@@ -93,6 +95,7 @@ def warming_up():
     return build_scenario("warm_up.c")
 
 
+@pytest.mark.live
 def test_a_delay_passes_over_the_warm_up_and_keeps_the_names_given_during_it(warming_up):
     def attempt(seconds):
         done = hitmap("run", "--format", "json", "-o", "report", "--delay", 1, "--duration", seconds, "--", warming_up,
@@ -108,6 +111,7 @@ def test_a_delay_passes_over_the_warm_up_and_keeps_the_names_given_during_it(war
     assert_refused(hitmap("report", "--to", "0.5"), "covers the time from 1.000")
 
 
+@pytest.mark.live
 def test_a_late_range_is_confirmed_by_windows_of_its_own(warming_up):
     def attempt(seconds):
         assert hitmap("record", "--source", "watch", "--", warming_up, 2.5 + seconds).returncode == 0

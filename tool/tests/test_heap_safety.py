@@ -33,6 +33,7 @@ def assert_same_output(*command, compared=str):
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+@pytest.mark.parallel
 def test_blocks_land_where_they_would_have(allocator, stress, monkeypatch):
     largest = 1 << 20
     if allocator == "jemalloc":
@@ -53,6 +54,7 @@ def test_forking_while_other_threads_allocate(allocator, stress, monkeypatch):
 
 
 @pytest.mark.parametrize("host", ["c++", "jemalloc", "c"])
+@pytest.mark.parallel
 def test_new_still_calls_its_handler_and_throws(host, stress, monkeypatch):
     flags = ["-shared", "-fPIC"] if host == "c" else []
     program = compile_c("cpp", "-std=c++17", *flags, PROGRAMS / "out_of_memory.cpp", compiler="c++")
@@ -69,6 +71,7 @@ def test_a_program_built_with_address_sanitizer_runs():
 
 
 @pytest.mark.parametrize("fate", [None, signal.SIGSTOP, signal.SIGKILL])
+@pytest.mark.parallel
 def test_a_flood_of_allocations_ends_whatever_becomes_of_hitmap(fate, stress, spawn):
     recorder = spawn(HITMAP, "record", "--heap", "--", stress, "flood", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert recorder.stdout.readline() == "ready\n"

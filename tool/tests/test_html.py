@@ -12,6 +12,8 @@ from pages import BASE, Page, percent, slot_tables, write_slots
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
 from support import assert_refused, compile_c, first_findings, hitmap, require_watchpoints
 
+pytestmark = pytest.mark.parallel
+
 browser = pytest.importorskip("browser", reason="python3-selenium is not installed")
 Keys = pytest.importorskip("selenium.webdriver.common.keys").Keys
 
@@ -271,6 +273,7 @@ def test_samples_without_time_have_no_timeline(show):
     assert page.text(LINE).startswith("#1 [anon]")
 
 
+@pytest.mark.live
 def test_the_watch_source_says_that_it_observed_and_shows_no_hitm(show):
     require_watchpoints()
     first_findings([ENGINE, "--clients", 2, "--seconds"], "--source", "watch")
@@ -284,6 +287,7 @@ def test_the_watch_source_says_that_it_observed_and_shows_no_hitm(show):
         assert sum(line["timeline"]) / everything == pytest.approx(line["share"], abs=1e-6)
 
 
+@pytest.mark.live
 def test_allocations_are_drawn_on_their_line_with_their_sites_and_the_cause(show):
     require_watchpoints()
     first_findings([SHARING / "heap_neighbours.O2"], "--heap", "--no-extract")
@@ -303,6 +307,7 @@ def test_allocations_are_drawn_on_their_line_with_their_sites_and_the_cause(show
     assert [element.text for element in page.all(".element")] == ["heap(new_counter)#1", "heap(new_counter)#2"]
 
 
+@pytest.mark.live
 def test_the_callers_of_a_lines_code_are_listed(show):
     require_watchpoints()
     first_findings([SHARING / "one_counter.O2"])
@@ -312,6 +317,7 @@ def test_the_callers_of_a_lines_code_are_listed(show):
         (call["function"], percent(call["share"]), call["caller"]["function"]) for call in calls] != []
 
 
+@pytest.mark.live
 def test_run_writes_a_page(driver):
     require_watchpoints()
     assert hitmap("run", "--format", "html", "-o", "run.html", "--", ENGINE, "--seconds", 0.2).returncode == 0

@@ -23,6 +23,7 @@ def given_tables():
     ("path", {"table->items[0].hits", "table->items[1].hits"}),
     ("region", {"region[0].hits", "region[1].hits"}),
 ])
+@pytest.mark.sanitized
 def test_bindings_in_a_stripped_program(binding, expected, monkeypatch):
     monkeypatch.setenv("BINDING", binding)
     [line] = first_findings([build_scenario("bound.c", "-s", "-flto", "-Wl,--gc-sections")])
@@ -37,6 +38,7 @@ def test_other_kinds_of_executable(flag):
     assert fields_of(line) == {"tallies[0].hits", "tallies[1].hits"}
 
 
+@pytest.mark.sanitized
 def test_a_dlopened_library_brings_its_tables(monkeypatch):
     library = compile_c("plugin.so", "-shared", "-fPIC", "-s", "-I", HARNESS, PROGRAMS / "plugin.c")
     monkeypatch.setenv("BINDING", str(library))
@@ -45,6 +47,7 @@ def test_a_dlopened_library_brings_its_tables(monkeypatch):
     assert {access["function"] for access in line["accesses"]} == {"plugin_work"}
 
 
+@pytest.mark.sanitized
 def test_reused_memory_gets_each_life_its_own_name_and_verdict(monkeypatch):
     monkeypatch.setenv("BINDING", "reuse")
     lines = first_findings([build_scenario("bound.c")], count=3)

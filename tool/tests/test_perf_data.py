@@ -15,6 +15,8 @@ from perf_data import (C2C_FIELDS, COMPRESSED, COMPRESSED2, FINISHED_ROUND, KERN
 from real_recordings import real_recording
 from support import assert_refused, hitmap, json_report, require, require_perf
 
+pytestmark = pytest.mark.parallel
+
 LINE = 0x7f0000001000
 
 

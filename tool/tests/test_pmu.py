@@ -18,6 +18,8 @@ from real_recordings import real_recording
 from support import (PROGRAMS, assert_refused, compile_c, hitmap, json_report, known_answer, require_perf,
                      require_watchpoints, unwrapped, wait_for)
 
+pytestmark = pytest.mark.parallel
+
 RING_FIELDS = "ip tid time addr id cpu weight data_src"
 
 
@@ -165,6 +167,7 @@ def test_auto_takes_watch_where_the_pmu_cannot_report_hitms_and_says_why(library
                     unwrapped(machine.hitmap("doctor")))
 
 
+@pytest.mark.live
 def test_doctor_finds_out_by_trying():
     require_watchpoints()
     deny = compile_c("deny", PROGRAMS / "deny.c")
@@ -235,6 +238,7 @@ def test_hitms_in_a_perf_data_are_reported_on_the_engines_xmin(engine):
     assert_xmin_is_named(json_report("perf.data"), engine)
 
 
+@pytest.mark.live
 def test_a_real_pmu_finds_false_sharing():
     trial = hitmap("record", "--source", "pmu", "true")
     if trial.returncode != 0 or len(os.sched_getaffinity(0)) < 2:

@@ -21,7 +21,7 @@ def server():
 
 
 def profile_until(server, script, *prefixes):
-    for seconds in (4, 10, 30):
+    for seconds in (4, 10, 10):
         report = server.profile(script, seconds)
         if all(verdict_on(report, prefix) for prefix in prefixes):
             return report
@@ -35,6 +35,7 @@ def test_the_proc_array_lock_is_true_sharing_and_the_old_snapshot_block_is_idle(
     assert ("LWLock", "state") in [(field["type"], field["field"]) for field in report["fields"]]
 
 
+@pytest.mark.exhaustive
 def test_the_old_snapshot_block_is_named_by_field_when_it_is_on(server):
     server.restart("old_snapshot_threshold=10")
     report = profile_until(server, postgres.SERVER_LOOP, "oldSnapshotControl.")

@@ -72,14 +72,15 @@ def start_swarm(spawn, home, *sizes):
     return target
 
 
-@pytest.mark.parametrize("locked", [LITTLE_LOCKED, USUAL_LOCKED])
+@pytest.mark.parametrize("locked", [LITTLE_LOCKED, pytest.param(USUAL_LOCKED, marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("size, least", SIZES)
 def test_launched(home, size, least, locked):
     options = limited(home, locked=locked)
     patiently(lambda seconds: has_planted_line(report_of(options, "--", "./swarm", least + seconds, size)))
 
 
-@pytest.mark.parametrize("size, least", SIZES)
+@pytest.mark.parametrize("size, least", [SIZES[0], *(pytest.param(*size, marks=pytest.mark.exhaustive)
+                                                     for size in SIZES[1:])])
 def test_attached(home, spawn, size, least):
     target = start_swarm(spawn, home, size)
     for options in limited(home, 1024, LITTLE_LOCKED), limited(home, 524288):

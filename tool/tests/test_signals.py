@@ -18,6 +18,8 @@ from steering import PIPES, recording_by
 from support import json_report, plain_program, require, require_perf, wait_for
 from windows import state_of
 
+pytestmark = pytest.mark.parallel
+
 ENDINGS = [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM]
 
 
@@ -127,6 +129,7 @@ def test_a_signal_to_the_group_arrives_once_with_every_source(way, spawn):
 
 @pytest.mark.parametrize("first", [to_hitmap, to_the_group])
 @pytest.mark.parametrize("second", [to_hitmap, to_the_group])
+@pytest.mark.sanitized
 def test_two_signals_arrive_as_two(first, second, spawn):
     job = Job(spawn)
     first(job, signal.SIGTERM)
@@ -147,6 +150,7 @@ def test_a_signal_arrives_once_though_the_job_was_stopped_and_only_hitmap_is_con
 
 
 @pytest.mark.parametrize("flags", [[], ["--foreground"]])
+@pytest.mark.live
 def test_the_signal_of_timeout_arrives_once(flags, spawn):
     require("timeout")
     job = Job(spawn, through=["timeout", *flags, 600])

@@ -281,6 +281,7 @@ def test_wild_records_in_the_heap_log_leave_a_whole_recording(scribbler):
     assert done.returncode == 0 and json_report()["complete"], done.stderr
 
 
+@pytest.mark.parallel
 def test_the_models_arena_gets_no_stranger_read_or_killed(scribbler, spawn):
     require_model()
     stranger = spawn(shutil.copy(shutil.which("sleep"), "./stranger"), 600)

@@ -16,6 +16,8 @@ from steering import (PIPES, WAYS, assert_ends_well, launch, other_user, program
                       require_namespaces, tell)
 from support import assert_refused, hitmap, json_report, require_perf, wait_for
 
+pytestmark = pytest.mark.parallel
+
 
 @pytest.fixture(autouse=True)
 def perf():
@@ -115,7 +117,7 @@ def test_a_killed_run_leaves_only_its_recording(spawn):
 
 
 def test_a_long_report_reaches_its_file_whole():
-    arguments = ["report", write_slots("slots.data", lines=200), "--format", "json"]
+    arguments = ["report", write_slots("slots.data", lines=200, step=0), "--format", "json"]
     assert hitmap(*arguments, "-o", "report").returncode == 0
     text = Path("report").read_text()
     assert len(text) > 1 << 20 and text == hitmap(*arguments).stdout
