@@ -6,7 +6,9 @@
 enum {
     /* An array with more elements holds data, and not a slot for each thread. Padding it is out of the
      * question. */
-    MOST_SLOTS = 4096
+    MOST_SLOTS = 4096,
+    /* A larger displacement is from the instruction pointer or a segment, or is an address. */
+    LARGEST_DISPLACEMENT = 4096,
 };
 
 bool hm_array_holds(const HmHotArray *array, const HmHotField *field)
@@ -73,7 +75,6 @@ static void survey(HmHotArray *array)
     const GPtrArray *fields = array->example->object->fields;
     g_autoptr(GPtrArray) written = g_ptr_array_new();
     Ownership ownership = {0};
-    const HmHotLine *line = NULL;
     for (size_t i = 0; i < fields->len; i++) {
         HmHotField *field = hm_hot_field(fields, i);
         if (!hm_array_holds(array, field))
@@ -81,12 +82,10 @@ static void survey(HmHotArray *array)
         uint64_t offset = hm_offset_in_element(array, field);
         HmExtent used = {offset, MIN(field->span.size, array->stride - offset)};
         array->hot = array->hot.size ? hm_hull(array->hot, used) : used;
-        if (field->line != line)
-            array->has_inner_conflicts |= has_conflict_in_an_element(array, line = field->line);
         if (!hm_hot_is_written(field))
             continue;
         ownership.several |= field->span.size > array->stride;
-        ownership.shared |= field->writer == HM_SEVERAL || line->line->tasks_move;
+        ownership.shared |= field->writer == HM_SEVERAL || field->line->line->tasks_move;
         ownership.atomic |= field->is_atomic;
         g_ptr_array_add(written, field);
         compare_with_earlier(array, written, &ownership);
@@ -175,38 +174,115 @@ static bool are_untyped_together(const HmHotField *a, const HmHotField *b)
            (hm_is_same_leaf(a, b) || (!a->use->name.element && !b->use->name.element));
 }
 
-uint64_t hm_infer_stride(const HmHotField *example)
+/*
+ * Uses with the same role are of the same field of their elements. That holds for one instruction, and for
+ * several that use one displacement, unless that is 0, which any pointer to a field gives.
+ */
+static HmKey role_of(const HmUse *use)
 {
-    g_autoptr(HmMap) firsts = hm_map_new(sizeof(const HmHotField *), NULL); /* by instruction */
-    const GPtrArray *fields = example->object->fields;
-    uint64_t stride = 0;
-    for (size_t i = 0; i < fields->len; i++) {
-        const HmHotField *field = hm_hot_field(fields, i);
-        for (size_t j = 0; are_untyped_together(example, field) && j < field->line->uses->len; j++) {
+    bool names_field = use->base && use->displacement > 0 && use->displacement < LARGEST_DISPLACEMENT;
+    return names_field ? (HmKey){use->span.size, use->displacement} : (HmKey){0, use->code};
+}
+
+/* The places in an object where the uses of one role are seen. */
+typedef struct {
+    const HmHotField *first;
+    uint64_t spacing; /* divides their distances; 0 if there is one place */
+} Places;
+
+static const HmMap *places_by_role(HmHotObject *object)
+{
+    if (object->places)
+        return object->places;
+    object->places = hm_map_new(sizeof(Places), NULL);
+    for (size_t i = 0; i < object->fields->len; i++) {
+        const HmHotField *field = hm_hot_field(object->fields, i);
+        for (size_t j = 0; j < field->line->uses->len; j++) {
             const HmUse *use = field->line->uses->pdata[j];
             if (!use->code || use->span.offset != field->span.offset)
                 continue;
-            const HmHotField **first = hm_map_get(firsts, (HmKey){0, use->code});
-            *first = *first ?: field;
-            stride = hm_common_divisor(stride, field->offset - (*first)->offset);
+            Places *places = hm_map_get(object->places, role_of(use));
+            places->first = places->first ?: field;
+            if (are_untyped_together(places->first, field))
+                places->spacing = hm_common_divisor(places->spacing, field->offset - places->first->offset);
         }
+    }
+    return object->places;
+}
+
+/* The spacing that all roles have in common, in the symbol, block or bare field that holds `field`; or 0. */
+static uint64_t infer_stride(const HmHotField *field)
+{
+    const HmMap *roles = places_by_role(field->object);
+    uint64_t stride = 0;
+    for (size_t i = 0; i < hm_map_size(roles); i++) {
+        const Places *places = hm_map_value(roles, i);
+        if (are_untyped_together(places->first, field))
+            stride = hm_common_divisor(stride, places->spacing);
     }
     return stride;
 }
 
-/* Whether some instruction that uses the field is also seen elsewhere on its line. */
+/* Whether one of the field's uses is also seen elsewhere in its object. */
 static bool is_indexed(const HmHotField *field)
 {
-    const HmHotLine *line = field->line;
-    for (size_t i = 0; i < line->uses->len; i++) {
-        const HmUse *use = line->uses->pdata[i];
-        for (size_t j = 0; use->code && use->span.offset == field->span.offset && j < line->uses->len; j++) {
-            const HmUse *other = line->uses->pdata[j];
-            if (other->code == use->code && other->span.offset != use->span.offset)
-                return true;
-        }
+    for (size_t i = 0; i < field->line->uses->len; i++) {
+        const HmUse *use = field->line->uses->pdata[i];
+        const Places *places = hm_map_find(places_by_role(field->object), role_of(use));
+        if (use->span.offset == field->span.offset && places && places->spacing)
+            return true;
     }
     return false;
+}
+
+/* All of the symbol, block or bare field that holds `field`, as one element. Its stride is 0 if that is
+ * unknown. */
+static HmHotArray whole_around(const HmHotField *field)
+{
+    const HmName *name = &field->use->name;
+    bool is_field = name->element != NULL;
+    return (HmHotArray){.name = is_field ? name->path : field->object->name,
+                        .example = field,
+                        .start = is_field ? hm_hot_offset_of(field, name->leaf_address) : 0,
+                        .stride = is_field ? name->leaf_size : field->object->size,
+                        .count = 1,
+                        .is_inferred = true};
+}
+
+/* The distances between the first fields that different threads write. */
+static uint64_t spacing_of_writers(const HmHotField *example)
+{
+    g_autoptr(HmMap) writers = hm_map_new(1, NULL);
+    const HmHotField *first = NULL;
+    uint64_t spacing = 0;
+    for (size_t i = 0; i < example->object->fields->len; i++) {
+        const HmHotField *field = hm_hot_field(example->object->fields, i);
+        if (!hm_hot_is_written(field) || !are_untyped_together(example, field))
+            continue;
+        bool *seen = hm_map_get(writers, (HmKey){0, field->writer});
+        first = first ?: field;
+        if (!*seen || field->writer == HM_SEVERAL)
+            spacing = hm_common_divisor(spacing, field->offset - first->offset);
+        *seen = true;
+    }
+    return spacing;
+}
+
+uint64_t hm_guess_stride(const HmHotField *field)
+{
+    uint64_t size = whole_around(field).stride;
+    return size ? hm_common_divisor(size, spacing_of_writers(field) ?: infer_stride(field) ?: field->span.size) : 0;
+}
+
+const HmHotArray *hm_guess_array(const HmHotField *field)
+{
+    HmHotArray array = whole_around(field);
+    uint64_t size = array.stride;
+    array.stride = hm_guess_stride(field);
+    if (array.stride == size)
+        return NULL;
+    array.count = size / array.stride;
+    return keep(array);
 }
 
 static const HmHotArray *known_inferred_array(const HmHotField *field)
@@ -226,15 +302,9 @@ static const HmHotArray *known_inferred_array(const HmHotField *field)
  */
 static const HmHotArray *infer_array(const HmHotField *a, const HmHotField *b)
 {
-    const HmName *name = &a->use->name;
-    bool is_field = name->element != NULL;
-    int64_t start = is_field ? hm_hot_offset_of(a, name->leaf_address) : 0;
-    uint64_t size = is_field ? name->leaf_size : a->object->size;
-    HmHotArray array = {.name = is_field ? name->path : a->object->name,
-                        .example = a,
-                        .stride = hm_infer_stride(a),
-                        .is_inferred = true};
-    int64_t stride = array.stride;
+    HmHotArray array = whole_around(a);
+    uint64_t size = array.stride;
+    int64_t start = array.start, stride = array.stride = infer_stride(a);
     const int64_t origins[] = {start, b->offset - b->use->displacement % MAX(stride, 1), b->offset};
     for (size_t i = !size; stride && i < G_N_ELEMENTS(origins); i++) {
         array.start = start - ((start - origins[i]) % stride + stride) % stride;

@@ -19,13 +19,22 @@ void hm_fix_free(HmFix *fix)
 const char *hm_fix_kind_name(HmFixKind kind)
 {
     static const char *const names[] = {
-        [HM_FIX_SEPARATE_FIELDS] = "separate_fields", [HM_FIX_PAD_ELEMENTS] = "pad_elements",
-        [HM_FIX_ISOLATE_OBJECTS] = "isolate_objects", [HM_FIX_ALIGN_ALLOCATION] = "align_allocation",
-        [HM_FIX_PAD_ALLOCATION] = "pad_allocation",   [HM_FIX_PARTITION_ELEMENTS] = "partition_elements",
-        [HM_FIX_PLACE_FIELDS] = "place_fields",       [HM_FIX_REORDER_FIELDS] = "reorder_fields",
-        [HM_FIX_SPLIT_FIELD] = "split_field",         [HM_FIX_ISOLATE_ELEMENT] = "isolate_element",
-        [HM_FIX_PRIVATE_COPY] = "private_copy",       [HM_FIX_STORE_ON_CHANGE] = "store_on_change",
-        [HM_FIX_PER_THREAD] = "per_thread",           [HM_FIX_USE_LESS] = "use_less",
+        [HM_FIX_SEPARATE_FIELDS] = "separate_fields",
+        [HM_FIX_PAD_ELEMENTS] = "pad_elements",
+        [HM_FIX_ISOLATE_OBJECTS] = "isolate_objects",
+        [HM_FIX_ALIGN_ALLOCATION] = "align_allocation",
+        [HM_FIX_PAD_ALLOCATION] = "pad_allocation",
+        [HM_FIX_PARTITION_ELEMENTS] = "partition_elements",
+        [HM_FIX_PLACE_FIELDS] = "place_fields",
+        [HM_FIX_GATHER_FIELDS] = "gather_fields",
+        [HM_FIX_RESIZE] = "resize",
+        [HM_FIX_REORDER_FIELDS] = "reorder_fields",
+        [HM_FIX_SPLIT_FIELD] = "split_field",
+        [HM_FIX_ISOLATE_ELEMENT] = "isolate_element",
+        [HM_FIX_PRIVATE_COPY] = "private_copy",
+        [HM_FIX_STORE_ON_CHANGE] = "store_on_change",
+        [HM_FIX_PER_THREAD] = "per_thread",
+        [HM_FIX_USE_LESS] = "use_less",
     };
     return names[kind];
 }

@@ -5,8 +5,8 @@
  * From a profile, hot.c first finds the fields in use and the objects that they belong to. groups.c decides
  * which of them must be apart, arrays.c whether they are elements of an array, and plan.c tries changes from
  * the cheapest up until check.c accepts one. true_sharing.c names the cure for what no layout removes. A rule
- * has no profile, only a hazard, and search.c finds the least padding that takes it away. Only wording.c and
- * idioms.c write sentences.
+ * has no profile, only a hazard, and search.c finds the least padding that takes it away. alternatives.c adds
+ * cheaper fixes that only a replay can judge. Only the two wording files and idioms.c write sentences.
  */
 #pragma once
 
@@ -23,7 +23,9 @@ typedef enum {
     HM_FIX_PAD_ALLOCATION,     /* each of some neighbouring allocations gets whole lines */
     HM_FIX_PARTITION_ELEMENTS, /* the threads divide an array at line boundaries */
     HM_FIX_PLACE_FIELDS,       /* a rule's: exact offsets, a size and an alignment */
-    HM_FIX_REORDER_FIELDS,     /* the members come in the order of their groups, with no padding */
+    HM_FIX_GATHER_FIELDS,      /* a rule's: the fields come within one line */
+    HM_FIX_RESIZE,             /* a rule's: the size becomes `new_size` */
+    HM_FIX_REORDER_FIELDS,     /* the members go last, so that idle fields part them from the rest */
     HM_FIX_SPLIT_FIELD,        /* a field of an array's elements gets an array of its own */
     HM_FIX_ISOLATE_ELEMENT,    /* one element gets lines of its own */
     /* These change how the data is used. */
@@ -70,8 +72,8 @@ typedef struct HmFix {
     uint32_t line_size;
 
     /* What changes: an object, or an array in one. */
-    const char *object;
-    const char *type; /* of the object, or of the array's elements; NULL without a table */
+    const char *object; /* NULL when it is every object of the type */
+    const char *type;   /* of the object, or of the array's elements; NULL without a table */
     HmStorage storage;
     bool is_array;
     bool needs_wrapper;      /* the elements are scalars or a library's, so their type cannot be edited */
@@ -108,6 +110,15 @@ bool hm_language_can_align(HmLanguage language);
 static inline bool hm_fix_moves_data(const HmFix *fix)
 {
     return fix->kind != HM_FIX_NONE && fix->kind < HM_FIX_PRIVATE_COPY;
+}
+
+/* Whether a rule's fix asks for an alignment. One that changes nothing else asks to keep the one it has by
+ * luck. */
+static inline bool hm_fix_aligns(const HmFix *fix)
+{
+    return fix->alignment != fix->old_alignment ||
+           (fix->new_size == fix->size && fix->moves[0].to.offset == fix->moves[0].from.offset &&
+            fix->moves[1].to.offset == fix->moves[1].from.offset);
 }
 
 static inline const HmFixMember *hm_fix_member(const HmFix *fix, size_t index)

@@ -21,6 +21,7 @@ static void free_object(void *data)
     HmHotObject *object = data;
     g_ptr_array_unref(object->fields);
     g_ptr_array_unref(object->arrays);
+    hm_map_free(object->places);
     g_clear_pointer(&object->at_risk, g_ptr_array_unref);
     g_free(object);
 }
@@ -239,6 +240,7 @@ HmHotMap *hm_hot_map_new(const HmProfile *profile)
             else
                 place_named(map, named, field);
             g_ptr_array_add(field->object->fields, field);
+            field->object->storage = field->object->storage ?: field->use->storage;
         }
     }
     for (size_t i = 0; i < map->objects->len; i++)

@@ -48,6 +48,7 @@ struct HmHotObject {
     GPtrArray *fields; /* HmHotField, by offset */
     /* What arrays.c and check.c have worked out, kept because a large object has thousands of lines. */
     GPtrArray *arrays;
+    HmMap *places;
     GPtrArray *at_risk;
     bool alignment_checked, alignment_cures;
 };

@@ -1,4 +1,5 @@
 libanalyze_sources += files(
+  'alternatives.c',
   'arrays.c',
   'check.c',
   'fix.c',
@@ -8,7 +9,9 @@ libanalyze_sources += files(
   'idioms.c',
   'origins.c',
   'plan.c',
+  'rule_wording.c',
   'search.c',
   'true_sharing.c',
   'wording.c',
 )
+unit_tests += ['fix']

@@ -23,7 +23,7 @@ typedef struct {
     bool *cured; /* for each bond */
 } Planner;
 
-static HmFix *new_fix(HmFixKind kind, const HmHotField *field, uint32_t line_size)
+HmFix *hm_plan_blank(HmFixKind kind, const HmHotField *field, uint32_t line_size)
 {
     const HmHotObject *object = field->object;
     HmLanguage language = field->line->line->language;
@@ -103,7 +103,7 @@ static HmFix *plan_objects(const Planner *planner, const HmBond *bond)
     bool on_heap = bond->a->object->storage == HM_STORAGE_HEAP && bond->a->object->size &&
                    bond->b->object->storage == HM_STORAGE_HEAP && bond->b->object->size;
     HmFix *fix =
-        new_fix(on_heap ? HM_FIX_PAD_ALLOCATION : HM_FIX_ISOLATE_OBJECTS, bond->a, planner->line_size);
+        hm_plan_blank(on_heap ? HM_FIX_PAD_ALLOCATION : HM_FIX_ISOLATE_OBJECTS, bond->a, planner->line_size);
     fix->new_size = fix->alignment || !fix->size ? hm_round_up(fix->size, fix->line_size)
                                                  : fix->size + 2 * fix->line_size;
     fix->groups = hm_group_fields(fields);
@@ -126,7 +126,7 @@ static HmFix *plan_objects(const Planner *planner, const HmBond *bond)
 
 static HmFix *plan_alignment(const Planner *planner, const HmBond *bond)
 {
-    HmFix *fix = new_fix(HM_FIX_ALIGN_ALLOCATION, bond->a, planner->line_size);
+    HmFix *fix = hm_plan_blank(HM_FIX_ALIGN_ALLOCATION, bond->a, planner->line_size);
     const HmHotArray *array = hm_array_between(bond->a, bond->b);
     if (array && !array->is_inferred && !array->is_divided && array->start == 0)
         aim_at_array(fix, array);
@@ -140,8 +140,9 @@ static HmFix *plan_alignment(const Planner *planner, const HmBond *bond)
 
 HmFix *hm_plan_padding(const HmHotArray *array, uint32_t line_size)
 {
-    HmFix *fix = new_fix(HM_FIX_PAD_ELEMENTS, array->example, line_size);
+    HmFix *fix = hm_plan_blank(HM_FIX_PAD_ELEMENTS, array->example, line_size);
     aim_at_array(fix, array);
+    add_member(fix, hm_hot_member(array->example, array->example->line));
     fix->new_size = hm_round_up(array->stride, line_size);
     if (fix->alignment)
         return fix;
@@ -273,7 +274,7 @@ static HmFix *plan_fields(const Planner *planner, const HmBond *bond, const HmHo
     if (at_risk->len <= MOST_FIELDS_AT_RISK)
         add_fields(&changed, at_risk);
 
-    HmFix *fix = new_fix(HM_FIX_SEPARATE_FIELDS, bond->a, planner->line_size);
+    HmFix *fix = hm_plan_blank(HM_FIX_SEPARATE_FIELDS, bond->a, planner->line_size);
     if (array)
         aim_at_array(fix, array);
     fix->groups = hm_group_fields(fields);

@@ -52,11 +52,17 @@ static void add_heap_warning(GString *text, const HmFix *fix)
     g_string_append_printf(text, ": %s.", warning);
 }
 
+/* An anonymous struct is known only as "typeof(variable)". */
+static const char *element_name(const HmFix *fix)
+{
+    return !fix->type || g_str_has_prefix(fix->type, "typeof(") ? "element" : fix->type;
+}
+
 static void word_separate_fields(GString *text, const HmFix *fix)
 {
     g_string_append(text, "Try: separate lines for these groups");
     if (fix->is_array)
-        g_string_append_printf(text, ", in every %s", fix->type ?: "element");
+        g_string_append_printf(text, ", in every %s", element_name(fix));
     for (uint32_t group = 0; group < MIN(fix->groups, MOST_NAMED); group++) {
         g_string_append_printf(text, "%s (%u) ", group ? ";" : ":", group + 1);
         add_group(text, fix, group);
@@ -86,7 +92,7 @@ static void word_pad_elements(GString *text, const HmFix *fix)
 {
     add_inference(text, fix);
     g_string_append_printf(text, "Try: %s for each %s in %s (%" PRIu64 " -> %" PRIu64 " bytes each)",
-                           fix->size > fix->line_size ? "whole lines" : "a line", fix->type ?: "element",
+                           fix->size > fix->line_size ? "whole lines" : "a line", element_name(fix),
                            array_name(fix), fix->size, fix->new_size);
     add_idiom(text, ": ", fix, fix->needs_wrapper ? HM_IDIOM_PAD_SCALAR : HM_IDIOM_PAD_STRUCT, ".");
     add_heap_warning(text, fix);
@@ -120,7 +126,7 @@ static void word_alignment(GString *text, const HmFix *fix)
     if (fix->is_array && fix->size % fix->line_size == 0)
         g_string_append_printf(text,
                                "Each %s fills whole lines, but the array begins %" PRIu64 " bytes into one.",
-                               fix->type ?: "element", fix->misalignment);
+                               element_name(fix), fix->misalignment);
     else
         g_string_append_printf(
             text,

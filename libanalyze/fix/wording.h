@@ -8,3 +8,6 @@
  * be done follows "Try:". The caller frees them.
  */
 char *hm_word_fix(const HmFix *fix);
+
+/* Likewise for the fix of a broken rule, as an instruction. */
+char *hm_word_rule_fix(const HmFix *fix);

@@ -69,6 +69,9 @@ static void read_symbols(HmStatics *statics, Elf *elf, Elf_Scn *table, const GEl
         names_files |= type == STT_FILE;
         has_locals |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL && (type == STT_OBJECT || type == STT_FUNC);
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF)
+            statics->language = MAX(statics->language, type == STT_FILE ? hm_language_of_file(name)
+                                                                        : hm_language_of_symbol(name));
         if ((type != STT_OBJECT && type != STT_COMMON && type != STT_NOTYPE) || !symbol.st_size || !name)
             continue;
         HmStatic found = {.address = symbol.st_value,

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "elf/elf_file.h"
+#include "elf/language.h"
 
 /* In an object file each section, and each common symbol, starts at address 0 and is placed on its own. */
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     const char *build_id; /* hexadecimal, or NULL */
     bool is_linked;
     bool has_all_symbols; /* it was not stripped */
+    HmLanguage language;  /* the strongest that its symbols show */
     GPtrArray *sections;  /* HmSection: those that are loaded */
     GArray *symbols;      /* HmStatic, by address and name */
     GStringChunk *strings;

@@ -1,6 +1,7 @@
 /* Judging rules, and the results. Renderers print them and compute nothing of their own. */
 #pragma once
 
+#include "fix/fix.h"
 #include "rules/subject.h"
 
 enum {
@@ -20,13 +21,6 @@ typedef struct {
     HmExtent extent;
 } HmCulprit;
 
-/* A layout under which a rule would hold. */
-typedef struct {
-    uint64_t size;  /* of an element; 0 if the change is of another sort */
-    uint64_t align; /* of the first element */
-    HmExtent a, b;
-} HmMend;
-
 /* Sentences, and the figures in them. What does not apply is NULL. */
 typedef struct {
     const char *problem, *placement, *remedy;
@@ -34,7 +28,7 @@ typedef struct {
     HmCulprit culprits[2];
     bool has_address;
     uint64_t address; /* of the first element, modulo the line size */
-    HmMend mend;
+    HmFix fix;        /* what `remedy` says; of the kind HM_FIX_NONE if that is no change of layout */
 } HmViolation;
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "elf/symbols.h"
 #include "layout/build.h"
-#include "rules/mend.h"
+#include "rules/remedy.h"
 #include "rules/wording.h"
 
 GArray *hm_trial_elements(const HmRuleTrial *trial, const char *operand, GError **error)
@@ -45,14 +45,13 @@ static void add_straddler(HmRuleTrial *trial, const HmPart *part, const HmWitnes
         trial->strings, "%s crosses a line boundary after %s.",
         hm_word_part(trial, part, witness->first, witness->first || part->site.kind != HM_SITE_TYPE),
         hm_word_bytes(trial, before));
-    if (size > line) {
-        violation.remedy = hm_keep_printf(trial->strings, "Take %s out of it, to fit a line.",
-                                          hm_word_bytes(trial, size - line));
-    } else {
-        violation.mend =
-            hm_mend_find(part, part, *part->path ? HM_MOVE_BOTH : HM_MOVE_NOTHING, hm_find_split, line);
-        violation.remedy = hm_mend_word(trial, part, part, &violation.mend);
-    }
+    HmFix fix = hm_rule_fix(trial, HM_FIX_RESIZE, part, part);
+    fix.size = size;
+    fix.new_size = line;
+    if (size <= line)
+        fix = hm_rule_search_fix(trial, part, part, *part->path ? HM_MOVE_BOTH : HM_MOVE_NOTHING,
+                                 hm_find_split);
+    hm_violation_set_fix(&violation, trial, part, fix);
     hm_trial_add(trial, violation);
 }
 
@@ -144,8 +143,8 @@ static void check_own_line(HmRuleTrial *trial, const HmPart *part)
     HmViolation violation = hm_violation_at(trial, part, NULL, witness.origin);
     violation.problem = hm_keep_printf(trial->strings, "%s shares a line with %s.",
                                        hm_word_part(trial, part, witness.first, true), other);
-    violation.mend = hm_mend_find(part, part, HM_MOVE_ELEMENT, hm_find_ragged_edge, trial->line_size);
-    violation.remedy = hm_mend_word(trial, part, part, &violation.mend);
+    hm_violation_set_fix(&violation, trial, part,
+                         hm_rule_search_fix(trial, part, part, HM_MOVE_ELEMENT, hm_find_ragged_edge));
     hm_trial_add(trial, violation);
 }
 

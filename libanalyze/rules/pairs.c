@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/text.h"
-#include "rules/mend.h"
+#include "rules/remedy.h"
 #include "rules/wording.h"
 
 static bool have_one_site(const HmPart *a, const HmPart *b)
@@ -39,15 +39,15 @@ static HmPart reaching(const HmPart *part, const HmPart *other)
     return wide;
 }
 
-static void mend_apart(const HmRuleTrial *trial, const HmPart *a, const HmPart *b, HmViolation *violation)
+static void fix_apart(const HmRuleTrial *trial, const HmPart *a, const HmPart *b, HmViolation *violation)
 {
     if (a->extent.offset > b->extent.offset) {
-        mend_apart(trial, b, a, violation);
+        fix_apart(trial, b, a, violation);
     } else if (hm_extent_end(a->extent) > b->extent.offset) {
         violation->remedy = "They have bytes in common. Make them separate members, a line apart.";
     } else {
-        violation->mend = hm_mend_find(a, b, HM_MOVE_SECOND, hm_find_meeting, trial->line_size);
-        violation->remedy = hm_mend_word(trial, a, b, &violation->mend);
+        hm_violation_set_fix(violation, trial, a,
+                             hm_rule_search_fix(trial, a, b, HM_MOVE_SECOND, hm_find_meeting));
     }
 }
 
@@ -61,24 +61,26 @@ static void part_fields(HmRuleTrial *trial, const HmPart *first, const HmPart *s
     if (!hazard(&a.site.run, a.extent, b.extent, trial->line_size, &witness))
         return;
     HmViolation violation = meeting(trial, &a, &b, &witness);
-    if (is_one) {
-        violation.mend = hm_mend_find(&a, &a, HM_MOVE_NOTHING, hazard, trial->line_size);
-        violation.remedy = hm_mend_word(trial, &a, &a, &violation.mend);
-    } else {
-        mend_apart(trial, &a, &b, &violation);
-    }
+    if (is_one)
+        hm_violation_set_fix(&violation, trial, &a,
+                             hm_rule_search_fix(trial, &a, &a, HM_MOVE_NOTHING, hazard));
+    else
+        fix_apart(trial, &a, &b, &violation);
     hm_trial_add(trial, violation);
 }
 
-static const char *advise_aligning(const HmRuleTrial *trial, const HmPart *first, const HmPart *second)
+/* With whole lines for the second, neither the order of the two nor their neighbours matter any more. */
+static void fix_runs(const HmRuleTrial *trial, const HmPart *first, const HmPart *second,
+                     HmViolation *violation)
 {
-    if (have_one_site(first, second))
-        return hm_keep_printf(trial->strings,
-                              "Give each element of %s a line of its own, with _Alignas(%u) on %s.",
-                              first->site.name, trial->line_size, first->site.type);
-    return hm_keep_printf(trial->strings,
-                          "Give %s _Alignas(%u). Give it to %s too, and their order will not matter.",
-                          second->site.name, trial->line_size, first->site.name);
+    bool are_elements = have_one_site(first, second);
+    HmFix fix =
+        hm_rule_fix(trial, are_elements ? HM_FIX_PAD_ELEMENTS : HM_FIX_ISOLATE_OBJECTS, second, first);
+    fix.is_array = are_elements;
+    fix.needs_wrapper = !second->site.type || !hm_layout_find_type(trial->subject->types, second->site.type);
+    fix.new_size =
+        hm_language_can_align(fix.language) ? hm_round_up(fix.size, fix.line_size) : fix.size + fix.line_size;
+    hm_violation_set_fix(violation, trial, second, fix);
 }
 
 static void part_runs(HmRuleTrial *trial, const HmPart *a, const HmPart *b)
@@ -96,7 +98,7 @@ static void part_runs(HmRuleTrial *trial, const HmPart *a, const HmPart *b)
         trial->strings, "%s %s starts %s after it.", violation.placement,
         *b->path && !b->is_indexed ? b->site.name : b->name,
         hm_word_bytes(trial, b->site.run.start - a->site.run.start + (b->is_indexed ? b->extent.offset : 0)));
-    violation.remedy = advise_aligning(trial, a, b);
+    fix_runs(trial, a, b, &violation);
     hm_trial_add(trial, violation);
 }
 
@@ -113,7 +115,7 @@ static bool meet_when_linked(HmRuleTrial *trial, const HmPart *a, const HmPart *
         HmViolation violation = meeting(trial, a, b, &witness);
         violation.placement = hm_keep_printf(trial->strings, "%s The linker then puts %s of %s next.",
                                              violation.placement, b->site.section->name, b->site.file->name);
-        violation.remedy = advise_aligning(trial, a, b);
+        fix_runs(trial, a, b, &violation);
         hm_trial_add(trial, violation);
         return true;
     }
@@ -277,12 +279,9 @@ static void part_groups(HmRuleTrial *trial, const GArray *members, const char *c
                                        groups[0], groups[1]);
     HmPart a = span_group(members, groups[0], site), b = span_group(members, groups[1], site);
     if (hm_share_a_line(a.extent, b.extent, 1))
-        violation.remedy = hm_keep_printf(
-            trial->strings,
-            "The groups are interleaved. Declare each group's fields in a row, the first with _Alignas(%u).",
-            trial->line_size);
+        hm_violation_set_fix(&violation, trial, &a, hm_rule_fix(trial, HM_FIX_SEPARATE_FIELDS, &a, &b));
     else
-        mend_apart(trial, &a, &b, &violation);
+        fix_apart(trial, &a, &b, &violation);
     hm_trial_add(trial, violation);
 }
 
@@ -325,24 +324,22 @@ bool hm_judge_groups(HmRuleTrial *trial, GError **error)
 }
 
 /* Bringing `b` up behind `a` costs no bytes, but only padding and alignment leave the order alone. */
-static void mend_together(const HmRuleTrial *trial, const HmPart *a, const HmPart *b, bool may_reorder,
-                          HmViolation *violation)
+static void fix_together(const HmRuleTrial *trial, const HmPart *a, const HmPart *b, bool may_reorder,
+                         HmViolation *violation)
 {
     uint32_t line = trial->line_size;
     HmPart moved = *b;
     moved.extent.offset = MIN(hm_round_up(hm_extent_end(a->extent), b->align), b->extent.offset);
-    HmMend in_order = {0}, reordered = {0};
+    HmFix fix = {0}, reordered = {0};
     if (hm_hull(a->extent, b->extent).size <= line)
-        in_order = hm_mend_find(a, b, HM_MOVE_BOTH, hm_find_split, line);
+        fix = hm_rule_search_fix(trial, a, b, HM_MOVE_BOTH, hm_find_split);
     if (may_reorder && hm_hull(a->extent, moved.extent).size <= line)
-        reordered = hm_mend_find(a, &moved, HM_MOVE_BOTH, hm_find_split, line);
-    violation->mend =
-        in_order.size && (!reordered.size || in_order.size <= reordered.size) ? in_order : reordered;
-    violation->remedy =
-        hm_mend_word(trial, a, b, &violation->mend)
-            ?: hm_keep_printf(trial->strings,
-                              "They span %s. Bring them within %u, the first with _Alignas(%u).",
-                              hm_word_bytes(trial, hm_hull(a->extent, b->extent).size), line, line);
+        reordered = hm_rule_search_fix(trial, a, &moved, HM_MOVE_BOTH, hm_find_split);
+    reordered.moves[1].from = b->extent;
+    if (reordered.kind && (!fix.kind || reordered.new_size < fix.new_size))
+        fix = reordered;
+    hm_violation_set_fix(violation, trial, a,
+                         fix.kind ? fix : hm_rule_fix(trial, HM_FIX_GATHER_FIELDS, a, b));
 }
 
 static void keep_together(HmRuleTrial *trial, const GArray *members, guint site)
@@ -360,7 +357,7 @@ static void keep_together(HmRuleTrial *trial, const GArray *members, guint site)
     violation.problem = hm_keep_printf(trial->strings, "%s and %s are not on one line.",
                                        hm_word_part(trial, a, witness.first, witness.first),
                                        hm_word_part(trial, b, witness.first, witness.first));
-    mend_together(trial, a, b, members->len == 2, &violation);
+    fix_together(trial, a, b, members->len == 2, &violation);
     hm_trial_add(trial, violation);
 }
 

@@ -5,7 +5,7 @@
 #include "base/order.h"
 #include "base/text.h"
 #include "layout/build.h"
-#include "rules/mend.h"
+#include "rules/remedy.h"
 #include "rules/wording.h"
 
 typedef struct {
@@ -26,42 +26,34 @@ static uint64_t bytes_read(const Scan *scan)
     return hm_most_lines(&(HmElementRun){1, 0, scan->run.stride, 1}, scan->extents, 1, &(uint64_t){0});
 }
 
-static HmMend find_alignment(const Scan *scan)
+/* Gives the fix the least alignment under which the scan keeps its limit, if there is one. */
+static bool find_alignment(const Scan *scan, HmFix *fix)
 {
-    const HmRuleSite *site = &scan->part->site;
-    uint64_t stride = scan->run.stride, origin;
-    for (uint64_t align = hm_mend_kept_alignment(site); align <= scan->line; align *= 2) {
-        HmElementRun run = {align, 0, stride, scan->run.count};
-        if (hm_limit_holds(&scan->limit, hm_most_lines(&run, scan->extents, scan->line, &origin)))
-            return (HmMend){stride, align, scan->part->extent, scan->part->extent};
+    for (fix->alignment = fix->old_alignment; fix->alignment <= scan->line; fix->alignment *= 2) {
+        HmElementRun run = {fix->alignment, 0, scan->run.stride, scan->run.count};
+        if (hm_limit_holds(&scan->limit, hm_most_lines(&run, scan->extents, scan->line, &(uint64_t){0})))
+            return true;
     }
-    return (HmMend){0};
+    return false;
 }
 
-static void mend(const HmRuleTrial *trial, const Scan *scan, uint64_t most, HmViolation *violation)
+static void fix_scan(const HmRuleTrial *trial, const Scan *scan, uint64_t most, HmViolation *violation)
 {
-    const HmRuleSite *site = &scan->part->site;
     uint64_t fitting = MIN(most, HM_LARGEST_SIZE / scan->line) * scan->line / scan->run.count,
              read = bytes_read(scan);
-    violation->mend = find_alignment(scan);
-    if (violation->mend.size && site->kind == HM_SITE_TYPE)
-        violation->remedy = hm_keep_printf(trial->strings,
-                                           "Allocate the array at a multiple of %" PRIu64
-                                           " (then add: assume-aligned %s %" PRIu64 ").",
-                                           violation->mend.align, site->name, violation->mend.align);
-    else if (violation->mend.size)
-        violation->remedy = hm_mend_word(trial, scan->part, scan->part, &violation->mend);
-    else if (!fitting)
+    HmFix fix = hm_rule_fix(trial, HM_FIX_PLACE_FIELDS, scan->part, scan->part);
+    /* Aligning the type would pad its elements, so it is the array that must be aligned. */
+    fix.is_array = scan->part->site.kind == HM_SITE_TYPE;
+    if (!find_alignment(scan, &fix)) {
+        bool can_split = read < scan->run.stride && read <= fitting;
+        fix.kind = !fitting ? HM_FIX_NONE : can_split ? HM_FIX_SPLIT_FIELD : HM_FIX_RESIZE;
+        fix.is_array = true;
+        fix.new_size = can_split ? read : fitting;
+        fix.alignment = scan->line;
+    }
+    if (fix.kind == HM_FIX_NONE)
         violation->remedy = "Raise the limit: it leaves less than a byte for each element.";
-    else if (read < scan->run.stride && read <= fitting)
-        violation->remedy = hm_keep_printf(
-            trial->strings,
-            "Move the %s that it reads of each element to an array of their own, on a line boundary.",
-            hm_word_bytes(trial, read));
-    else
-        violation->remedy = hm_keep_printf(
-            trial->strings, "Shrink %s from %" PRIu64 " to %s, in an array on a line boundary.", site->type,
-            scan->run.stride, hm_word_bytes(trial, fitting));
+    hm_violation_set_fix(violation, trial, scan->part, fix);
 }
 
 static void measure(HmRuleTrial *trial, const Scan *scan)
@@ -74,7 +66,7 @@ static void measure(HmRuleTrial *trial, const Scan *scan)
         trial->strings, "The scan reads %" PRIu64 " line%s: %s from each of %" PRIu64 " element%s of %s.",
         lines, hm_plural(lines), hm_word_bytes(trial, bytes_read(scan)), scan->run.count,
         hm_plural(scan->run.count), hm_word_bytes(trial, scan->run.stride));
-    mend(trial, scan, hm_limit_goal(&scan->limit, lines), &violation);
+    fix_scan(trial, scan, hm_limit_goal(&scan->limit, lines), &violation);
     hm_trial_add(trial, violation);
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "rules/remedy.h"
 #include "rules/wording.h"
 
 typedef void Measure(HmRuleTrial *trial, const HmPart *part, const HmLimit *comparison);
@@ -26,14 +27,15 @@ static void measure_size(HmRuleTrial *trial, const HmPart *part, const HmLimit *
         return;
     bool is_element =
         !*part->path && !part->is_indexed && part->site.kind != HM_SITE_TYPE && part->site.run.count > 1;
-    hm_trial_add(trial,
-                 (HmViolation){.problem = hm_keep_printf(trial->strings, "%s%s has %s.",
-                                                         is_element ? "An element of " : "", part->name,
-                                                         hm_word_bytes(trial, size)),
-                               .remedy = hm_keep_printf(
-                                   trial->strings, goal > size ? "Add %s of padding." : "Take %s out of it.",
-                                   hm_word_bytes(trial, MAX(goal, size) - MIN(goal, size))),
-                               .culprits = {{part->name, part->extent}}});
+    HmViolation violation = {.problem = hm_keep_printf(trial->strings, "%s%s has %s.",
+                                                       is_element ? "An element of " : "", part->name,
+                                                       hm_word_bytes(trial, size)),
+                             .culprits = {{part->name, part->extent}}};
+    HmFix fix = hm_rule_fix(trial, HM_FIX_RESIZE, part, part);
+    fix.size = size;
+    fix.new_size = goal;
+    hm_violation_set_fix(&violation, trial, part, fix);
+    hm_trial_add(trial, violation);
 }
 
 static void measure_alignment(HmRuleTrial *trial, const HmPart *part, const HmLimit *comparison)
@@ -46,15 +48,14 @@ static void measure_alignment(HmRuleTrial *trial, const HmPart *part, const HmLi
         return;
     while (power < goal)
         power *= 2;
-    hm_trial_add(
-        trial, (HmViolation){.problem = hm_keep_printf(trial->strings, "%s has an alignment of %" PRIu64 ".",
-                                                       part->name, align),
-                             .remedy = goal > align
-                                           ? hm_keep_printf(trial->strings, "Give %s _Alignas(%" PRIu64 ").",
-                                                            part->name, power)
-                                           : hm_keep_printf(trial->strings,
-                                                            "Lower its alignment to %" PRIu64 ".", goal),
-                             .culprits = {{part->name, part->extent}}});
+    HmViolation violation = {
+        .problem = hm_keep_printf(trial->strings, "%s has an alignment of %" PRIu64 ".", part->name, align),
+        .culprits = {{part->name, part->extent}}};
+    HmFix fix = hm_rule_fix(trial, HM_FIX_ALIGN_ALLOCATION, part, part);
+    fix.old_alignment = align;
+    fix.alignment = goal > align ? power : goal;
+    hm_violation_set_fix(&violation, trial, part, fix);
+    hm_trial_add(trial, violation);
 }
 
 bool hm_judge_size(HmRuleTrial *trial, GError **error)

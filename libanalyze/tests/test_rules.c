@@ -188,7 +188,7 @@ static G_GNUC_PRINTF(3, 4) HmViolation expect(const Round *round, bool holds, co
         return (HmViolation){0};
     const HmViolation *violation = &g_array_index(result->violations, HmViolation, 0);
     g_assert_nonnull(violation->remedy);
-    return (HmViolation){.address = violation->address, .mend = violation->mend};
+    return (HmViolation){.address = violation->address, .fix = violation->fix};
 }
 
 /* The one placement that a violation names. */
@@ -200,14 +200,14 @@ static Shape placed(Shape shape, const HmViolation *violation)
     return shape;
 }
 
-static Shape mended(Shape shape, const HmMend *mend)
+static Shape fixed(Shape shape, const HmFix *fix)
 {
-    shape.size = mend->size;
-    shape.step = mend->align;
+    shape.size = fix->new_size;
+    shape.step = fix->alignment;
     shape.start = 0;
     shape.field_count = 2;
-    shape.fields[0] = mend->a;
-    shape.fields[1] = mend->b;
+    shape.fields[0] = fix->moves[0].to;
+    shape.fields[1] = fix->moves[1].to;
     return shape;
 }
 
@@ -219,23 +219,23 @@ static void try_elements(const Round *round)
     if (walked.split) {
         other = placed(whole, &violation);
         g_assert_true(walk(&other, 1, 0).split);
-        g_assert_true((violation.mend.size > 0) == (whole.size <= whole.line));
+        g_assert_true((violation.fix.kind == HM_FIX_PLACE_FIELDS) == (whole.size <= whole.line));
     }
-    if (violation.mend.size) {
-        other = mended(whole, &violation.mend);
+    if (violation.fix.kind == HM_FIX_PLACE_FIELDS) {
+        other = fixed(whole, &violation.fix);
         g_assert_false(walk(&other, 1, 0).split);
     }
     violation = expect(round, !walked.ragged, "own-line %s", round->name);
     if (walked.ragged) {
-        g_assert_cmpuint(violation.mend.size, ==, hm_round_up(whole.size, whole.line));
-        g_assert_cmpuint(violation.mend.align, >=, whole.line);
+        g_assert_cmpuint(violation.fix.new_size, ==, hm_round_up(whole.size, whole.line));
+        g_assert_cmpuint(violation.fix.alignment, >=, whole.line);
     }
 }
 
 /* No smaller element keeps the two apart, at the best alignment that it can have and wherever `b` goes. */
 static void assert_smallest(const Round *round, HmExtent a, HmExtent b, uint64_t size)
 {
-    Shape shape = mended(round->shape, &(HmMend){0, 0, a, b});
+    Shape shape = fixed(round->shape, &(HmFix){.moves = {{.to = a}, {.to = b}}});
     uint64_t step = hm_lowest_bit(b.size | b.offset | round->shape.align | 8);
     for (shape.size = round->shape.size; shape.line <= 64 && shape.size < size; shape.size += shape.align) {
         shape.step = MAX(round->shape.step, hm_lowest_bit(shape.size));
@@ -257,19 +257,19 @@ static void try_pairs(const Round *round)
     expect(round, !meet, "apart %s.f%u %s.f%u", name, b, name, a);
     HmViolation violation = expect(round, !meet, "apart %s.f%u %s.f%u", name, a, name, b);
     if (meet) {
-        Shape there = placed(*shape, &violation), after = mended(*shape, &violation.mend);
+        Shape there = placed(*shape, &violation), after = fixed(*shape, &violation.fix);
         g_assert_true(walk(&there, 1 << a, 1 << b).meet);
         g_assert_false(walk(&after, 1, 2).meet);
         if (g_str_equal(name, "T"))
-            assert_smallest(round, shape->fields[a], shape->fields[b], violation.mend.size);
+            assert_smallest(round, shape->fields[a], shape->fields[b], violation.fix.new_size);
     }
     if (shape->count > 1)
         expect(round, !walk(shape, 1 << a, 1 << a).meet_across, "apart %s.f%u %s.f%u", name, a, name, a);
 
     violation =
         expect(round, !walk(shape, 1 << a | 1 << b, 0).split, "together %s.f%u %s.f%u", name, b, name, a);
-    if (violation.mend.size) {
-        Shape after = mended(*shape, &violation.mend);
+    if (violation.fix.kind == HM_FIX_PLACE_FIELDS) {
+        Shape after = fixed(*shape, &violation.fix);
         g_assert_false(walk(&after, 3, 0).split);
     }
     expect(round, !walk(shape, 7, 0).split, "together %s.f1 %s.f2 %s.f0", name, name, name);

@@ -4,24 +4,20 @@
 #include <string.h>
 
 #include "base/order.h"
+#include "fix/alternatives.h"
 #include "relayout/relocation.h"
-#include "whatif/elements.h"
 
 #define LEAST_SHARE 0.01
-#define SHARE_OF_A_HOT_ELEMENT 0.3
 
 enum {
-    MOST_SUBJECTS = 6,
-    MOST_FIELDS = 3,
+    MOST_SUBJECTS = 6
 };
 
-/* An object on contended lines. */
+/* The objects of one name on contended lines. The blocks from one site are one subject. */
 typedef struct {
     const char *name;
     double share, most;
-    const HmUse *dearest;
-    GPtrArray *uses;
-    bool has_neighbours; /* other objects on its lines */
+    const HmHotObject *dearest;
     bool has_false_sharing;
 } Subject;
 
@@ -34,11 +30,6 @@ typedef struct {
     bool found_change; /* for the subject, though another may have had the same */
 } Search;
 
-static void clear_subject(void *data)
-{
-    g_ptr_array_unref(((Subject *)data)->uses);
-}
-
 static void clear_candidate(void *data)
 {
     hm_scenario_free(((HmCandidate *)data)->scenario);
@@ -50,20 +41,20 @@ static int compare_subjects(const void *left, const void *right)
     return HM_DESCENDING(a->share, b->share) ?: strcmp(a->name, b->name);
 }
 
-static void add_line(HmMap *subjects, const HmLine *line)
+static void add_object(HmMap *subjects, const HmHotObject *object)
 {
-    for (HmUse *use = hm_line_use(line, 0); use < hm_line_use(line, line->uses->len); use++) {
-        Subject *subject = hm_map_get(subjects, (HmKey){0, (uintptr_t)use->name.object});
-        subject->name = use->name.object;
-        subject->uses = subject->uses ?: g_ptr_array_new();
-        g_ptr_array_add(subject->uses, use);
-        subject->share += use->share;
-        subject->has_neighbours |= line->objects->len > 1;
-        subject->has_false_sharing |= line->sharing != HM_SHARING_TRUE;
-        if (!subject->dearest || use->share > subject->most) {
-            subject->dearest = use;
-            subject->most = use->share;
-        }
+    const char *name = hm_dearest_field(object)->use->name.object;
+    Subject *subject = hm_map_get(subjects, (HmKey){0, (uintptr_t)name});
+    double share = 0;
+    for (size_t i = 0; i < object->fields->len; i++) {
+        share += hm_hot_field(object->fields, i)->share;
+        subject->has_false_sharing |= hm_hot_field(object->fields, i)->line->line->sharing != HM_SHARING_TRUE;
+    }
+    subject->name = name;
+    subject->share += share;
+    if (!subject->dearest || share > subject->most) {
+        subject->dearest = object;
+        subject->most = share;
     }
 }
 
@@ -73,7 +64,7 @@ static void offer(Search *search, HmScenario *given)
 {
     g_autoptr(HmScenario) scenario = given;
     HmFootprint footprint;
-    if (!scenario || !hm_infer_elements(search->trials, scenario, NULL) ||
+    if (!scenario || !scenario->edits->len ||
         !hm_scenario_measure(scenario, search->line_size, &footprint, NULL))
         return;
     search->found_change = true;
@@ -96,155 +87,116 @@ static HmScenario *G_GNUC_PRINTF(3, 4) with(HmScenario *scenario, HmEditKind kin
     return scenario;
 }
 
-#define OFFER(search, ...) offer(search, with(hm_scenario_new((search)->trials->inventory), __VA_ARGS__))
-
-static void try_strides(Search *search, const char *target, uint64_t size)
+static const HmType *type_named(const Search *search, const char *name)
 {
-    uint64_t padded = hm_round_up(size, search->line_size);
-    for (uint64_t stride = 2; size && stride < search->line_size; stride *= 2)
-        if (stride > size && 4 * stride >= search->line_size)
-            OFFER(search, HM_EDIT_STRIDE, "%s=%" PRIu64, target, stride);
-    if (padded > size)
-        OFFER(search, HM_EDIT_STRIDE, "%s=%" PRIu64, target, padded);
-    if (search->subject->dearest->name.object_address % search->line_size)
-        OFFER(search, HM_EDIT_OFFSET, "%s=0", search->subject->name);
+    return name ? hm_layout_find_type(search->trials->inventory->tables, name) : NULL;
 }
 
-static void try_hot_element(Search *search, const char *target, uint64_t start, uint64_t size)
+/* An array inside a struct is edited as "Type.field". Allocated. */
+static char *name_of_array(const Search *search, const HmFix *fix)
 {
-    const Subject *subject = search->subject;
-    uint64_t index = (subject->dearest->name.offset - start) / size;
-    double share = 0;
-    for (size_t i = 0; i < subject->uses->len; i++) {
-        const HmUse *use = subject->uses->pdata[i];
-        share += (use->name.offset - start) / size == index ? use->share : 0;
-    }
-    if (share >= SHARE_OF_A_HOT_ELEMENT * subject->share)
-        OFFER(search, HM_EDIT_ISOLATE, "%s[%" PRIu64 "]", target, index);
+    const HmFixMember *example = hm_fix_member(fix, 0);
+    return fix->object == search->subject->name || !example->field || type_named(search, fix->type)
+               ? g_strdup(fix->object)
+               : g_strconcat(example->type, ".", example->field, NULL);
 }
 
-/* A field of the subject's type. */
-typedef struct {
-    const char *name;
-    double share;
-    uint64_t most_writes;
-    uint32_t writer; /* the busiest thread plus one; 0 if it is only read */
-} Field;
-
-static int compare_by_share(const void *left, const void *right)
+static HmScenario *edit_array(const Search *search, const HmFix *fix, HmScenario *scenario)
 {
-    const Field *a = left, *b = right;
-    return HM_DESCENDING(a->writer > 0, b->writer > 0) ?: HM_DESCENDING(a->share, b->share) ?: strcmp(a->name, b->name);
+    g_autofree char *array = name_of_array(search, fix);
+    if (fix->kind == HM_FIX_ISOLATE_ELEMENT)
+        scenario = with(scenario, HM_EDIT_ISOLATE, "%s[%" PRIu64 "]", array, fix->index);
+    else if (fix->new_size > fix->size)
+        scenario = with(scenario, HM_EDIT_STRIDE, "%s=%" PRIu64,
+                        type_named(search, fix->type) ? fix->type : array, fix->new_size);
+    if (scenario && scenario->edits->len &&
+        hm_scenario_lacks_element(scenario, hm_scenario_edit(scenario, 0)))
+        scenario = with(scenario, HM_EDIT_ELEMENT, "%s=%" PRIu64, array, fix->size);
+    return scenario;
 }
 
-static int compare_by_writer(const void *left, const void *right)
+static bool has_member(const HmFix *fix, const char *field)
 {
-    return HM_ASCENDING(((const Field *)left)->writer, ((const Field *)right)->writer)
-               ?: compare_by_share(left, right);
+    for (size_t i = 0; i < fix->members->len; i++)
+        if (g_strcmp0(hm_fix_member(fix, i)->field, field) == 0)
+            return true;
+    return false;
 }
 
-/* A field that is written a hundred times less than the busiest counts as read. */
-static GArray *list_fields(const Subject *subject, const char *type)
-{
-    g_autoptr(HmMap) fields = hm_map_new(sizeof(Field), NULL);
-    uint64_t busiest = 0;
-    for (size_t i = 0; i < subject->uses->len; i++)
-        busiest = MAX(busiest, ((const HmUse *)subject->uses->pdata[i])->writes);
-    for (size_t i = 0; i < subject->uses->len; i++) {
-        const HmUse *use = subject->uses->pdata[i];
-        if (use->name.type != type || !use->name.field)
-            continue;
-        Field *field = hm_map_get(fields, (HmKey){0, (uintptr_t)use->name.field});
-        field->name = use->name.field;
-        field->share += use->share;
-        if (use->writes > MAX(field->most_writes, busiest / 100)) {
-            field->most_writes = use->writes;
-            field->writer = use->thread + 1;
-        }
-    }
-    GArray *list = g_array_new(FALSE, FALSE, sizeof(Field));
-    g_array_sort(g_array_append_vals(list, hm_map_value(fields, 0), hm_map_size(fields)), compare_by_share);
-    return list;
-}
-
-/* Each writer's fields together, and then each such group on a line of its own. */
-static void try_groups(Search *search, const char *type, GArray *fields)
-{
-    g_array_sort(fields, compare_by_writer);
-    g_autoptr(GString) order = g_string_new(NULL);
-    for (size_t i = 0; i < fields->len; i++)
-        g_string_append_printf(order, "%s%s", i ? "," : "", g_array_index(fields, Field, i).name);
-    OFFER(search, HM_EDIT_ORDER, "%s=%s", type, order->str);
-    HmScenario *grouped =
-        with(hm_scenario_new(search->trials->inventory), HM_EDIT_ORDER, "%s=%s", type, order->str);
-    for (const Field *field = (const Field *)fields->data + 1;
-         field < (const Field *)fields->data + fields->len; field++)
-        if (field->writer != field[-1].writer)
-            grouped = with(grouped, HM_EDIT_NEW_LINE, "%s.%s", type, field->name);
-    offer(search, grouped);
-}
-
-/* The fields that nobody fights over can keep the others apart, at no cost in bytes. */
-static void try_last(Search *search, const HmType *type, const char *name)
+/* With `members_last`, the type's other fields are listed before them. Otherwise they follow unlisted. */
+static HmScenario *edit_order(const HmFix *fix, const HmType *type, bool members_last, HmScenario *scenario)
 {
     g_autoptr(GString) order = g_string_new(NULL);
-    for (size_t i = 0; i < type->fields->len; i++) {
+    for (size_t i = 0; members_last && i < type->fields->len; i++) {
         const HmField *field = &g_array_index(type->fields, HmField, i);
-        if (field->kind != HM_FIELD_FLEX && !g_str_equal(field->name, name))
-            g_string_append_printf(order, "%s,", field->name);
+        if (field->kind != HM_FIELD_FLEX && !has_member(fix, field->name))
+            g_string_append_printf(order, ",%s", field->name);
     }
-    OFFER(search, HM_EDIT_ORDER, "%s=%s%s", type->name, order->str, name);
+    for (size_t i = 0; i < fix->members->len; i++)
+        g_string_append_printf(order, ",%s", hm_fix_member(fix, i)->field);
+    return with(scenario, HM_EDIT_ORDER, "%s=%s", type->name, order->str + 1);
 }
 
-static void try_fields(Search *search, const HmName *name)
+/* An edit is of one type's fields, so a fix whose members are nested in several cannot be replayed. */
+static const HmType *type_of_members(const Search *search, const HmFix *fix)
 {
-    const HmType *type = hm_layout_find_type(search->trials->inventory->tables, name->type);
-    g_autoptr(GArray) fields = list_fields(search->subject, name->type);
-    for (size_t i = 0; type && i < MIN(fields->len, MOST_FIELDS); i++) {
-        const Field *field = &g_array_index(fields, Field, i);
-        const HmField *tabled = hm_type_find_field(type, field->name);
-        g_autofree char *member = g_strconcat(type->name, ".", field->name, NULL);
-        uint64_t element =
-            tabled && !tabled->type ? hm_infer_element(search->trials, HM_TARGET_MEMBER, member) : 0;
-        if (element && element < tabled->size && search->subject->has_false_sharing)
-            try_strides(search, member, element);
-        if (type->fields->len > 1 && field->writer && name->array)
-            OFFER(search, HM_EDIT_SPLIT, "%s", member);
-        if (fields->len > 1 && tabled && tabled->offset)
-            OFFER(search, HM_EDIT_NEW_LINE, "%s", member);
-        if (fields->len > 1 && field->writer && type->size > search->line_size)
-            try_last(search, type, field->name);
+    for (size_t i = 0; i < fix->members->len; i++)
+        if (!hm_fix_member(fix, i)->field || hm_fix_member(fix, i)->type != hm_fix_member(fix, 0)->type)
+            return NULL;
+    return fix->members->len ? type_named(search, hm_fix_member(fix, 0)->type) : NULL;
+}
+
+static HmScenario *edit_fields(const Search *search, const HmFix *fix, HmScenario *scenario)
+{
+    const HmType *type = type_of_members(search, fix);
+    const HmField *first = type ? hm_type_find_field(type, hm_fix_member(fix, 0)->field) : NULL;
+    if (!first || type->fields->len < 2)
+        return scenario;
+    if (fix->kind == HM_FIX_SPLIT_FIELD)
+        return with(scenario, HM_EDIT_SPLIT, "%s.%s", type->name, first->name);
+    if (fix->kind == HM_FIX_REORDER_FIELDS)
+        return type->size > search->line_size ? edit_order(fix, type, true, scenario) : scenario;
+    if (fix->groups == 1)
+        return first->offset ? with(scenario, HM_EDIT_NEW_LINE, "%s.%s", type->name, first->name) : scenario;
+    scenario = edit_order(fix, type, false, scenario);
+    for (size_t i = 1; i < fix->members->len; i++)
+        if (hm_fix_member(fix, i)->group != hm_fix_member(fix, i - 1)->group)
+            scenario = with(scenario, HM_EDIT_NEW_LINE, "%s.%s", type->name, hm_fix_member(fix, i)->field);
+    return scenario;
+}
+
+/* NULL or without edits if no scenario can say it. */
+static HmScenario *scenario_for(const Search *search, const HmFix *fix)
+{
+    HmScenario *scenario = hm_scenario_new(search->trials->inventory);
+    switch (fix->kind) {
+    case HM_FIX_PAD_ELEMENTS:
+    case HM_FIX_ISOLATE_ELEMENT:
+        return edit_array(search, fix, scenario);
+    case HM_FIX_ALIGN_ALLOCATION:
+        return with(scenario, HM_EDIT_OFFSET, "%s=0", search->subject->name);
+    case HM_FIX_ISOLATE_OBJECTS:
+        for (size_t i = 0; i < fix->members->len; i++)
+            if (hm_fix_member(fix, i)->is_written)
+                scenario = with(scenario, HM_EDIT_ISOLATE, "%s", hm_fix_member(fix, i)->name);
+        return scenario;
+    case HM_FIX_SEPARATE_FIELDS:
+    case HM_FIX_REORDER_FIELDS:
+    case HM_FIX_SPLIT_FIELD:
+        return edit_fields(search, fix, scenario);
+    default:
+        return scenario;
     }
-    if (type && fields->len > 1)
-        try_groups(search, type->name, fields);
 }
 
 static void try_subject(Search *search)
 {
-    const Subject *subject = search->subject;
-    const HmName *name = &subject->dearest->name;
-    if (name->by <= HM_NAMED_BY_BLOCK)
+    const HmHotObject *object = search->subject->dearest;
+    if (hm_dearest_field(object)->use->name.by <= HM_NAMED_BY_BLOCK)
         return;
-    if (subject->has_neighbours)
-        OFFER(search, HM_EDIT_ISOLATE, "%s", subject->name);
-    if (name->by == HM_NAMED_BY_SYMBOL) {
-        uint64_t element = hm_infer_element(search->trials, HM_TARGET_SYMBOL, subject->name);
-        if (element && element < name->object_size) {
-            try_strides(search, subject->name, element);
-            try_hot_element(search, subject->name, 0, element);
-        }
-        return;
-    }
-    if (name->array) {
-        bool is_whole = name->array == name->object;
-        g_autofree char *array = is_whole || !name->field ? g_strdup(name->array)
-                                                          : g_strconcat(name->type, ".", name->field, NULL);
-        bool has_table = hm_layout_find_type(search->trials->inventory->tables, name->array_type) != NULL;
-        try_strides(search, has_table ? name->array_type : array, name->stride);
-        try_hot_element(search, has_table ? name->array : array, name->array_address - name->object_address,
-                        name->stride);
-    }
-    try_fields(search, name);
+    g_autoptr(GPtrArray) fixes = hm_list_fixes(object, search->line_size);
+    for (size_t i = 0; i < fixes->len; i++)
+        offer(search, scenario_for(search, fixes->pdata[i]));
 }
 
 static const char *what_is_lacking(const HmName *name)
@@ -261,7 +213,7 @@ static const char *what_is_lacking(const HmName *name)
 /* That nothing helps may be said only of what was tried, or is truly shared. */
 static void note_untried(const Subject *subject, HmWhatIf *result)
 {
-    const HmName *name = &subject->dearest->name;
+    const HmName *name = &hm_dearest_field(subject->dearest)->use->name;
     if (!subject->has_false_sharing && name->by != HM_NAMED_BY_MAPPING)
         return;
     HM_WHATIF_NOTE(result, "Nothing could be tried for the contention in %s%s.", subject->name,
@@ -272,10 +224,10 @@ static void note_untried(const Subject *subject, HmWhatIf *result)
 GArray *hm_list_candidates(const HmTrials *trials)
 {
     const HmProfile *profile = trials->result->before;
-    g_autoptr(HmMap) subjects = hm_map_new(sizeof(Subject), clear_subject);
-    for (size_t i = 0; i < profile->lines->len; i++)
-        if (((const HmLine *)profile->lines->pdata[i])->sharing != HM_SHARING_UNCONFIRMED)
-            add_line(subjects, profile->lines->pdata[i]);
+    g_autoptr(HmHotMap) map = hm_hot_map_new(profile);
+    g_autoptr(HmMap) subjects = hm_map_new(sizeof(Subject), NULL);
+    for (size_t i = 0; i < map->objects->len; i++)
+        add_object(subjects, map->objects->pdata[i]);
     g_autoptr(GPtrArray) ranked = g_ptr_array_new();
     for (size_t i = 0; i < hm_map_size(subjects); i++)
         g_ptr_array_add(ranked, hm_map_value(subjects, i));

@@ -1,4 +1,4 @@
-/* The changes that are worth trying, from what lies on the contended lines. */
+/* The changes that are worth trying, which are the fixes of the most contended objects as scenarios. */
 #pragma once
 
 #include "whatif/trials.h"

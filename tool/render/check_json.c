@@ -21,14 +21,15 @@ static json_object *describe_culprits(const HmViolation *violation)
 static json_object *describe_violation(const void *element)
 {
     const HmViolation *violation = element;
-    const HmMend *mend = &violation->mend;
+    const HmFix *fix = &violation->fix;
+    bool is_exact = fix->kind == HM_FIX_PLACE_FIELDS;
     return HM_JSON_OBJECT(
         {"problem", hm_json_text(violation->problem)}, {"fields", describe_culprits(violation)},
         {"placement", hm_json_text(violation->placement)},
         {"line_offset", violation->has_address ? hm_json_count(violation->address) : NULL},
         {"fix", hm_json_text(violation->remedy)},
-        {"fixed_size", mend->size ? hm_json_count(mend->size) : NULL},
-        {"fixed_align", mend->size ? hm_json_count(mend->align) : NULL},
+        {"fixed_size", is_exact ? hm_json_count(fix->new_size) : NULL},
+        {"fixed_align", is_exact ? hm_json_count(fix->alignment) : NULL},
         {"before", hm_json_text(violation->before)}, {"after", hm_json_text(violation->after)}, );
 }
 
