@@ -5,6 +5,10 @@
 #include "contention/lines.h"
 #include "program/scope.h"
 
+enum {
+    MOST_SPOTS_SEARCHED = 64 /* for one transfer's rival */
+};
+
 static void clear_visit(void *data)
 {
     HmVisit *visit = *(HmVisit **)data;
@@ -31,10 +35,13 @@ HmDetail *hm_detail_new(const HmDetailing *detailing, const HmStep *first)
                          .names = g_array_new(FALSE, TRUE, sizeof(HmName)),
                          .by_offset = g_new0(uint32_t, profile->line_size),
                          .visits = hm_map_new(sizeof(HmVisit *), clear_visit),
-                         .clashes = hm_map_new(sizeof(HmClash), NULL)};
+                         .clashes = hm_map_new(sizeof(HmClash), NULL),
+                         .fields = hm_fields_new()};
     detail->sketch = hm_profile_sketch(profile, hm_map_key(detailing->simulation->by_key, first->slice.line));
     detail->sketch->exchanges = hm_map_new(sizeof(uint64_t), NULL);
-    detail->contested = hm_contested_transfers(&detailing->simulation->lines[first->slice.line]);
+    const HmSimulatedLine *simulated = &detailing->simulation->lines[first->slice.line];
+    detail->contested = hm_contested_transfers(simulated);
+    detail->counts.hidden_cycles = simulated->hidden_cycles;
     detail->line->pid = first->access->actor->pid;
     detail->line->address = simulated_address(detailing, first) - first->slice.offset;
     return detail;
@@ -47,6 +54,7 @@ void hm_detail_free(HmDetail *detail)
     g_free(detail->by_offset);
     hm_map_free(detail->visits);
     hm_map_free(detail->clashes);
+    hm_fields_free(detail->fields);
     g_free(detail);
 }
 
@@ -87,7 +95,7 @@ static uint32_t add_spot(HmDetail *detail, HmSpot spot)
 
 static uint32_t spot_of(HmDetail *detail, const HmStep *step)
 {
-    uint32_t code = step->access->code, flags = step->access->flags & ~HM_SILENT;
+    uint32_t code = step->access->code, flags = step->access->flags & (HM_READ | HM_WRITE | HM_ATOMIC);
     flags = step->writes ? flags : (flags & ~HM_WRITE) | HM_READ;
     const HmSpot *spot;
     for (uint32_t next = detail->by_offset[step->slice.offset]; next; next = spot->next) {
@@ -120,13 +128,48 @@ static void make_room(HmVisit *visit, uint32_t spots)
     memset(visit->tallies + old, 0, (visit->room - old) * sizeof *visit->tallies);
 }
 
-/* Against the last write if that was another thread's, and else against the last thread to read. */
-static uint32_t add_clash(HmDetail *detail, HmSide own, bool writes)
+static bool is_rival(const HmSpot *spot, const HmVisit *visit, bool writes)
 {
-    bool rival_wrote = detail->last_write.thread != own.thread &&
+    return spot->last_thread != visit->thread && (writes || spot->flags & HM_WRITE) &&
+           spot->last_time > (writes ? visit->last_write : visit->last_use);
+}
+
+/* The store of x++ stands for its load. */
+static HmSide side_at(const HmDetail *detail, const HmVisit *visit, uint32_t index)
+{
+    const HmSpot *spot = hm_detail_spot(detail, index), *other;
+    for (uint32_t next = detail->by_offset[spot->offset]; next && !(spot->flags & HM_WRITE);
+         next = other->next) {
+        other = hm_detail_spot(detail, next - 1);
+        if (other->flags & HM_WRITE && is_rival(other, visit, true))
+            return (HmSide){next - 1, other->last_thread};
+    }
+    return (HmSide){index, spot->last_thread};
+}
+
+/*
+ * Any conflicting use since the thread last had the line would have been enough to take it away, so they are
+ * blamed in turn. Blaming only the last would pair each thread with its neighbour in the scheduler's order,
+ * and make it look safe to leave the others on one line.
+ */
+static HmSide rival_of(const HmDetail *detail, HmVisit *visit, bool writes)
+{
+    uint32_t count = detail->spots->len;
+    for (uint32_t left = MIN(count, MOST_SPOTS_SEARCHED); left > 0; left--) {
+        uint32_t index = visit->next_rival;
+        visit->next_rival = index + 1 < count ? index + 1 : 0;
+        if (is_rival(hm_detail_spot(detail, index), visit, writes))
+            return side_at(detail, visit, index);
+    }
+    bool was_written = detail->last_write.thread != visit->thread &&
                        hm_detail_spot(detail, detail->last_write.spot)->flags & HM_WRITE;
-    HmSide rival = rival_wrote ? detail->last_write : detail->last_rival;
-    bool own_first = writes && (!rival_wrote || own.spot < rival.spot);
+    return was_written ? detail->last_write : detail->last_rival;
+}
+
+static uint32_t add_clash(HmDetail *detail, HmSide own, HmSide rival)
+{
+    const HmSpot *a = hm_detail_spot(detail, own.spot), *b = hm_detail_spot(detail, rival.spot);
+    bool own_first = a->flags & HM_WRITE && (!(b->flags & HM_WRITE) || a->offset < b->offset);
     HmSide written = own_first ? own : rival, other = own_first ? rival : own;
     HmClash *clash = hm_map_get(detail->clashes, (HmKey){written.spot, other.spot});
     if (!clash->transfers++)
@@ -160,14 +203,39 @@ static void add_outcome(HmDetail *detail, HmProfile *profile, HmVisit *visit, Hm
         tally->hitm += step->miss.kind == HM_MISS_MODIFIED;
         hm_ledger_charge(profile, hm_detail_spot(detail, own.spot)->ledger_entry);
     }
-    if (step->proves) {
+    if (step->need.proves) {
         tally->proofs++;
         detail->counts.transfers_true++;
     }
-    if (is_transfer && !step->proves)
-        visit->clash = add_clash(detail, own, step->writes);
-    else if (step->proves && !is_transfer)
+    if (is_transfer && !step->need.proves)
+        visit->clash = add_clash(detail, own, rival_of(detail, visit, step->writes));
+    else if (step->need.proves && !is_transfer)
         ((HmClash *)hm_map_value(detail->clashes, visit->clash))->transfers--;
+}
+
+static void remember(HmDetail *detail, HmVisit *visit, HmSide own, const HmStep *step)
+{
+    HmSpot *spot = &g_array_index(detail->spots, HmSpot, own.spot);
+    spot->last_thread = own.thread;
+    spot->last_time = visit->last_use = step->time;
+    if (step->writes) {
+        detail->last_write = own;
+        visit->last_write = step->time;
+    }
+
+    spot->accesses++;
+    uint16_t lock = hm_guards_access(&detail->guards, &visit->hold, spot->offset, step->access->flags);
+    spot->lock = spot->lock ?: lock;
+    spot->guarded += lock && lock == spot->lock;
+
+    if (!step->need.communicates)
+        return;
+    spot->field = spot->field ?: hm_fields_add(detail->fields, (HmSpan){spot->offset, spot->size}) + 1;
+    uint32_t field = spot->field - 1;
+    if (field != HM_NO_FIELD)
+        hm_fields_fetch(detail->fields, &visit->fetcher, field, step->writes);
+    if (field != HM_NO_FIELD && step->need.proves)
+        hm_fields_queue(detail->fields, &visit->fetcher, field, step->access->round);
 }
 
 void hm_detail_add(HmDetail *detail, const HmDetailing *detailing, HmHolder *holder, const HmStep *step)
@@ -188,8 +256,7 @@ void hm_detail_add(HmDetail *detail, const HmDetailing *detailing, HmHolder *hol
     if (detail->last_use.thread != own.thread)
         detail->last_rival = detail->last_use;
     detail->last_use = own;
-    if (step->miss.kind != HM_MISS_NONE || step->proves || step->access->flags & HM_SILENT)
+    if (step->miss.kind != HM_MISS_NONE || step->need.proves || step->access->flags & HM_SILENT)
         add_outcome(detail, detailing->profile, visit, own, step);
-    if (step->writes)
-        detail->last_write = own;
+    remember(detail, visit, own, step);
 }

@@ -1,6 +1,8 @@
 /* All that happens on a line that will be reported: who uses which bytes from where, and against whom. */
 #pragma once
 
+#include "coherence/fields.h"
+#include "coherence/guards.h"
 #include "coherence/ledger.h"
 #include "coherence/simulation.h"
 #include "coherence/tenures.h"
@@ -13,6 +15,11 @@ typedef struct {
     uint32_t next;       /* at the same offset: its index plus one */
     uint32_t generation; /* in which it was named; 0 once a table names it */
     uint32_t ledger_entry;
+    uint32_t last_thread;
+    uint64_t last_time;
+    uint64_t accesses, guarded; /* the second were made under the lock at `lock` */
+    uint16_t lock;              /* as in HmHold */
+    uint8_t field;              /* its number plus one, once it has been fetched here */
 } HmSpot;
 
 typedef struct {
@@ -36,7 +43,11 @@ typedef struct {
 typedef struct {
     uint32_t thread, pid; /* numbers in order of creation */
     uint32_t room;
-    uint32_t clash; /* that its last transfer was counted in, pending proof */
+    uint32_t clash;                /* that its last transfer was counted in, pending proof */
+    uint32_t next_rival;           /* the spot at which the next search for one begins */
+    uint64_t last_use, last_write; /* times */
+    HmHold hold;
+    HmFetcher fetcher;
     uint64_t *accesses;
     HmTally *tallies;
 } HmVisit;
@@ -53,6 +64,8 @@ typedef struct {
     HmMap *visits;                           /* a thread to an HmVisit pointer */
     HmMap *clashes;                          /* two spots to HmClash */
     HmSide last_write, last_use, last_rival; /* the rival is the last use by a thread other than the last */
+    HmGuards guards;
+    HmFields *fields;
 } HmDetail;
 
 /* What the details of one analysis share. */
@@ -69,7 +82,8 @@ typedef struct {
     uint64_t address; /* as recorded */
     HmSlice slice;
     HmMiss miss;
-    bool writes, proves;
+    HmNeed need;
+    bool writes;
     uint64_t time; /* the accesses before it */
 } HmStep;
 

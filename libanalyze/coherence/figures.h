@@ -4,11 +4,14 @@
 #include <glib.h>
 
 #include "coherence/machine.h"
+#include "program/process.h"
 
 /* A scan is one thread's reading of consecutive elements. The counts are sums over all scans of an array. */
 typedef struct {
     const char *array;
     uint64_t scans, elements, lines;
+    HmPlace place;
+    uint64_t size, stride; /* bytes, as recorded */
 } HmArrayScans;
 
 /* One instruction's stores to one field, on contended lines. */
@@ -32,11 +35,13 @@ typedef struct {
     HmMachine machine;
     HmCoherence counts;
     uint64_t accesses;
-    bool limited;    /* the recording reached its size limit, and the rest of the run is not counted */
-    GArray *scans;   /* HmArrayScans, most lines first */
-    GArray *silent;  /* HmSilentStores, most transfers first */
-    GArray *data;    /* HmDataTransfers */
-    GPtrArray *kept; /* owns the lines' HmCoherence */
+    uint64_t busiest; /* the most transfers on one line */
+    bool limited;     /* the recording reached its size limit, and the rest of the run is not counted */
+    GArray *scans;    /* HmArrayScans, most lines first */
+    GArray *silent;   /* HmSilentStores, most transfers first */
+    GArray *data;     /* HmDataTransfers */
+    GHashTable *used; /* the set of the names of all objects and symbols that were accessed */
+    GPtrArray *kept;  /* owns the lines' HmCoherence */
 } HmModelFigures;
 
 HmModelFigures *hm_model_figures_new(void);

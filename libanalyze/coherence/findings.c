@@ -147,6 +147,8 @@ static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers
     uint64_t proved = detail->counts.transfers_true, all = hm_coherence_transfers(&detail->counts);
     hm_detail_pair_up(detail);
     profile->model->counts.transfers_true += detail->counts.transfers_true - proved;
+    profile->model->counts.transfers_queued += detail->counts.transfers_queued;
+    profile->model->counts.transfers_joined += detail->counts.transfers_joined;
     line->transfers_true = detail->counts.transfers_true;
     line->transfers_false = all - line->transfers_true;
     line->sharing = detail->contested < least_transfers                ? HM_SHARING_UNCONFIRMED

@@ -7,12 +7,14 @@ struct HmLedger {
     HmProfile *profile;
     HmMap *entries; /* an object's name, with an offset in its element and a size, to an index plus one */
     HmMap *named;   /* the pooled names of an object and a field, likewise */
+    const char *last_used; /* as the program spells it */
 };
 
 HmLedger *hm_ledger_new(HmProfile *profile)
 {
     HmLedger *ledger = g_new(HmLedger, 1);
-    *ledger = (HmLedger){profile, hm_map_new(sizeof(uint32_t), NULL), hm_map_new(sizeof(uint32_t), NULL)};
+    *ledger =
+        (HmLedger){profile, hm_map_new(sizeof(uint32_t), NULL), hm_map_new(sizeof(uint32_t), NULL), NULL};
     return ledger;
 }
 
@@ -52,6 +54,22 @@ uint32_t hm_ledger_entry(HmLedger *ledger, const HmProgram *program, HmProcess *
         *entry = add_entry(ledger, &name);
     }
     return *entry - 1;
+}
+
+uint64_t hm_ledger_note_use(HmLedger *ledger, const HmProgram *program, HmProcess *process, uint64_t address)
+{
+    HmObject object;
+    HmSymbol symbol;
+    bool is_bound = hm_scope_object_at(program, process, address, &object);
+    if (!is_bound && !hm_scope_symbol_at(process, address, &symbol))
+        return 0;
+    const char *name = is_bound ? object.name : symbol.name;
+    if (name != ledger->last_used) {
+        g_autofree char *spelled = is_bound ? g_strdup(name) : hm_demangle(name);
+        g_hash_table_add(ledger->profile->model->used, (char *)hm_keep(ledger->profile->strings, spelled));
+        ledger->last_used = name;
+    }
+    return is_bound ? object.address + object.count * object.element_size : symbol.address + symbol.size;
 }
 
 void hm_ledger_total(HmProfile *profile)

@@ -8,10 +8,15 @@ static const uint64_t latencies[HM_MISS_KINDS][2] = {
     [HM_MISS_INVALIDATING] = {100, 300},
 };
 
+uint32_t hm_miss_cycles(HmMiss miss)
+{
+    return latencies[miss.kind][miss.remote];
+}
+
 uint64_t hm_coherence_stall_cycles(const HmCoherence *counts)
 {
     uint64_t cycles = 0;
     for (int kind = 0; kind < HM_MISS_KINDS; kind++)
         cycles += counts->misses[kind][0] * latencies[kind][0] + counts->misses[kind][1] * latencies[kind][1];
-    return cycles;
+    return cycles - counts->hidden_cycles;
 }

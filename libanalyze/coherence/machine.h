@@ -44,6 +44,9 @@ typedef struct {
     uint64_t misses[HM_MISS_KINDS][2];     /* local, then remote */
     uint64_t invalidations[2];             /* copies; likewise */
     uint64_t transfers_true;
+    uint64_t transfers_queued; /* false ones that a split would not end, but spread over several lines */
+    uint64_t transfers_joined; /* true ones that only moved the line between fields that belong together */
+    uint64_t hidden_cycles;    /* of the misses' latencies, by their overlapping */
 } HmCoherence;
 
 static inline void hm_coherence_count(HmCoherence *counts, HmMiss miss)
@@ -78,5 +81,6 @@ static inline uint64_t hm_coherence_invalidations(const HmCoherence *counts)
     return counts->invalidations[false] + counts->invalidations[true];
 }
 
-/* An estimate, from the latency table. */
+/* Both are estimates, from the latency table. */
+uint32_t hm_miss_cycles(HmMiss miss);
 uint64_t hm_coherence_stall_cycles(const HmCoherence *counts);

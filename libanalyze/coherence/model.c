@@ -4,6 +4,7 @@
  */
 #include "base/order.h"
 #include "coherence/findings.h"
+#include "coherence/gaps.h"
 #include "coherence/scans.h"
 #include "contention/lines.h"
 
@@ -75,10 +76,33 @@ static void choose_lines(Model *model, uint64_t least_transfers)
     model->detailing.profile->unlisted_lines = worthy->len - MIN(worthy->len, MOST_DETAILS);
 }
 
+/*
+ * Names every byte of the line that the first pass saw used. Most lines lie in unnamed memory, so the search
+ * stops early if neither this access nor the first such byte has a name.
+ */
+static void note_used_objects(const Model *model, const HmStep *step)
+{
+    const HmSimulation *simulation = model->detailing.simulation;
+    HmLedger *ledger = model->detailing.ledger;
+    HmProcess *process = step->access->actor->process;
+    uint64_t start = step->address - step->slice.offset, known_to = 0;
+    bool has_names = hm_ledger_note_use(ledger, step->batch->program, process, step->address) != 0;
+    for (uint64_t left = simulation->lines[step->slice.line].touched; left; left &= left - 1) {
+        uint64_t address = start + (__builtin_ctzll(left) << simulation->touch_shift);
+        if (address >= known_to)
+            known_to = hm_ledger_note_use(ledger, step->batch->program, process, address);
+        if (!known_to && !has_names)
+            return;
+        has_names = true;
+    }
+}
+
 static void meet(Model *model, Line *line, const HmStep *step)
 {
     const HmSimulation *simulation = model->detailing.simulation;
     line->is_met = true;
+    if (!simulation->relocation)
+        note_used_objects(model, step);
     line->array = hm_scans_array_near(model->scans, step->access->actor->process, step->address);
     if (simulation->lines[step->slice.line].transfers)
         line->tenures = hm_tenures_new(simulation->line_size);
@@ -96,10 +120,12 @@ static void take_step(Model *model, const Line *line, HmStep *step)
     step->miss = hm_directory_hit(entry, actor->core.number, step->writes)
                      ? (HmMiss){0}
                      : hm_directory_miss(entry, actor->core, step->writes, step->batch->sockets);
+    if (step->miss.kind == HM_MISS_FIRST_TOUCH)
+        hm_tenures_forget(line->tenures);
     HmHolder *holder = hm_tenures_holder(line->tenures, actor->core.number);
-    step->proves = hm_tenures_access(line->tenures, holder, step->miss, step->slice.offset, step->slice.size,
-                                     step->writes);
-    profile->model->counts.transfers_true += step->proves;
+    step->need = hm_tenures_access(line->tenures, holder, step->miss, step->slice.offset, step->slice.size,
+                                   step->writes);
+    profile->model->counts.transfers_true += step->need.proves;
     if (hm_is_transfer(step->miss))
         hm_timeline_add_total(profile->timeline, step->time, 1);
     if (line->detail)
@@ -146,6 +172,7 @@ static void sum_up(HmProfile *profile, const HmSimulation *simulation, const HmR
     uint64_t skipped = simulation->skips_silent_stores ? replayed->silent_stores : 0;
     figures->machine = replayed->machine;
     figures->accesses = replayed->accesses;
+    figures->busiest = hm_simulation_busiest(simulation, false);
     figures->limited = replayed->limited;
     figures->counts = simulation->counts;
     profile->totals.loads = figures->counts.loads = replayed->loads + skipped;
@@ -176,8 +203,7 @@ bool hm_analyze_model(HmAnalysis *analysis, GError **error)
     hm_simulation_rewind(simulation);
     /* The trace has the order of the accesses and not their virtual time, and real time would not repeat. */
     profile->timeline = hm_timeline_new(0, replayed.accesses, "accesses", "transfers");
-    if (hm_coherence_transfers(&simulation->counts) &&
-        !hm_replay(analysis, look_closely, &model, &replayed, error))
+    if (!hm_replay(analysis, look_closely, &model, &replayed, error))
         return false;
 
     for (size_t i = 0; i < model.line_count; i++)
@@ -185,9 +211,10 @@ bool hm_analyze_model(HmAnalysis *analysis, GError **error)
             ((HmDetail *)model.details->pdata[model.lines[i].detail - 1])->line->cpus =
                 model.lines[i].tenures->count;
     hm_model_findings(profile, model.details, analysis->program, least);
-    hm_scans_finish(model.scans);
+    hm_scans_finish(model.scans, profile->model->scans);
     hm_profile_rank(profile);
     hm_ledger_total(profile);
     profile->complete &= !replayed.limited;
+    hm_model_add_gaps(profile, &replayed);
     return true;
 }

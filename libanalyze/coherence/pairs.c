@@ -2,42 +2,16 @@
 
 #include "contention/lines.h"
 
-/* Two fields have the same writers if this much of their writes is spread alike, and no thread has nearly
- * all. */
-#define LEAST_LIKENESS 0.5
-#define MOST_BY_ONE_THREAD 0.9
+/* Of a spot's accesses. The rest may set the data up, or read it once the threads have ended. */
+#define LEAST_GUARDED 0.9
 
-/* Each visit's part of the writes that begin at a spot's offset. */
-static const double *writers_of(const HmDetail *detail, uint32_t spot, GHashTable *known)
-{
-    uint32_t offset = hm_detail_spot(detail, spot)->offset;
-    double *parts = g_hash_table_lookup(known, GUINT_TO_POINTER(offset)), all = 0;
-    if (parts)
-        return parts;
-    size_t visits = hm_map_size(detail->visits);
-    g_hash_table_insert(known, GUINT_TO_POINTER(offset), parts = g_new0(double, visits));
-    for (uint32_t next = detail->by_offset[offset]; next; next = hm_detail_spot(detail, next - 1)->next)
-        for (size_t i = 0; hm_detail_spot(detail, next - 1)->flags & HM_WRITE && i < visits; i++) {
-            parts[i] += hm_visit_accesses(hm_detail_visit(detail, i), next - 1);
-            all += hm_visit_accesses(hm_detail_visit(detail, i), next - 1);
-        }
-    for (size_t i = 0; i < visits; i++)
-        parts[i] /= MAX(all, 1);
-    return parts;
-}
-
-static bool have_same_writers(const HmDetail *detail, const HmClash *clash, GHashTable *known)
-{
-    const double *a = writers_of(detail, clash->written.spot, known),
-                 *b = writers_of(detail, clash->other.spot, known);
-    double likeness = 0;
-    for (size_t i = 0; i < hm_map_size(detail->visits); i++) {
-        if (MAX(a[i], b[i]) > MOST_BY_ONE_THREAD)
-            return false;
-        likeness += MIN(a[i], b[i]);
-    }
-    return likeness >= LEAST_LIKENESS;
-}
+enum {
+    /*
+     * Using two related fields once can lose the line and win it back between each one's load and its store.
+     * Many more false transfers than that mean that the fields are mostly used apart.
+     */
+    MOST_CLASHES_IN_A_JOINT_USE = 4
+};
 
 /* The thread's own use there, or the one that it is folded into. */
 static const HmUse *use_at(const HmDetail *detail, HmSide side)
@@ -65,44 +39,127 @@ static const HmUse *partner_of(const HmLine *line, const HmUse *own)
     return best ?: own;
 }
 
-static void add_pair(HmDetail *detail, const HmUse *a, const HmUse *b, HmSharing sharing, uint64_t transfers)
+static void add_pair(HmDetail *detail, const HmUse *a, const HmUse *b, HmSharing sharing, double transfers)
 {
     const HmUse *first = a->flags & HM_WRITE ? a : b, *second = first == a ? b : a;
-    hm_line_add_pair(detail->line,
-                     (HmFieldPair){first, second, (second->flags & HM_WRITE) != 0, sharing,
-                                   (double)transfers / hm_coherence_transfers(&detail->counts)});
+    hm_line_add_pair(detail->line, (HmFieldPair){first, second, (second->flags & HM_WRITE) != 0, sharing,
+                                                 transfers / hm_coherence_transfers(&detail->counts)});
 }
 
-static void add_true_pair(HmDetail *detail, uint32_t spot)
+/* True transfers, and who made most of them. */
+typedef struct {
+    uint64_t count, most;
+    HmSide busiest;
+} Proofs;
+
+static void add_proofs(Proofs *proofs, const HmDetail *detail, uint32_t spot)
 {
-    HmSide busiest = {spot, 0};
-    uint64_t all = 0, most = 0;
     for (size_t i = 0; i < hm_map_size(detail->visits); i++) {
         const HmVisit *visit = hm_detail_visit(detail, i);
-        uint64_t proofs = spot < visit->room ? visit->tallies[spot].proofs : 0;
-        all += proofs;
-        busiest.thread = proofs > most ? visit->thread : busiest.thread;
-        most = MAX(most, proofs);
+        uint64_t count = spot < visit->room ? visit->tallies[spot].proofs : 0;
+        proofs->count += count;
+        proofs->busiest = count > proofs->most ? (HmSide){spot, visit->thread} : proofs->busiest;
+        proofs->most = MAX(proofs->most, count);
     }
-    if (all) {
-        const HmUse *own = use_at(detail, busiest);
-        add_pair(detail, own, partner_of(detail->line, own), HM_SHARING_TRUE, all);
+}
+
+static uint32_t field_at(const HmDetail *detail, uint32_t index)
+{
+    const HmSpot *spot = hm_detail_spot(detail, index);
+    return hm_fields_find(detail->fields, (HmSpan){spot->offset, spot->size});
+}
+
+/* The offset plus one of the lock that the spot is, or that guards it; or 0. */
+static uint32_t lock_of(const HmDetail *detail, uint32_t index)
+{
+    const HmSpot *spot = hm_detail_spot(detail, index);
+    if (hm_is_lock(&detail->guards, spot->offset))
+        return spot->offset + 1;
+    return spot->guarded >= LEAST_GUARDED * spot->accesses ? spot->lock : 0;
+}
+
+static bool share_a_lock(const HmDetail *detail, HmSide a, HmSide b)
+{
+    return lock_of(detail, a.spot) && lock_of(detail, a.spot) == lock_of(detail, b.spot);
+}
+
+/* A write to the same bytes, where the side itself is a read. */
+static const HmUse *write_at(const HmDetail *detail, HmSide side)
+{
+    const HmUse *use = use_at(detail, side);
+    return use->flags & HM_WRITE ? use : partner_of(detail->line, use);
+}
+
+/* Makes the false pairs of a field that waits behind unrelated ones. Returns their transfers. */
+static uint64_t add_queued_pairs(HmDetail *detail, const Proofs *by_field, uint32_t field)
+{
+    uint64_t queued = 0;
+    for (uint32_t other = 0; other < HM_MOST_FIELDS; other++) {
+        HmSide a = by_field[field].busiest, b = by_field[other].busiest;
+        uint64_t waits = hm_fields_waits(detail->fields, field, other);
+        if (!waits || hm_fields_joint_fetches(detail->fields, field, other) || share_a_lock(detail, a, b))
+            continue;
+        const HmUse *own = write_at(detail, a), *rival = write_at(detail, b);
+        bool is_first = own->span.offset < rival->span.offset;
+        add_pair(detail, is_first ? own : rival, is_first ? rival : own, HM_SHARING_FALSE, waits);
+        queued += waits;
+    }
+    return queued;
+}
+
+static void pair_up_true_transfers(HmDetail *detail)
+{
+    Proofs by_field[HM_MOST_FIELDS + 1] = {0};
+    double kept[HM_MOST_FIELDS + 1];
+    for (uint32_t spot = 0; spot < detail->spots->len; spot++)
+        add_proofs(&by_field[field_at(detail, spot)], detail, spot);
+    for (uint32_t field = 0; field < G_N_ELEMENTS(kept); field++) {
+        uint64_t queued = add_queued_pairs(detail, by_field, field);
+        kept[field] = queued ? 1 - (double)queued / by_field[field].count : 1;
+        detail->counts.transfers_queued += queued;
+    }
+    for (uint32_t spot = 0; spot < detail->spots->len; spot++) {
+        Proofs proofs = {0};
+        add_proofs(&proofs, detail, spot);
+        const HmUse *own = proofs.count ? use_at(detail, proofs.busiest) : NULL;
+        if (own)
+            add_pair(detail, own, partner_of(detail->line, own), HM_SHARING_TRUE,
+                     proofs.count * kept[field_at(detail, spot)]);
+    }
+}
+
+static HmKey fields_of(const HmDetail *detail, const HmClash *clash)
+{
+    uint32_t a = field_at(detail, clash->written.spot), b = field_at(detail, clash->other.spot);
+    return (HmKey){MIN(a, b), MAX(a, b)};
+}
+
+static void pair_up_clashes(HmDetail *detail)
+{
+    g_autoptr(HmMap) sums = hm_map_new(sizeof(uint64_t), NULL);
+    for (size_t i = 0; i < hm_map_size(detail->clashes); i++) {
+        const HmClash *clash = hm_map_value(detail->clashes, i);
+        *(uint64_t *)hm_map_get(sums, fields_of(detail, clash)) += clash->transfers;
+    }
+    for (size_t i = 0; i < hm_map_size(detail->clashes); i++) {
+        const HmClash *clash = hm_map_value(detail->clashes, i);
+        if (!clash->transfers)
+            continue;
+        HmKey fields = fields_of(detail, clash);
+        uint64_t joint = hm_fields_joint_fetches(detail->fields, fields.high, fields.low);
+        bool belong_together = share_a_lock(detail, clash->written, clash->other) ||
+                               *(uint64_t *)hm_map_get(sums, fields) <= MOST_CLASHES_IN_A_JOINT_USE * joint;
+        detail->counts.transfers_joined += belong_together ? clash->transfers : 0;
+        add_pair(detail, use_at(detail, clash->written), use_at(detail, clash->other),
+                 belong_together ? HM_SHARING_TRUE : HM_SHARING_FALSE, clash->transfers);
     }
 }
 
 void hm_detail_pair_up(HmDetail *detail)
 {
-    g_autoptr(GHashTable) writers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (uint32_t spot = 0; spot < detail->spots->len; spot++)
-        add_true_pair(detail, spot);
-    for (size_t i = 0; i < hm_map_size(detail->clashes); i++) {
-        const HmClash *clash = hm_map_value(detail->clashes, i);
-        if (!clash->transfers)
-            continue;
-        bool as_one = have_same_writers(detail, clash, writers);
-        detail->counts.transfers_true += as_one ? clash->transfers : 0;
-        add_pair(detail, use_at(detail, clash->written), use_at(detail, clash->other),
-                 as_one ? HM_SHARING_TRUE : HM_SHARING_FALSE, clash->transfers);
-    }
+    hm_fields_finish(detail->fields);
+    pair_up_true_transfers(detail);
+    pair_up_clashes(detail);
     hm_line_sort_pairs(detail->line);
+    detail->counts.transfers_true += detail->counts.transfers_joined - detail->counts.transfers_queued;
 }

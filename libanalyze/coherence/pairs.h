@@ -4,7 +4,8 @@
 #include "coherence/detail.h"
 
 /*
- * For a line that has its uses. Fields that the same threads all write count as one, as a lock and its data
- * do, so the transfers between them join the true ones in the detail's counts.
+ * For a line that has its uses. So far its transfers are classed one by one, as tenures.h tells. This also
+ * weighs what the fields have to do with each other, and corrects the detail's counts in both directions:
+ * transfers between fields that belong together become true, and waiting behind an unrelated field false.
  */
 void hm_detail_pair_up(HmDetail *detail);

@@ -18,14 +18,15 @@ typedef struct {
 } Site;
 
 typedef struct {
-    uint32_t tid, generation;
-    const HmActor *actor;
-} Recent;
-
-typedef struct {
     HmActor actor;
+    uint32_t round; /* of its last turn */
     bool has_run;
 } Thread;
+
+typedef struct {
+    uint32_t tid, generation;
+    Thread *thread;
+} Recent;
 
 typedef struct {
     HmAnalysis *analysis;
@@ -37,8 +38,9 @@ typedef struct {
 
     GPtrArray *threads; /* Thread, by index */
     HmMap *living;      /* a tid to its core's number, plus one */
+    HmMap *births;      /* as in HmBatch */
     uint32_t generation, next_core;
-    uint32_t tid;
+    uint32_t tid, round;
     uint64_t next_size;
     bool is_in_range;               /* of the time that is asked for */
     uint64_t counts[2 * HM_SILENT]; /* by flags */
@@ -75,7 +77,7 @@ static Thread *thread_of(Replay *replay, const HmThread *thread)
     return replay->threads->pdata[thread->index];
 }
 
-static const HmActor *look_up_actor(Replay *replay, uint32_t tid)
+static Thread *look_up_thread(Replay *replay, uint32_t tid)
 {
     const HmThread *live = hm_program_live_thread(replay->analysis->program, tid);
     if (!live)
@@ -84,16 +86,25 @@ static const HmActor *look_up_actor(Replay *replay, uint32_t tid)
     replay->replayed->threads += !thread->has_run;
     replay->replayed->cores += !replay->used[thread->actor.core.number];
     thread->has_run = replay->used[thread->actor.core.number] = true;
-    replay->recent[tid % RECENT_THREADS] = (Recent){tid, replay->generation, &thread->actor};
-    return &thread->actor;
+    replay->recent[tid % RECENT_THREADS] = (Recent){tid, replay->generation, thread};
+    return thread;
 }
 
 /* NULL for a thread that is not alive. */
-static inline const HmActor *actor_of(Replay *replay, uint32_t tid)
+static inline Thread *running_thread(Replay *replay, uint32_t tid)
 {
     const Recent *recent = &replay->recent[tid % RECENT_THREADS];
-    return recent->tid == tid && recent->generation == replay->generation ? recent->actor
-                                                                          : look_up_actor(replay, tid);
+    return recent->tid == tid && recent->generation == replay->generation ? recent->thread
+                                                                          : look_up_thread(replay, tid);
+}
+
+/* The trace has turns and not rounds, so a round is taken to end when a thread has its second turn in it. */
+static inline Thread *begin_turn(Replay *replay, uint32_t tid)
+{
+    Thread *thread = running_thread(replay, replay->tid = tid);
+    if (thread)
+        thread->round = replay->round += thread->round == replay->round;
+    return thread;
 }
 
 static inline uint64_t word_at(const uint8_t *bytes)
@@ -106,20 +117,20 @@ static inline uint64_t word_at(const uint8_t *bytes)
 static void hand_over(const Replay *replay, size_t count)
 {
     replay->handler(&(HmBatch){replay->batch, count, replay->analysis->program, replay->generation,
-                               replay->replayed->machine.sockets, replay->occupants},
+                               replay->replayed->machine.sockets, replay->occupants, replay->births},
                     replay->context);
 }
 
 /* Returns what is wrong with them, or NULL. */
 static const char *read_words(Replay *replay, const uint8_t *at, const uint8_t *end)
 {
-    const HmActor *actor = actor_of(replay, replay->tid);
+    const Thread *thread = running_thread(replay, replay->tid);
     size_t count = 0;
     for (; at < end; at += sizeof(uint64_t)) {
         uint64_t word = word_at(at);
         if (hm_word_site(word)) {
             Site *site = &replay->sites[hm_word_site(word)];
-            if (G_UNLIKELY(!site->flags || !actor))
+            if (G_UNLIKELY(!site->flags || !thread))
                 return "an access has no site or no thread";
             site->address = (site->address + (word >> HM_TRACE_STEP_SHIFT)) & HM_TRACE_ADDRESS_MASK;
             uint32_t flags = site->flags | (word & HM_TRACE_SILENT ? HM_SILENT : 0);
@@ -127,13 +138,14 @@ static const char *read_words(Replay *replay, const uint8_t *at, const uint8_t *
                 continue;
             replay->counts[flags]++;
             replay->batch[count++] =
-                (HmTraced){site->address, site->size ?: replay->next_size, actor, site->code, flags};
+                (HmTraced){site->address, site->size ?: replay->next_size, &thread->actor, site->code, flags,
+                           replay->round};
             if (count == BATCH_SIZE) {
                 hand_over(replay, count);
                 count = 0;
             }
         } else if (hm_word_command(word) == HM_TRACE_THREAD) {
-            actor = actor_of(replay, replay->tid = hm_word_operand(word));
+            thread = begin_turn(replay, hm_word_operand(word));
         } else if (hm_word_command(word) == HM_TRACE_SIZE) {
             replay->next_size = hm_word_operand(word);
             replay->has_huge_access = replay->next_size > LARGEST_ACCESS;
@@ -142,7 +154,7 @@ static const char *read_words(Replay *replay, const uint8_t *at, const uint8_t *
         } else if (hm_word_command(word) == HM_TRACE_SITE && (at += sizeof word) < end) {
             HmSiteOperand site = hm_word_site_operand(word);
             replay->sites[site.site] =
-                (Site){0, word_at(at), site.flags & (HM_READ | HM_WRITE | HM_ATOMIC), site.size};
+                (Site){0, word_at(at), site.flags % (1 << HM_SITE_FLAG_BITS), site.size};
         } else {
             return "a command makes no sense";
         }
@@ -159,6 +171,34 @@ static void set_machine(Replay *replay, HmMachine recorded)
         return;
     }
     replay->replayed->machine = (HmMachine){given->cores ?: recorded.cores, given->sockets ?: recorded.sockets ?: 1};
+}
+
+static void clear_births(void *births)
+{
+    hm_intervals_free(*(HmIntervals **)births);
+}
+
+/* The runtime tells of each mmap as it is made. Only the heap and the first stack are told of again, whole,
+ * when they grow. */
+static void note_birth(Replay *replay, const HmEvent *event)
+{
+    const HmMappingEvent *mapping = &event->mapping;
+    const HmProcess *process = hm_program_live_process(replay->analysis->program, event->pid);
+    if (!process || mapping->flags & HM_MAPPING_SHARED || mapping->start + mapping->size <= mapping->start ||
+        !g_strcmp0(mapping->path, "[heap]") || !g_strcmp0(mapping->path, "[stack]"))
+        return;
+    HmIntervals **births = hm_map_get(replay->births, (HmKey){0, process->memory});
+    *births = *births ?: hm_intervals_new(NULL);
+    uint32_t *generation = g_rc_box_dup(sizeof replay->generation, &replay->generation);
+    hm_intervals_set(*births, mapping->start, mapping->start + mapping->size, generation);
+    g_rc_box_release(generation);
+}
+
+uint32_t hm_batch_birth(const HmBatch *batch, const HmActor *actor, uint64_t address)
+{
+    HmIntervals *const *births = hm_map_find(batch->births, (HmKey){0, actor->memory});
+    const uint32_t *generation = births ? hm_intervals_at(*births, address) : NULL;
+    return generation ? *generation : 0;
 }
 
 static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
@@ -188,6 +228,9 @@ static void take_event(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, v
             *core = 0;
         }
         break;
+    case HM_EVENT_MAPPING:
+        note_birth(replay, event);
+        break;
     case HM_EVENT_CODE:
     case HM_EVENT_SOURCE_LINE:
         return;
@@ -213,6 +256,7 @@ bool hm_replay(HmAnalysis *analysis, HmBatchHandler *handler, void *context, HmR
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(HmMap) living = hm_map_new(sizeof(uint32_t), NULL);
+    g_autoptr(HmMap) births = hm_map_new(sizeof(HmIntervals *), clear_births);
     g_autofree Replay *replay = g_new0(Replay, 1);
     *replayed = (HmReplayed){0};
     replay->analysis = analysis;
@@ -221,7 +265,8 @@ bool hm_replay(HmAnalysis *analysis, HmBatchHandler *handler, void *context, HmR
     replay->replayed = replayed;
     replay->threads = threads;
     replay->living = living;
-    replay->generation = 1;
+    replay->births = births;
+    replay->generation = replay->round = 1;
     set_machine(replay, (HmMachine){0});
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, take_event, replay, error))
         return false;

@@ -23,10 +23,16 @@ static inline bool hm_is_silent_store(uint32_t flags)
     return (flags & (HM_SILENT | HM_READ | HM_WRITE)) == (HM_SILENT | HM_WRITE);
 }
 
+static inline bool hm_is_update(uint32_t flags)
+{
+    return (flags & (HM_READ | HM_WRITE)) == (HM_READ | HM_WRITE);
+}
+
 typedef struct {
     uint64_t address, size;
     const HmActor *actor;
     uint32_t code, flags;
+    uint32_t round; /* from 1. Each running thread has one turn in a round, so its accesses are concurrent. */
 } HmTraced;
 
 typedef struct {
@@ -36,7 +42,11 @@ typedef struct {
     uint32_t generation; /* changes when an address may have come to mean something else; never 0 */
     uint32_t sockets;
     const uint32_t *occupants; /* the live threads on each core */
+    const HmMap *births;       /* a private memory to an HmIntervals *, for hm_batch_birth */
 } HmBatch;
+
+/* The generation in which the private memory at an address was mapped, or 0. */
+uint32_t hm_batch_birth(const HmBatch *batch, const HmActor *actor, uint64_t address);
 
 typedef void HmBatchHandler(const HmBatch *batch, void *context);
 

@@ -5,7 +5,10 @@
 
 typedef struct HmScans HmScans;
 
-HmScans *hm_scans_new(HmProfile *profile);
+HmScans *hm_scans_new(const HmProfile *profile);
+
+/* For a replay under another layout. It needs no first pass, as it has the arrays that the profile lists. */
+HmScans *hm_scans_again(const HmProfile *profile);
 void hm_scans_free(HmScans *scans);
 
 /* In the first pass, with the scans as its context: finds the arrays. */
@@ -17,5 +20,8 @@ uint8_t hm_scans_array_near(const HmScans *scans, const HmProcess *process, uint
 /* In the second pass: a read of `address`, which lies on simulated line `line`. */
 void hm_scans_read(HmScans *scans, uint8_t number, const HmActor *actor, uint64_t address, uint32_t line);
 
-/* Fills the `scans` of the profile's model figures. */
-void hm_scans_finish(HmScans *scans);
+/* In place of the second pass, for scans from hm_scans_again: all the reads of a batch. */
+void hm_scans_run(HmScans *scans, HmSimulation *simulation, const HmBatch *batch);
+
+/* Appends an HmArrayScans for each array that was scanned, most lines first. */
+void hm_scans_finish(HmScans *scans, GArray *totals);

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "base/hash.h"
+#include "coherence/overlap.h"
 #include "coherence/replay.h"
 #include "relayout/relocation.h"
 
 typedef struct {
     HmDirectoryEntry directory;
-    uint64_t transfers;
+    uint64_t transfers, hidden_cycles;
+    uint64_t touched;   /* a bit for each sixty-fourth of the line, or each byte of a shorter one */
     uint32_t inherited; /* of those, from threads that had ended; it saturates */
+    uint32_t birth;     /* of the memory that the directory is about, as hm_batch_birth gives it */
     bool is_orphan;     /* the last other core to take it has no thread any more */
+    bool is_changed;    /* it holds part of an object that the scenario changes */
 } HmSimulatedLine;
 
 static inline uint64_t hm_contested_transfers(const HmSimulatedLine *line)
@@ -39,12 +43,14 @@ typedef void HmBusyLineHandler(const HmBatch *batch, const HmTraced *access, uin
 
 typedef struct {
     uint32_t line_size, line_shift;
+    uint32_t touch_shift; /* from an offset to its bit in `touched` */
     bool skips_silent_stores;
     HmRelocation *relocation; /* NULL when nothing moves */
     HmMap *by_key;            /* HmSimulatedLine */
     HmSimulatedLine *lines;   /* the map's values */
     HmKnownPlace *known_lines, *known_moves;
     HmCoherence counts; /* of misses and invalidations */
+    HmOutstanding outstanding[HM_MOST_CORES];
     HmBusyLineHandler *on_busy_line;
     void *context;
 } HmSimulation;
@@ -56,6 +62,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmSimulation, hm_simulation_free)
 
 /* Takes the simulation as its context. */
 HmBatchHandler hm_simulation_run;
+
+/* The most transfers that one line has had: of all lines, or of those that the scenario changes. */
+uint64_t hm_simulation_busiest(const HmSimulation *simulation, bool only_changed);
 
 /* Empties the caches for another pass. Lines keep their numbers, and their counts of transfers. */
 void hm_simulation_rewind(HmSimulation *simulation);

@@ -26,6 +26,16 @@ void hm_tenures_free(HmTenures *tenures)
     g_free(tenures);
 }
 
+void hm_tenures_forget(HmTenures *tenures)
+{
+    for (size_t i = 0; i < tenures->parts; i++) {
+        hm_bytes_clear(&tenures->bytes[i]);
+        tenures->bytes[i] = (HmBytes){0};
+    }
+    for (size_t i = 0; i < tenures->count; i++)
+        memset(hm_tenures_holder_at(tenures, i)->views, 0, tenures->parts * sizeof(HmByteView));
+}
+
 HmHolder *hm_tenures_add_holder(HmTenures *tenures, uint16_t core)
 {
     size_t size = sizeof(HmHolder) + tenures->parts * sizeof(HmByteView);

@@ -27,6 +27,9 @@ typedef struct {
 HmTenures *hm_tenures_new(uint32_t line_size);
 void hm_tenures_free(HmTenures *tenures);
 
+/* For a line that has become new memory: no core has used any of its bytes. */
+void hm_tenures_forget(HmTenures *tenures);
+
 static inline HmHolder *hm_tenures_holder_at(const HmTenures *tenures, size_t index)
 {
     return (HmHolder *)(tenures->holders + index * (sizeof(HmHolder) + tenures->parts * sizeof(HmByteView)));
@@ -46,9 +49,13 @@ static inline HmHolder *hm_tenures_holder(HmTenures *tenures, uint16_t core)
     return hm_tenures_add_holder(tenures, core);
 }
 
-/* Returns true if the access shows the holder's last transfer, which may be its own miss, to be true. */
-static inline bool hm_tenures_access(HmTenures *tenures, HmHolder *holder, HmMiss miss, uint32_t offset,
-                                     uint32_t size, bool writes)
+typedef struct {
+    bool communicates;
+    bool proves; /* it shows the holder's last transfer, which may be its own miss, to be true */
+} HmNeed;
+
+static inline HmNeed hm_tenures_access(HmTenures *tenures, HmHolder *holder, HmMiss miss, uint32_t offset,
+                                       uint32_t size, bool writes)
 {
     if (miss.kind != HM_MISS_NONE)
         holder->in_doubt = hm_is_transfer(miss);
@@ -59,7 +66,7 @@ static inline bool hm_tenures_access(HmTenures *tenures, HmHolder *holder, HmMis
         communicates |=
             hm_bytes_access(&tenures->bytes[part], &holder->views[part], hm_byte_mask(start, taken), writes);
     }
-    bool proves = communicates && holder->in_doubt;
+    HmNeed need = {communicates, communicates && holder->in_doubt};
     holder->in_doubt &= !communicates;
-    return proves;
+    return need;
 }

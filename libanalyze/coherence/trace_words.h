@@ -46,9 +46,17 @@ static inline uint64_t hm_word_operand(uint64_t word)
     return word >> 24;
 }
 
+/* Among a site's flags: what a call to libc does, where its update of the object's first word does not tell.
+ */
+enum {
+    HM_UNLOCKS = 1 << 3,      /* a mutex or a spinlock */
+    HM_ON_CONDITION = 1 << 4, /* it waits on a condition variable, or signals one */
+    HM_SITE_FLAG_BITS = 5,
+};
+
 typedef struct {
     uint16_t site;
-    uint8_t flags; /* HM_READ, HM_WRITE, HM_ATOMIC */
+    uint8_t flags; /* HM_READ, HM_WRITE, HM_ATOMIC, and the above */
     uint8_t size;
 } HmSiteOperand;
 

@@ -11,6 +11,9 @@
 #include "rules/kinds.h"
 #include "rules/touched.h"
 
+/* A suspect with this share has to be confirmed or cleared before `no-false-sharing` can hold. */
+#define NOTABLE_SUSPECT_SHARE 0.01
+
 enum {
     MOST_VIOLATIONS = 5,
 };
@@ -175,27 +178,47 @@ static const HmProfile *profile_for(HmRuleTrial *trial, const char *name, GError
     return check_name(observed, name, error) ? observed->profile : NULL;
 }
 
-/* Why contention could have gone unseen, or NULL. A run that is mostly serial will do if the rest is long
- * enough. */
-static const char *find_lack(const HmProfile *profile)
+/* A pointer is read some time after it is set, so what it leads to may have been used under no name. */
+static bool may_have_been_used(const HmObserved *observed, const char *name)
 {
-    const HmTotals *totals = &profile->totals;
-    if (!profile->complete)
-        return "holds only part of the run";
-    if (profile->traits->knows_time)
-        return totals->parallel_share * totals->effective_samples < HM_FEW_SAMPLES
-                   ? "has too few samples of two threads running at once"
-                   : NULL;
-    return totals->inconclusive ? "has too few loads that could have shown a HITM" : NULL;
+    GHashTable *used = observed->profile->model->used;
+    HmNearest nearest = {.wanted = name};
+    bool found = g_hash_table_contains(used, name);
+    for (guint i = 0; !found && i < observed->sightings->len; i++) {
+        const HmSeenObject *seen = observed->sightings->pdata[i];
+        found = (seen->kind != HM_SEEN_REGION || g_hash_table_contains(used, seen->object.name)) &&
+                offer_object(observed, seen->object.name, seen->object.type, &nearest);
+    }
+    for (size_t i = 0; !found && i < hm_layout_binding_count(observed->tables); i++) {
+        const HmBinding *binding = hm_layout_binding(observed->tables, i);
+        found = g_hash_table_contains(used, binding->name) &&
+                offer_object(observed, binding->name, binding->type, &nearest);
+    }
+    return found;
+}
+
+static bool fail_for_lack(const HmObserved *observed, const char *gap, const char *remedy, GError **error)
+{
+    return hm_fail(error, HM_ERROR_INVALID, "%s cannot show that this holds: %s%s%s", observed->path, gap,
+                   remedy ? ". " : "", remedy ?: "");
 }
 
 /* Thin evidence can break a rule, but cannot show that it holds. */
-static bool check_evidence(const HmRuleTrial *trial, GError **error)
+static bool check_evidence(const HmRuleTrial *trial, const char *name, GError **error)
 {
     const HmObserved *observed = trial->subject->observed;
-    const char *lack = find_lack(observed->profile);
-    return trial->result->violations->len || !lack ||
-           hm_fail(error, HM_ERROR_INVALID, "%s %s, so it cannot show that this holds", observed->path, lack);
+    const HmProfile *profile = observed->profile;
+    if (trial->result->violations->len)
+        return true;
+    if (!profile->complete && !profile->coverage.gap)
+        return fail_for_lack(observed, "it holds only part of the run", "Record the run to its end.", error);
+    if (!profile->complete || profile->totals.inconclusive)
+        return fail_for_lack(observed, profile->coverage.gap ?: "it has too little evidence",
+                             profile->coverage.remedy, error);
+    if (name && profile->model && !may_have_been_used(observed, name))
+        return fail_for_lack(observed, hm_keep_printf(trial->strings, "the model saw no access to %s", name),
+                             "Record a run that uses it, in code built with hitmap cc.", error);
+    return true;
 }
 
 static bool is_false_pair_of(const HmObserved *observed, const char *name, const HmLine *line,
@@ -225,17 +248,47 @@ static const char *remedy_for(const HmRuleTrial *trial)
                           trial->subject->observed->path);
 }
 
+/* The model knows which of a suspect's few transfers are false, and only those could break the rule. */
+static bool is_suspect_of(const HmObserved *observed, const char *name, const HmLine *line)
+{
+    if (line->sharing != HM_SHARING_UNCONFIRMED)
+        return false;
+    return observed->profile->model ? heaviest_false_pair(observed, name, line) != NULL
+                                    : names_line(observed, name, line);
+}
+
+static bool check_suspects(HmRuleTrial *trial, const char *name, GError **error)
+{
+    const HmObserved *observed = trial->subject->observed;
+    const HmProfile *profile = observed->profile;
+    size_t suspects = 0;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        if (!is_suspect_of(observed, name, line))
+            continue;
+        if (line->share >= NOTABLE_SUSPECT_SHARE)
+            return fail_for_lack(observed,
+                                 hm_keep_printf(trial->strings,
+                                                "%s is an unconfirmed suspect, with %.1f%% of %s",
+                                                line->title, 100 * line->share, profile->traits->whole),
+                                 line->doubt ?: "A longer recording may settle it.", error);
+        suspects++;
+    }
+    if (suspects)
+        trial->result->note = hm_keep_printf(trial->strings, "It has %zu unconfirmed suspect%s.", suspects,
+                                             hm_plural(suspects));
+    return true;
+}
+
 bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
 {
     const char *name = trial->count ? trial->words[0] : NULL;
     const HmProfile *profile = profile_for(trial, name, error);
     const HmObserved *observed = trial->subject->observed;
-    size_t found = 0, suspects = 0;
+    size_t found = 0;
     for (size_t i = 0; profile && i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];
         const HmFieldPair *pair = heaviest_false_pair(observed, name, line);
-        suspects +=
-            line->sharing == HM_SHARING_UNCONFIRMED && !profile->model && names_line(observed, name, line);
         if (!pair || line->sharing == HM_SHARING_TRUE || line->sharing == HM_SHARING_UNCONFIRMED ||
             found++ >= MOST_VIOLATIONS)
             continue;
@@ -251,10 +304,7 @@ bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
     }
     if (found > MOST_VIOLATIONS)
         trial->result->note = hm_keep_printf(trial->strings, "It is broken on %zu lines in all.", found);
-    else if (suspects && !found)
-        trial->result->note = hm_keep_printf(trial->strings, "It has %zu unconfirmed suspect%s.", suspects,
-                                             hm_plural(suspects));
-    return profile && check_evidence(trial, error);
+    return profile && check_evidence(trial, name, error) && (found || check_suspects(trial, name, error));
 }
 
 static uint64_t count_transfers(const HmObserved *observed, const char *name)
@@ -306,7 +356,7 @@ static bool judge_count(HmRuleTrial *trial, uint64_t (*count)(const HmObserved *
         trial->result->note = sentence;
     else
         hm_trial_add(trial, (HmViolation){.problem = sentence, .remedy = remedy_for(trial)});
-    return check_evidence(trial, error);
+    return check_evidence(trial, name, error);
 }
 
 bool hm_judge_transfers(HmRuleTrial *trial, GError **error)

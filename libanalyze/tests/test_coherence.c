@@ -161,7 +161,7 @@ static Run new_run(GRand *random)
                  g_array_new(FALSE, FALSE, sizeof(Access))};
 }
 
-/* With `owned`, each word has one writer, so that no two fields count as one. */
+/* With `owned`, each word has one writer. */
 static void add_random_accesses(Run *run, GRand *random, bool owned)
 {
     uint32_t span = PICK(random, 64, 256, MEMORY), write_percent = PICK(random, 5, 40, 90), thread = 0;
@@ -212,9 +212,8 @@ static void counts_equal_those_of_a_naive_model(void)
         HmCoherence expected = count_naively(&run);
         const HmCoherence *got = &profile->model->counts;
         assert_same_traffic(got, &expected);
-        if (owned)
-            g_assert_cmpuint(got->transfers_true, ==, expected.transfers_true);
-        g_assert_cmpuint(got->transfers_true, >=, expected.transfers_true);
+        g_assert_cmpuint(got->transfers_true + got->transfers_queued - got->transfers_joined, ==,
+                         expected.transfers_true);
         for (size_t i = 0; i < profile->lines->len; i++)
             assert_pairs_account_for_transfers(profile->lines->pdata[i]);
         true_ones += got->transfers_true;

@@ -1,4 +1,5 @@
 model_sources = files(
+  'assembly.c',
   'compiler.c',
   'deadlock.c',
   'programs.c',

@@ -12,6 +12,7 @@
 #include "capture/extraction.h"
 #include "capture/perf.h"
 #include "capture/source.h"
+#include "coherence/gaps.h"
 #include "heap/pool.h"
 #include "model/compiler.h"
 #include "model/deadlock.h"
@@ -153,6 +154,20 @@ static uint64_t step(HmCapture *capture)
     return 0;
 }
 
+static void note_refusal(HmJournal *journal, int refusal)
+{
+    if (refusal == EPROTO)
+        hm_journal_note(journal,
+                        HM_UNSEEN "a program whose runtime is of another version of hitmap. Link it again.");
+    else if (refusal == ESRCH)
+        hm_journal_note(journal, HM_UNSEEN "a program in another pid namespace. Run hitmap inside that.");
+    else
+        hm_journal_note(journal,
+                        HM_UNSEEN
+                        "a program that could not join it (%s). Run that program under hitmap by itself.",
+                        g_strerror(refusal));
+}
+
 static void finish(HmCapture *capture)
 {
     Model *model = (Model *)capture;
@@ -166,11 +181,7 @@ static void finish(HmCapture *capture)
     read_ring(model, __atomic_load_n(&arena->head, __ATOMIC_ACQUIRE));
     hm_ring_reader_hang_up(&model->reader);
     if (arena->refusal)
-        hm_journal_note(capture->journal, "A program ran outside the model: %s.",
-                        arena->refusal == EPROTO
-                            ? "its runtime is of another version of hitmap, so link it again"
-                        : arena->refusal == ESRCH ? "it is in another pid namespace. Run hitmap inside that"
-                                                  : g_strerror(arena->refusal));
+        note_refusal(capture->journal, arena->refusal);
     hm_note_unseen(capture->journal, model->reader.images);
     hm_images_add_source_lines(model->reader.images);
 }

@@ -1,88 +1,114 @@
 #include "model/unseen.h"
 
-#include <Zydis/Zydis.h>
+#include <string.h>
 
+#include "coherence/gaps.h"
+#include "model/assembly.h"
 #include "model/programs.h"
-#include "runtime/arena.h"
+
+#define OR_WATCH "or profile an ordinary build with the watch source."
 
 enum {
-    MOST_NAMED = 8,
-    LONGEST_FUNCTION = 1 << 20,
+    MOST_NAMED = 8
 };
 
-typedef struct {
-    GString *text;
-    size_t count;
-} List;
+/*
+ * The libraries of the compilers and the C library, which nobody rebuilds. The runtime stands in for their
+ * locks and copies, and they touch little else of the program's shared data.
+ */
+static const char *const runtime_libraries[] = {
+    "libanl.",    "libc.",  "libc++.",    "libc++abi.", "libdl.",   "libgcc_s.",   "libgfortran.",
+    "libgomp.",   "libm.",  "libmvec.",   "libnss_",    "libomp.",  "libpthread.", "libquadmath.",
+    "libresolv.", "librt.", "libstdc++.", "libunwind.", "libutil.", NULL};
 
-static void add_name(List *list, const char *name)
-{
-    if (list->count++ < MOST_NAMED)
-        g_string_append_printf(list->text, "%s%s", list->text->len ? ", " : "", name);
-}
+/* The sources of the start-up code and the helpers that the toolchain links into programs. */
+static const char *const toolchain_sources[] = {
+    "abi-note.c",     "at_quick_exit.c",  "atexit.c",       "cpuinfo.c",  "crtbegin.c", "crtend.c",
+    "crtfastmath.c",  "crtprec.c",        "crtstuff.c",     "elf-init.c", "init.c",     "libgcc2.c",
+    "offloadstuff.c", "pthread_atfork.c", "static-reloc.c", NULL};
 
-static const char *spell(List *list)
+static bool is_runtime_library(const char *name)
 {
-    if (list->count > MOST_NAMED)
-        g_string_append_printf(list->text, " and %zu more", list->count - MOST_NAMED);
-    return list->text->str;
-}
-
-/* The compiler turns every atomic that it knows of into a call, so one that is left came from elsewhere. */
-static bool has_atomic_instruction(const HmImage *image, const HmSymbol *function,
-                                   const ZydisDecoder *decoder)
-{
-    enum {
-        REGISTER_OPERAND = 3
-    };
-    g_autofree uint8_t *code = g_malloc(MIN(function->size, LONGEST_FUNCTION));
-    size_t size = hm_image_read(image, function->address, code, MIN(function->size, LONGEST_FUNCTION));
-    ZydisDecodedInstruction instruction;
-    for (size_t at = 0; at < size && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder, NULL, code + at,
-                                                                                size - at, &instruction));
-         at += instruction.length)
-        if (instruction.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
-            (instruction.mnemonic == ZYDIS_MNEMONIC_XCHG && instruction.attributes & ZYDIS_ATTRIB_HAS_MODRM &&
-             instruction.raw.modrm.mod != REGISTER_OPERAND))
+    for (const char *const *prefix = runtime_libraries; *prefix; prefix++)
+        if (g_str_has_prefix(name, *prefix))
             return true;
     return false;
 }
 
-static void find_assembly(HmImage *image, List *functions)
+/* For an object that does not name its source, the linker lists the object: that is the toolchain's way. */
+static bool is_programs_source(const char *name)
 {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    HmSymbol unused;
-    hm_image_function(image, image->start, &unused);
-    for (size_t i = 0; image->functions && i < hm_symbols_count(image->functions); i++) {
-        const HmSymbol *function = hm_symbols_get(image->functions, i);
-        if (has_atomic_instruction(image, function, &decoder)) {
-            g_autofree char *name = hm_demangle(function->name);
-            add_name(functions, name);
+    const char *suffix = strrchr(name, '.');
+    return suffix && !g_str_has_prefix(suffix, ".o") && !g_strv_contains(toolchain_sources, name);
+}
+
+/*
+ * The symbol table lists each source file and then its local symbols. Among those, gcc and clang both give an
+ * instrumented file a constructor that starts the runtime.
+ */
+static void find_plain_sources(const HmElfFile *file, GPtrArray *sources)
+{
+    size_t known = sources->len;
+    bool is_last_in_doubt = false, has_constructors = false;
+    for (HmElfSymbolCursor at = {0}; hm_elf_next_symbol(file, &at);) {
+        const char *name = hm_elf_symbol_name(file, &at) ?: "";
+        if (GELF_ST_TYPE(at.symbol.st_info) == STT_FILE) {
+            g_autofree char *base = g_path_get_basename(name);
+            is_last_in_doubt = *name && is_programs_source(base);
+            if (is_last_in_doubt)
+                g_ptr_array_add(sources, g_steal_pointer(&base));
+        } else if (g_str_has_prefix(name, "_sub_I_00099_") || g_str_has_prefix(name, "tsan.module_ctor")) {
+            g_ptr_array_set_size(sources, sources->len - is_last_in_doubt);
+            is_last_in_doubt = false;
+            has_constructors = true;
         }
     }
+    /* Without any, the local symbols have been stripped, and their absence shows nothing. */
+    if (!has_constructors)
+        g_ptr_array_set_size(sources, known);
+}
+
+static char *spell(const GPtrArray *names)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(names->len, MOST_NAMED); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
+    if (names->len > MOST_NAMED)
+        g_string_append_printf(text, " and %u more", names->len - MOST_NAMED);
+    return g_string_free(text, FALSE);
 }
 
 void hm_note_unseen(HmJournal *journal, const HmImages *images)
 {
-    g_autoptr(GString) library_names = g_string_new(NULL), function_names = g_string_new(NULL);
-    List libraries = {library_names, 0}, functions = {function_names, 0};
+    g_autoptr(GPtrArray) runtimes = g_ptr_array_new_with_free_func(g_free),
+                         plain = g_ptr_array_new_with_free_func(g_free),
+                         functions = g_ptr_array_new_with_free_func(g_free);
     for (uint32_t id = 1; hm_catalog_binary(hm_program_catalog(journal->program), id); id++) {
         HmImage *image = hm_images_get(images, id);
-        g_autofree char *name = image ? g_path_get_basename(image->file->name) : NULL;
-        if (image && hm_file_is_built_for_model(image->file))
-            find_assembly(image, &functions);
-        else if (image && !g_str_equal(name, HM_RUNTIME_NAME) && !g_str_has_prefix(name, "ld-"))
-            add_name(&libraries, name);
+        if (!image)
+            continue;
+        g_autofree char *name = g_path_get_basename(image->file->name);
+        if (hm_file_is_built_for_model(image->file)) {
+            find_plain_sources(image->file, plain);
+            hm_find_unhooked_writes(image, functions);
+        } else if (!g_str_has_prefix(name, "libhitmap-") && !g_str_has_prefix(name, "ld-")) {
+            g_ptr_array_add(is_runtime_library(name) ? runtimes : plain, g_strdup(name));
+        }
     }
+    g_autofree char *runtime_names = spell(runtimes), *plain_names = spell(plain),
+                    *function_names = spell(functions);
     HmEventSink sink = hm_journal_sink(journal);
     hm_emit_note(&sink,
-                 "Not seen: inline assembly, the kernel, and code that is not instrumented%s%s. Calls to "
-                 "libc's locks, memcpy and memset are seen.",
-                 libraries.count ? ", in " : "", spell(&libraries));
-    if (functions.count)
+                 "Not counted: the kernel's accesses%s%s. Calls to libc's locks, memcpy and memset are.",
+                 runtimes->len ? ", and those inside " : "", runtime_names);
+    if (plain->len)
         hm_journal_note(journal,
-                        "Atomic instructions in %s are not seen: they are inline assembly, or were not "
-                        "compiled with hitmap cc. Their contention is missing from the counts.",
-                        spell(&functions));
+                        HM_UNSEEN "the accesses made in %s. Build that code with hitmap cc too, " OR_WATCH,
+                        plain_names);
+    if (functions->len)
+        hm_journal_note(journal,
+                        HM_UNSEEN
+                        "the writes of inline assembly or uninstrumented code in %s. Write them in C, "
+                        "with the compiler's atomics, " OR_WATCH,
+                        function_names);
 }

@@ -32,6 +32,12 @@ static void print_counts(HmPage *page, int indent, const HmCoherence *counts, co
               profile);
     g_string_append_printf(text, ": %s false, %s true. ", COMMAS(hm_coherence_transfers_false(counts)),
                            COMMAS(counts->transfers_true));
+    if (counts->transfers_queued)
+        g_string_append_printf(
+            text, "Of the false ones, %s wait behind another field's, and would go to a line of their own. ",
+            COMMAS(counts->transfers_queued));
+    if (counts == &profile->model->counts && profile->model->busiest)
+        g_string_append_printf(text, "The busiest line has %s. ", COMMAS(profile->model->busiest));
     add_count(text, "HITM", hm_coherence_misses(counts, HM_MISS_MODIFIED),
               counts->misses[HM_MISS_MODIFIED][true], profile);
     g_string_append(text, ", ");

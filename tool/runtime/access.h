@@ -33,7 +33,7 @@ void hm_define_site(HmSiteOperand site, uint64_t key, uintptr_t code);
 HM_INLINE uint32_t hm_trace(const volatile void *address, uint8_t size, uint8_t flags, uintptr_t code)
 {
     HmArena *arena = hm_runtime.arena;
-    uint64_t key = code ^ hm_runtime.image ^ (uint64_t)(size << 3 | flags) << 48;
+    uint64_t key = code ^ hm_runtime.image ^ (uint64_t)(size << HM_SITE_FLAG_BITS | flags) << 48;
     uint16_t site = (uint16_t)((code >> 2) + (code >> 18) * 40503 + flags * 8191) ?: 1;
     HmSiteEntry *entry = &arena->sites[site];
     if (HM_RARELY(entry->key != key))
@@ -56,14 +56,39 @@ HM_INLINE void hm_load(const volatile void *address, uint8_t size, uint8_t flags
 HM_INLINE uint32_t hm_ordered_write(const volatile void *address, uint8_t size, uint8_t flags, uintptr_t code)
 {
     hm_settle_store();
+    hm_runtime.ticks += hm_runtime.retry_ticks;
+    hm_runtime.retry_ticks = 0;
     hm_spend(HM_ORDERED_TICKS, 0);
     return hm_trace(address, size, flags, code);
 }
 
-/* What libc does to a lock, as the model sees it. */
-HM_INLINE void hm_touch_lock(const volatile void *lock, uintptr_t code)
+/*
+ * An update takes most of a turn, so turns would nearly always end just before one, and the accesses that
+ * follow it would find the line still there. On a real machine a waiting core may take the line at once. So
+ * half of the turns end just after their update.
+ */
+HM_INLINE void hm_after_update(void)
 {
-    hm_ordered_write(lock, sizeof(int), HM_UPDATE, code);
+    if (hm_runtime.arena->dice >> 63)
+        hm_runtime.ticks = 0;
+}
+
+/* A compare-and-swap that fails keeps the line long enough to try again, if it does so at once. */
+HM_INLINE void hm_after_failed_swap(void)
+{
+    hm_runtime.retry_ticks = HM_ORDERED_TICKS - HM_LOAD_TICKS;
+}
+
+/* What libc does to a lock, as the model sees it. `role` is 0, HM_UNLOCKS or HM_ON_CONDITION. */
+HM_INLINE void hm_touch_lock(const volatile void *lock, uint8_t role, uintptr_t code)
+{
+    hm_ordered_write(lock, sizeof(int), HM_UPDATE | role, code);
+    hm_after_update();
+}
+
+HM_INLINE uint8_t hm_role_in_wait(HmWaitKind kind)
+{
+    return kind == HM_WAIT_CONDITION ? HM_ON_CONDITION : 0;
 }
 
 /* Either may be NULL. Returns the number of the last word. */

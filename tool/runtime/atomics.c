@@ -23,13 +23,14 @@ typedef unsigned __int128 Word128;
         Word##bits old = *address;                                                                           \
         while (!__sync_bool_compare_and_swap(address, old, (Word##bits)(result)))                            \
             old = *address;                                                                                  \
+        if (hm_self && (flags)&HM_READ)                                                                      \
+            hm_after_update();                                                                               \
         if (hm_self && old == (Word##bits)(result))                                                          \
             hm_mark_silent(word);                                                                            \
         return old;                                                                                          \
     }
 
-/* One that fails still takes the line, and keeps it long enough to try again: it costs no more than a load.
- */
+/* One that fails still takes the line. */
 #define COMPARE_EXCHANGE(bits)                                                                               \
     HM_INLINE Word##bits swap_if##bits(volatile Word##bits *address, Word##bits expected,                    \
                                        Word##bits desired, uintptr_t code)                                   \
@@ -39,7 +40,9 @@ typedef unsigned __int128 Word128;
         uint32_t word = hm_ordered_write(address, sizeof desired, HM_UPDATE, code);                          \
         Word##bits old = __sync_val_compare_and_swap(address, expected, desired);                            \
         if (old != expected)                                                                                 \
-            hm_runtime.ticks += HM_ORDERED_TICKS - HM_LOAD_TICKS;                                            \
+            hm_after_failed_swap();                                                                          \
+        else                                                                                                 \
+            hm_after_update();                                                                               \
         if (old != expected || old == desired)                                                               \
             hm_mark_silent(word);                                                                            \
         return old;                                                                                          \

@@ -44,7 +44,7 @@ static long wait_on(HmSlot *self, const HmCall *call, uint64_t deadline, uint32_
     /* libc now tries the lock again. */
     if (result == 0 && sync.object) {
         hm_runtime.ticks -= HM_ORDERED_TICKS;
-        hm_trace(sync.object, sizeof(int), HM_UPDATE, sync.code);
+        hm_trace(sync.object, sizeof(int), HM_UPDATE | hm_role_in_wait(sync.kind), sync.code);
     }
     return result;
 }

@@ -32,8 +32,9 @@ typedef struct {
 
 typedef struct {
     HmArena *arena;
-    int32_t ticks;  /* left in this turn */
-    uint64_t image; /* tells this program's sites from another's at the same address */
+    int32_t ticks;       /* left in this turn */
+    int32_t retry_ticks; /* more, which only an ordered write can spend */
+    uint64_t image;      /* tells this program's sites from another's at the same address */
 
     /* The last plain store, until it is known whether it changed anything. */
     const volatile void *stored_at;

@@ -203,6 +203,7 @@ HM_INLINE void begin_turn(HmArena *arena, const HmSlot *self)
 {
     arena->dice = arena->dice * 6364136223846793005ULL + 1442695040888963407ULL;
     hm_runtime.ticks = HM_SHORTEST_TURN + (arena->dice >> 32) % HM_TURN_LENGTHS;
+    hm_runtime.retry_ticks = 0;
     if (HM_RARELY(arena->head - arena->last_published >= HM_BATCH_WORDS))
         hm_publish();
     hm_emit(hm_command_word(HM_TRACE_THREAD, self->tid));

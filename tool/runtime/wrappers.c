@@ -102,7 +102,7 @@ static void enter(const volatile void *object, HmWaitKind kind, uintptr_t code)
     if (!hm_self)
         return;
     if (object)
-        hm_touch_lock(object, code);
+        hm_touch_lock(object, hm_role_in_wait(kind), code);
     hm_local(hm_self)->sync = (HmSyncCall){object, code, kind};
 }
 
@@ -113,10 +113,16 @@ static int leave(int result)
     return result;
 }
 
+static void before_unlock(const volatile void *lock, uintptr_t code)
+{
+    if (hm_self)
+        hm_touch_lock(lock, HM_UNLOCKS, code);
+}
+
 static int touch_after(int result, const void *lock, uintptr_t code)
 {
     if (hm_self)
-        hm_touch_lock(lock, code);
+        hm_touch_lock(lock, 0, code);
     return result;
 }
 
@@ -125,6 +131,13 @@ static int touch_after(int result, const void *lock, uintptr_t code)
     {                                                                                                        \
         enter(object, kind, HM_CALLER);                                                                      \
         return leave(name(object));                                                                          \
+    }
+
+#define UNLOCK(name, Type)                                                                                   \
+    HM_EXPORT int __wrap_##name(__typeof__(Type) *object)                                                    \
+    {                                                                                                        \
+        before_unlock(object, HM_CALLER);                                                                    \
+        return name(object);                                                                                 \
     }
 
 #define TIMED(name, Type, kind)                                                                              \
@@ -145,7 +158,7 @@ static int touch_after(int result, const void *lock, uintptr_t code)
 #define CONDITION(name, parameters, arguments)                                                               \
     HM_EXPORT int __wrap_##name parameters                                                                   \
     {                                                                                                        \
-        touch_after(0, mutex, HM_CALLER);                                                                    \
+        before_unlock(mutex, HM_CALLER);                                                                     \
         enter(condition, HM_WAIT_CONDITION, HM_CALLER);                                                      \
         return touch_after(leave(name arguments), mutex, HM_CALLER);                                         \
     }
@@ -157,7 +170,7 @@ CLOCKED(pthread_mutex_clocklock, pthread_mutex_t, HM_WAIT_MUTEX)
 PLAIN(mtx_lock, mtx_t, HM_WAIT_MUTEX)
 PLAIN(mtx_trylock, mtx_t, HM_WAIT_MUTEX)
 TIMED(mtx_timedlock, mtx_t, HM_WAIT_MUTEX)
-PLAIN(mtx_unlock, mtx_t, HM_WAIT_MUTEX)
+UNLOCK(mtx_unlock, mtx_t)
 
 PLAIN(pthread_rwlock_rdlock, pthread_rwlock_t, HM_WAIT_RWLOCK)
 PLAIN(pthread_rwlock_tryrdlock, pthread_rwlock_t, HM_WAIT_RWLOCK)
@@ -186,7 +199,7 @@ PLAIN(cnd_broadcast, cnd_t, HM_WAIT_CONDITION)
 
 PLAIN(pthread_barrier_wait, pthread_barrier_t, HM_WAIT_BARRIER)
 PLAIN(pthread_spin_trylock, pthread_spinlock_t, HM_WAIT_FUTEX)
-PLAIN(pthread_spin_unlock, pthread_spinlock_t, HM_WAIT_FUTEX)
+UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 
 PLAIN(sem_wait, sem_t, HM_WAIT_SEMAPHORE)
 PLAIN(sem_trywait, sem_t, HM_WAIT_SEMAPHORE)
@@ -236,11 +249,11 @@ HM_EXPORT int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
 
 HM_EXPORT int __wrap_pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-    enter(mutex, HM_WAIT_MUTEX, HM_CALLER);
+    before_unlock(mutex, HM_CALLER);
     bool is_awaited =
         is_ordinary(mutex) && __sync_bool_compare_and_swap(&mutex->__data.__lock, MUTEX_AWAITED, MUTEX_HELD);
     int scope = mutex->__data.__kind & MUTEX_SHARED_FLAG ? 0 : FUTEX_PRIVATE_FLAG;
-    int result = leave(pthread_mutex_unlock(mutex));
+    int result = pthread_mutex_unlock(mutex);
     if (is_awaited)
         call_futex(mutex, FUTEX_WAKE | scope, 1);
     return result;
@@ -282,7 +295,7 @@ HM_EXPORT int __wrap_pthread_spin_lock(pthread_spinlock_t *lock)
     if (!hm_self)
         return pthread_spin_lock(lock);
     for (;;) {
-        hm_touch_lock(lock, HM_CALLER);
+        hm_touch_lock(lock, 0, HM_CALLER);
         if (pthread_spin_trylock(lock) == 0)
             return 0;
         spin_until_released(lock, HM_CALLER);

@@ -84,6 +84,7 @@ def test_a_project_with_a_shared_library(system, c, cxx):
     assert done.stdout == "sum 3\n"
     [line] = lines_on(report, "hits")
     assert line["verdict"] == "false" and line["coherence"]["stores"] == 2000
+    assert report["coverage"]["gap"] is None
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -109,6 +110,7 @@ def test_openmp_gets_the_modelled_cores(compiler):
     report, done = record("--cores", 16, "--", compile_for_model("sums", "sums.c", "-fopenmp", compiler=compiler))
     assert done.stdout == "16 16000\n"
     assert [line["verdict"] for line in lines_on(report, "sums")] == ["false", "false"]
+    assert report["coverage"]["gap"] is None
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -124,7 +126,7 @@ def test_an_uninstrumented_library_is_named():
     library = compile_c("libhit.so", "-shared", "-fPIC", "hit.c")
     report = modelled("--", compile_for_model("app", "main.cpp", library, compiler="g++"))
     assert lines_on({"lines": findings(report)}, "hits") == []
-    assert any(note.startswith("Not seen") and "libhit.so" in note for note in report["notes"])
+    assert report["totals"]["inconclusive"] and report["coverage"]["gap"].endswith("made in libhit.so")
 
 
 def test_questions_and_errors_pass_through():

@@ -83,6 +83,14 @@ def test_the_lines_of_a_scan_are_counted(stride, lines):
         {"array": "slots", "scans": ROUNDS, "elements": 100 * ROUNDS, "lines": lines * ROUNDS}]
 
 
+@pytest.mark.parametrize("case, batches", [("changing_slots", 10), ("fenced_slots", 100), ("shuffled_slots", 50)])
+def test_the_misses_of_a_scan_overlap_ten_at_a_time(case, batches):
+    report = modelled("--", model_program("counted.c", "-DSTRIDE=64"), case, ROUNDS)
+    # The writer's 100 invalidations count in full, from the second round on.
+    stalls = sum(line["coherence"]["estimated_stall_cycles"] for line in lines_on(report, "slots"))
+    assert stalls == 100 * (100 * (ROUNDS - 1) + batches * ROUNDS)
+
+
 def test_stores_that_change_nothing_are_counted_and_advised_on():
     report = modelled("--", model_program("counted.c"), "silent", ROUNDS)
     [stores] = report["model"]["silent_stores"]
@@ -159,5 +167,6 @@ def test_the_text_says_that_it_is_modelled():
     done = hitmap("run", "--sockets", 2, "--", ENGINE_MODEL, "--clients", 8, "--transactions", 400)
     text = unwrapped(done)
     for phrase in ("Modelled by the model source", "9 cores on 2 sockets", "remote", "estimated", "none was measured",
-                   "Scans, which padding", "Stores that change nothing", "Not seen: inline assembly"):
+                   "Scans, which padding", "Stores that change nothing", "Not counted: the kernel",
+                   "The busiest line has"):
         assert phrase in text

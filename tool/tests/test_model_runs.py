@@ -44,8 +44,8 @@ def test_run_by_itself_it_behaves_normally(case):
 def test_a_spin_in_assembly_ends_and_is_said_to_be_unseen():
     report, done = record("--", waiting(), "assembly_spin", 10)
     assert done.stdout == "total 40\n"
-    assert "Atomic instructions in assembly_spin_work" in notes_of(report)
-    assert "not instrumented, in libc.so.6" in notes_of(report)
+    assert "inline assembly or uninstrumented code in assembly_spin_work" in report["coverage"]["gap"]
+    assert "those inside libc.so.6" in notes_of(report)
 
 
 @pytest.mark.parametrize("case", ["unknown_call", "reader_left_behind", "other_programs"])
@@ -83,7 +83,9 @@ def test_a_wait_that_a_signal_can_end_is_no_deadlock(case, spawn):
 
 
 def child_of(recorder):
-    return int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+    """The recorded program, among the recorder's helper processes."""
+    children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
+    return next(int(child) for child in children if Path(f"/proc/{child}/comm").read_text() == "waiting\n")
 
 
 def test_a_thousand_and_twenty_four_threads_get_a_core_each():

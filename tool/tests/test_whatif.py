@@ -265,7 +265,7 @@ def test_a_struct_and_its_typedefs_are_one_type():
 def test_a_budget_on_a_symbol_needs_no_table():
     relaid("counters")
     assert check("no-false-sharing plain").returncode == 1
-    relaid("ends")
+    relaid("counters", "-DSPACING=8")
     assert check("no-false-sharing plain").returncode == 0
 
 

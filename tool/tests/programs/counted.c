@@ -118,6 +118,38 @@ IN_TURNS(scan, 2)
         slots[7].xmin = (int)round;
 }
 
+static void change_all_slots(long round)
+{
+    for (int i = 0; i < SLOTS; i++)
+        slots[i].xmin = (int)round;
+}
+
+IN_TURNS(changing_slots, 2)
+{
+    if (me == 0)
+        change_all_slots(round);
+    for (int i = 0; me == 1 && i < SLOTS; i++)
+        (void)slots[i].xmin;
+}
+
+/* An atomic update waits for the loads before it. */
+IN_TURNS(fenced_slots, 2)
+{
+    if (me == 0)
+        change_all_slots(round);
+    for (int i = 0; me == 1 && i < SLOTS; i++)
+        __atomic_fetch_add(&line.words[0], slots[i].xmin, __ATOMIC_SEQ_CST);
+}
+
+/* The reader turns round at every step, so no more than two loads go in one direction. */
+IN_TURNS(shuffled_slots, 2)
+{
+    if (me == 0)
+        change_all_slots(round);
+    for (int i = 0; me == 1 && i < SLOTS; i++)
+        (void)slots[i ^ 1].xmin;
+}
+
 static Line *shared_line;
 
 static void write_shared(long me, long round)
@@ -163,17 +195,9 @@ static void crash(void)
 
 int main(int argc, char **argv)
 {
-    static const Case cases[] = {CASE(own_words),
-                                 CASE(one_word),
-                                 CASE(increments),
-                                 CASE(readers),
-                                 CASE(late_use),
-                                 CASE(silent),
-                                 CASE(copies),
-                                 CASE(scan),
-                                 CASE(forked),
-                                 CASE(crash),
-                                 CASE(one_after_another),
-                                 {0}};
+    static const Case cases[] = {
+        CASE(own_words),      CASE(one_word), CASE(increments), CASE(readers),           CASE(late_use),
+        CASE(silent),         CASE(copies),   CASE(scan),       CASE(changing_slots),    CASE(fenced_slots),
+        CASE(shuffled_slots), CASE(forked),   CASE(crash),      CASE(one_after_another), {0}};
     return run_case(cases, argc, argv);
 }

@@ -11,6 +11,9 @@ enum {
 #ifndef BEFORE
 #define BEFORE 48
 #endif
+#ifndef SPACING
+#define SPACING 1
+#endif
 #ifndef PAD
 #define PAD
 #endif
@@ -61,7 +64,7 @@ static Family family;
 static Ring ring ON_A_LINE;
 static Entry entries[16] ON_A_LINE;
 static Table table ON_A_LINE;
-static volatile long plain[8] ON_A_LINE;
+static volatile long plain[8 * SPACING] ON_A_LINE;
 static struct {
     char before[BEFORE];
     Pair pairs[2];
@@ -105,7 +108,7 @@ LOOP(ends, me ? ring.tail++ : ring.head++)
 LOOP(lookups, me ? entries[round % 16].key : HITS(round % 16)++)
 LOOP(nested, table.cells[me].value++)
 LOOP(bare, table.bare[me]++)
-LOOP(counters, plain[me]++)
+LOOP(counters, plain[me * SPACING]++)
 LOOP(one_hot, me ? plain[4 + round % 4] : plain[3]++)
 LOOP(one_counter, __atomic_fetch_add(&ring.head, 1, __ATOMIC_RELAXED))
 LOOP(pairs, placed.pairs[me].a++)
