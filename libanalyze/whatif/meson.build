@@ -1,6 +1,7 @@
 libanalyze_sources += files(
   'candidates.c',
   'elements.c',
+  'outlook.c',
   'suggest.c',
   'sweep.c',
   'trials.c',

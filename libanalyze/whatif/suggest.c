@@ -1,6 +1,7 @@
 /* Scores the candidates, ranks them, and takes the best for each object. */
 #include <string.h>
 
+#include "base/order.h"
 #include "base/text.h"
 #include "relayout/declaration.h"
 #include "relayout/relocation.h"
@@ -10,18 +11,16 @@
 /* Of all the contention. */
 #define LEAST_GAIN 0.01
 
-static double removed_by(const HmWhatIf *result, const HmSuggestion *suggestion)
+static double worth_of(HmOutlook outlook)
 {
-    return result->old_score.contention - suggestion->score.contention;
+    return outlook.saved + outlook.unqueued;
 }
 
-/* Padding that spares the writers can cost a scan more than it saves, which the stall cycles show. */
-static bool helps(const HmWhatIf *result, const HmCandidate *candidate, HmScore score)
+static bool helps(const HmWhatIf *result, const HmCandidate *candidate, HmOutlook outlook)
 {
-    double gain = hm_score_gain(result->old_score, score);
-    double own = candidate->share / (result->before->model ? 1 : result->old_score.contention);
-    return gain >= MAX(LEAST_GAIN, HM_NOTABLE_GAIN * own) &&
-           score.stall_cycles <= result->old_score.stall_cycles;
+    double all = result->old_score.contention, own = candidate->share * (result->before->model ? all : 1);
+    return !outlook.is_undecided && all > 0 &&
+           worth_of(outlook) >= MAX(LEAST_GAIN * all, HM_NOTABLE_GAIN * own);
 }
 
 /* A change that works only because of where its object happened to lie would not survive the rebuild. */
@@ -32,7 +31,8 @@ static bool score_at_worst(const HmTrials *trials, const HmCandidate *candidate,
         MOST_OFFSETS = 8
     };
     uint32_t line_size = trials->result->line_size;
-    if (candidate->align >= line_size || !helps(trials->result, candidate, *score))
+    HmOutlook worst = hm_weigh_change(trials, candidate->scenario, *score);
+    if (candidate->align >= line_size || !helps(trials->result, candidate, worst))
         return true;
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func((GDestroyNotify)hm_scenario_free);
     for (uint64_t offset = 0; offset < line_size; offset += MAX(candidate->align, line_size / MOST_OFFSETS))
@@ -40,24 +40,33 @@ static bool score_at_worst(const HmTrials *trials, const HmCandidate *candidate,
     HmScore scores[MOST_OFFSETS];
     if (!hm_score_scenarios(trials, variants, scores, error))
         return false;
-    for (size_t i = 0; i < variants->len; i++)
-        *score = scores[i].contention > score->contention ? scores[i] : *score;
+    for (size_t i = 0; i < variants->len; i++) {
+        HmOutlook outlook = hm_weigh_change(trials, candidate->scenario, scores[i]);
+        if (worth_of(outlook) < worth_of(worst)) {
+            worst = outlook;
+            *score = scores[i];
+        }
+    }
     return true;
 }
 
+/* Those that help come first, and then those that might. */
+static int compare_promise(const HmSuggestion *a, const HmSuggestion *b)
+{
+    return HM_DESCENDING(a->helps, b->helps) ?: HM_DESCENDING(a->outlook.is_undecided, b->outlook.is_undecided) ?: HM_DESCENDING(worth_of(a->outlook), worth_of(b->outlook));
+}
+
 /* Of those that remove nearly as much as any that is left, the one that adds the fewest bytes. */
-static size_t next_best(const HmWhatIf *result, const HmSuggestion *all, const bool *taken, size_t count)
+static size_t next_best(const HmSuggestion *all, const bool *taken, size_t count)
 {
     size_t most = count;
     for (size_t i = 0; i < count; i++)
-        if (!taken[i] && (most == count || all[i].helps > all[most].helps ||
-                          (all[i].helps == all[most].helps &&
-                           removed_by(result, &all[i]) > removed_by(result, &all[most]))))
+        if (!taken[i] && (most == count || compare_promise(&all[i], &all[most]) < 0))
             most = i;
     size_t best = most;
     for (size_t i = 0; i < count; i++)
         if (!taken[i] && all[i].helps && all[i].bytes_added < all[best].bytes_added &&
-            removed_by(result, &all[i]) >= (1 - HM_NOTABLE_GAIN) * removed_by(result, &all[most]))
+            worth_of(all[i].outlook) >= (1 - HM_NOTABLE_GAIN) * worth_of(all[most].outlook))
             best = i;
     return best;
 }
@@ -75,8 +84,10 @@ static bool choose(HmScenario *chosen, const HmScenario *candidate, uint32_t lin
     return fits;
 }
 
-static HmSuggestion describe(HmWhatIf *result, const HmCandidate *candidate, HmScore score)
+static HmSuggestion describe(const HmTrials *trials, const HmCandidate *candidate, HmScore score)
 {
+    HmWhatIf *result = trials->result;
+    HmOutlook outlook = hm_weigh_change(trials, candidate->scenario, score);
     g_autofree char *flags = hm_scenario_spell(candidate->scenario);
     g_autofree char *declaration = hm_scenario_declare(candidate->scenario, result->line_size);
     return (HmSuggestion){.flags = hm_keep(result->strings, flags),
@@ -84,7 +95,8 @@ static HmSuggestion describe(HmWhatIf *result, const HmCandidate *candidate, HmS
                           .declaration = hm_keep(result->strings, declaration),
                           .bytes_added = candidate->bytes_added,
                           .score = score,
-                          .helps = helps(result, candidate, score)};
+                          .outlook = outlook,
+                          .helps = helps(result, candidate, outlook)};
 }
 
 bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error)
@@ -103,15 +115,18 @@ bool hm_suggest(const HmTrials *trials, HmScenario *chosen, GError **error)
     for (size_t i = 0; i < list->len; i++) {
         if (!score_at_worst(trials, &candidates[i], &scores[i], error))
             return false;
-        all[i] = describe(result, &candidates[i], scores[i]);
+        all[i] = describe(trials, &candidates[i], scores[i]);
     }
     g_autofree bool *taken = g_new0(bool, list->len);
     g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL);
     result->suggestions = g_array_new(FALSE, FALSE, sizeof(HmSuggestion));
     while (result->suggestions->len < list->len) {
-        size_t best = next_best(result, all, taken, list->len);
+        size_t best = next_best(all, taken, list->len);
         taken[best] = true;
-        all[best].is_chosen = all[best].helps && g_hash_table_add(served, (char *)all[best].subject) &&
+        /* A change that may lose is not mixed with those that gain, whose result it would hide. */
+        bool is_worth_trying =
+            all[best].helps || (all[best].outlook.is_undecided && !result->suggestions->len);
+        all[best].is_chosen = is_worth_trying && g_hash_table_add(served, (char *)all[best].subject) &&
                               choose(chosen, candidates[best].scenario, result->line_size);
         g_array_append_val(result->suggestions, all[best]);
     }
@@ -152,12 +167,12 @@ bool hm_compare_strides(const HmTrials *trials, const char *text, HmScenario *ch
         return false;
     result->suggestions = g_array_new(FALSE, FALSE, sizeof(HmSuggestion));
     for (size_t i = 0; i < count; i++) {
-        HmSuggestion suggestion = describe(result, &candidates[i], scores[i]);
+        HmSuggestion suggestion = describe(trials, &candidates[i], scores[i]);
         g_array_append_val(result->suggestions, suggestion);
         best = scores[i].contention < scores[best].contention ? i : best;
     }
     HmSuggestion *shown = &g_array_index(result->suggestions, HmSuggestion, best);
-    shown->is_chosen = shown->helps;
+    shown->is_chosen = shown->helps || shown->outlook.is_undecided;
     const GArray *edits = candidates[best].scenario->edits;
     g_array_append_vals(g_array_set_size(chosen->edits, 0), edits->data, edits->len);
     return true;

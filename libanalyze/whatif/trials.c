@@ -1,15 +1,14 @@
 #include "whatif/trials.h"
 
 #include "base/order.h"
-#include "coherence/simulation.h"
+#include "coherence/scans.h"
 
 enum {
     /* They share the reading of the trace, and each has a directory of its own to keep in memory. */
     SIMULATIONS_AT_ONCE = 8
 };
 
-static HmMoved move_use(const HmTrials *trials, HmRelocation *relocation, const HmLine *line,
-                        const HmUse *use)
+HmMoved hm_move_use(const HmTrials *trials, HmRelocation *relocation, const HmLine *line, const HmUse *use)
 {
     const HmName *name = &use->name;
     uint64_t address = line->address + use->span.offset;
@@ -28,8 +27,8 @@ static bool still_share(const HmTrials *trials, HmRelocation *relocation, const 
                         const HmFieldPair *pair)
 {
     uint32_t size = trials->result->line_size;
-    HmMoved a = move_use(trials, relocation, line, pair->first),
-            b = move_use(trials, relocation, line, pair->second);
+    HmMoved a = hm_move_use(trials, relocation, line, pair->first),
+            b = hm_move_use(trials, relocation, line, pair->second);
     bool in_one_memory =
         (a.in_place && b.in_place) || (a.in_place == b.in_place && a.part == b.part &&
                                        pair->first->name.object == pair->second->name.object);
@@ -72,9 +71,21 @@ HmScore hm_score_pairs(const HmTrials *trials, const HmScenario *scenario)
     return score;
 }
 
-HmScore hm_score_counts(const HmCoherence *counts)
+static HmScore score_counts(const HmCoherence *counts, const GArray *scans)
 {
-    return (HmScore){hm_coherence_transfers(counts), hm_coherence_stall_cycles(counts)};
+    HmScore score = {.contention = hm_coherence_transfers(counts),
+                     .stall_cycles = hm_coherence_stall_cycles(counts),
+                     .clean_fills = hm_coherence_misses(counts, HM_MISS_CLEAN)};
+    for (size_t i = 0; i < scans->len; i++)
+        score.scan_lines += g_array_index(scans, HmArrayScans, i).lines;
+    return score;
+}
+
+HmScore hm_score_figures(const HmModelFigures *figures)
+{
+    HmScore score = score_counts(&figures->counts, figures->scans);
+    score.busiest = figures->busiest;
+    return score;
 }
 
 HmScenario *hm_scenario_at_offset(const HmScenario *scenario, uint64_t offset)
@@ -85,24 +96,53 @@ HmScenario *hm_scenario_at_offset(const HmScenario *scenario, uint64_t offset)
     return copy;
 }
 
+typedef struct {
+    HmSimulation *simulation;
+    HmScans *scans;
+} Run;
+
+static void clear_run(void *data)
+{
+    Run *run = data;
+    hm_simulation_free(run->simulation);
+    hm_scans_free(run->scans);
+}
+
 static void run_all(const HmBatch *batch, void *context)
 {
-    const GPtrArray *simulations = context;
-    for (size_t i = 0; i < simulations->len; i++)
-        hm_simulation_run(batch, simulations->pdata[i]);
+    const GArray *runs = context;
+    for (size_t i = 0; i < runs->len; i++) {
+        const Run *run = &g_array_index(runs, Run, i);
+        hm_simulation_run(batch, run->simulation);
+        hm_scans_run(run->scans, run->simulation, batch);
+    }
+}
+
+static HmScore score_run(const Run *run)
+{
+    g_autoptr(GArray) scans = g_array_new(FALSE, FALSE, sizeof(HmArrayScans));
+    hm_scans_finish(run->scans, scans);
+    HmScore score = score_counts(&run->simulation->counts, scans);
+    score.busiest = hm_simulation_busiest(run->simulation, false);
+    score.busiest_changed = hm_simulation_busiest(run->simulation, true);
+    return score;
 }
 
 static bool replay(const HmTrials *trials, void *const *scenarios, size_t count, HmScore *scores,
                    GError **error)
 {
-    g_autoptr(GPtrArray) simulations = g_ptr_array_new_with_free_func((GDestroyNotify)hm_simulation_free);
-    for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(simulations, hm_simulation_new(scenarios[i], trials->result->line_size));
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(Run));
+    g_array_set_clear_func(runs, clear_run);
+    for (size_t i = 0; i < count; i++) {
+        Run run = {hm_simulation_new(scenarios[i], trials->result->line_size),
+                   hm_scans_again(trials->result->before)};
+        g_array_append_val(runs, run);
+    }
     HmReplayed replayed;
-    if (!hm_replay(trials->analysis, run_all, simulations, &replayed, error))
+    if (!hm_replay(trials->analysis, run_all, runs, &replayed, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        scores[i] = hm_score_counts(&((const HmSimulation *)simulations->pdata[i])->counts);
+        scores[i] = score_run(&g_array_index(runs, Run, i));
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "relayout/inventory.h"
+#include "relayout/relocation.h"
 #include "whatif/whatif.h"
 
 /* A change is worth mentioning if it removes this part of the contention. */
@@ -28,7 +29,13 @@ HmScenario *hm_scenario_at_offset(const HmScenario *scenario, uint64_t offset);
 void hm_follow_pairs(const HmTrials *trials, const HmScenario *scenario, GArray *fates);
 
 HmScore hm_score_pairs(const HmTrials *trials, const HmScenario *scenario);
-HmScore hm_score_counts(const HmCoherence *counts);
+HmScore hm_score_figures(const HmModelFigures *figures);
+
+/* Where the bytes of a use on one of the recorded layout's lines would go. */
+HmMoved hm_move_use(const HmTrials *trials, HmRelocation *relocation, const HmLine *line, const HmUse *use);
+
+/* `score` is the scenario's. The result has its old score. */
+HmOutlook hm_weigh_change(const HmTrials *trials, const HmScenario *scenario, HmScore score);
 
 /* Fills the result's sweep. It has its scores. */
 bool hm_sweep(const HmTrials *trials, const HmScenario *scenario, GError **error);

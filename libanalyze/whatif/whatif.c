@@ -123,12 +123,16 @@ static void list_changed_objects(HmWhatIf *result)
     g_array_sort(result->objects, compare_objects);
 }
 
-static bool predict(const HmTrials *trials, const HmScenario *scenario, GError **error)
+static bool predict(const HmTrials *trials, HmScenario *scenario, GError **error)
 {
     HmWhatIf *result = trials->result;
+    g_autoptr(GPtrArray) scenarios = g_ptr_array_new();
+    g_ptr_array_add(scenarios, scenario);
+    if (!hm_score_scenarios(trials, scenarios, &result->new_score, error))
+        return false;
+    result->outlook = hm_weigh_change(trials, scenario, result->new_score);
     if (!result->before->model) {
         hm_follow_pairs(trials, scenario, result->pairs);
-        result->new_score = hm_score_pairs(trials, scenario);
         return true;
     }
     HmAnalysisOptions changed = *trials->analysis->options;
@@ -137,7 +141,11 @@ static bool predict(const HmTrials *trials, const HmScenario *scenario, GError *
     if (!(result->after = hm_analyze(trials->analysis->recording, &changed, error)))
         return false;
     list_changed_objects(result);
-    result->new_score = hm_score_counts(&result->after->model->counts);
+    if (result->outlook.is_undecided)
+        HM_WHATIF_NOTE(
+            result, "Fewer threads would fight over each line, but readers would go through more lines than "
+                    "the change saves transfers. Which matters more depends on the machine's prefetching and "
+                    "caches, so build both layouts and measure them with hitmap compare.");
     return true;
 }
 
@@ -146,7 +154,7 @@ static HmScore score_as_recorded(const HmTrials *trials)
 {
     const HmModelFigures *model = trials->result->before->model;
     g_autoptr(HmScenario) unchanged = hm_scenario_new(trials->inventory);
-    return model ? hm_score_counts(&model->counts) : hm_score_pairs(trials, unchanged);
+    return model ? hm_score_figures(model) : hm_score_pairs(trials, unchanged);
 }
 
 static void note_limits(HmWhatIf *result)
@@ -157,6 +165,9 @@ static void note_limits(HmWhatIf *result)
             result,
             "This what-if is incomplete: the recording %s, so it covers only the first part of the run.",
             before->model && before->model->limited ? "reached its size limit" : "was cut short");
+    else if (before->coverage.gap)
+        HM_WHATIF_NOTE(result, "This what-if may miss contention: %s. %s", before->coverage.gap,
+                       before->coverage.remedy);
     if (!before->model)
         HM_WHATIF_NOTE(result,
                        "A recording from the %s source cannot be replayed. It shows neither how many "

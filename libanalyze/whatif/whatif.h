@@ -16,8 +16,22 @@ typedef struct {
     /* Transfers. From a sampled recording, the share held by the conflicting pairs that are still on one
      * line. */
     double contention;
-    uint64_t stall_cycles; /* an estimate; only from the model */
+    /* The rest are only from the model. */
+    uint64_t stall_cycles; /* an estimate */
+    uint64_t busiest,
+        busiest_changed; /* transfers on one line: of all, and of those that the change touches */
+    uint64_t clean_fills, scan_lines;
 } HmScore;
+
+/* How a change compares with the recorded layout. */
+typedef struct {
+    double saved; /* of a score's `contention`; negative for a loss */
+    /* The rest are only from the model. */
+    double unqueued;         /* transfers that stay, but no longer wait behind those of another field */
+    uint64_t busiest_before; /* what the score's `busiest_changed` was */
+    uint64_t more_reads;     /* lines that scans read, or clean fills if those rise by more */
+    bool is_undecided;       /* it trades fewer conflicts for more lines to read */
+} HmOutlook;
 
 typedef struct {
     const char *flags;   /* that give it */
@@ -25,7 +39,8 @@ typedef struct {
     const char *declaration;
     int64_t bytes_added;
     HmScore score; /* if it helps where the object lay, at the worst address that its declaration allows */
-    bool helps, is_chosen;
+    HmOutlook outlook;
+    bool helps, is_chosen; /* one that is undecided does not help, and is chosen only if none does */
 } HmSuggestion;
 
 typedef struct {
@@ -67,6 +82,7 @@ typedef struct {
     const char *flags, *declaration; /* of the changes made; the first is empty for none */
     int64_t bytes_added;
     HmScore old_score, new_score;
+    HmOutlook outlook;
     GArray *objects;             /* HmObjectChange, for those that change, the greatest change first */
     GArray *pairs;               /* HmPairFate; only from a sampled recording */
     GArray *suggestions;         /* HmSuggestion, best first; NULL unless they were asked for */

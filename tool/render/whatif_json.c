@@ -11,8 +11,17 @@ static json_object *describe_score(const HmWhatIf *whatif, HmScore score)
     bool is_modelled = whatif->after != NULL;
     return HM_JSON_OBJECT(
         {"transfers", is_modelled ? hm_json_count(score.contention) : NULL},
+        {"busiest_line_transfers", is_modelled ? hm_json_count(score.busiest) : NULL},
         {"estimated_stall_cycles", is_modelled ? hm_json_count(score.stall_cycles) : NULL},
         {"share_left", is_modelled ? NULL : hm_json_fraction(score.contention)},
+    );
+}
+
+static json_object *describe_busiest(const HmWhatIf *whatif, uint64_t before, uint64_t after)
+{
+    return !whatif->after ? NULL : HM_JSON_OBJECT(
+        {"before", hm_json_count(before)},
+        {"after", hm_json_count(after)},
     );
 }
 
@@ -25,6 +34,7 @@ static json_object *describe_suggestions(const HmWhatIf *whatif)
             {"changes", hm_json_text(suggestion->flags)},
             {"object", hm_json_text(suggestion->subject)},
             {"helps", json_object_new_boolean(suggestion->helps)},
+            {"undecided", json_object_new_boolean(suggestion->outlook.is_undecided)},
             {"chosen", json_object_new_boolean(suggestion->is_chosen)},
             {"gain", hm_json_fraction(hm_score_gain(whatif->old_score, suggestion->score))},
             {"bytes_added", json_object_new_int64(suggestion->bytes_added)},
@@ -80,6 +90,9 @@ json_object *hm_whatif_to_json(const HmWhatIf *whatif)
         {"changes", hm_json_text(whatif->flags)},
         {"complete", json_object_new_boolean(whatif->before->complete)},
         {"gain", hm_json_fraction(hm_score_gain(whatif->old_score, whatif->new_score))},
+        {"undecided", json_object_new_boolean(whatif->outlook.is_undecided)},
+        {"busiest_line", describe_busiest(whatif, whatif->old_score.busiest, whatif->new_score.busiest)},
+        {"busiest_changed_line", describe_busiest(whatif, whatif->outlook.busiest_before, whatif->new_score.busiest_changed)},
         {"bytes_added", json_object_new_int64(whatif->bytes_added)},
         {"declaration", hm_json_text(whatif->declaration)},
         {"notes", hm_json_texts(whatif->notes)},

@@ -36,6 +36,8 @@ static HmNumberText contention_of(const Report *report, HmScore score)
 
 static const char *why_nothing_helps(const HmWhatIf *whatif)
 {
+    if (!whatif->before->totals.contended_lines && whatif->before->totals.inconclusive)
+        return "Nothing to suggest: the recording shows no contention, but cannot rule it out";
     if (!whatif->before->totals.contended_lines)
         return whatif->before->totals.suspect_lines
                    ? "Nothing to suggest: the recording has only unconfirmed suspects"
@@ -61,6 +63,14 @@ char *hm_whatif_summary(const HmWhatIf *whatif)
     if (!whatif->after)
         return g_strdup_printf("%s would part the pairs behind %.0f%% of the contention seen", flags,
                                100 * gain);
+    const HmOutlook *outlook = &whatif->outlook;
+    if (outlook->is_undecided)
+        return g_strdup_printf(
+            "%s trades fewer conflicts for a longer scan: the model cannot decide whether it helps", flags);
+    if (outlook->unqueued > fabs(outlook->saved))
+        return g_strdup_printf(
+            "%s would spread the transfers, and take %s off the busiest line that it changes", flags,
+            hm_percent(1 - (double)whatif->new_score.busiest_changed / outlook->busiest_before).text);
     if (whatif->old_score.contention == whatif->new_score.contention)
         return g_strdup_printf("%s would leave the transfers as they are", flags);
     return g_strdup_printf("%s would %s %s %s transfers", flags, gain > 0 ? "remove" : "add",
@@ -115,6 +125,11 @@ static void print_figures(Report *report)
     const HmCoherence *a = &old->counts, *b = &new->counts;
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
     add_figure(table, hm_coherence_transfers(a), hm_coherence_transfers(b), "transfers");
+    add_figure(table, old->busiest, new->busiest, "  on the busiest line");
+    if (whatif->outlook.busiest_before &&
+        (whatif->outlook.busiest_before != old->busiest || whatif->new_score.busiest_changed != new->busiest))
+        add_figure(table, whatif->outlook.busiest_before, whatif->new_score.busiest_changed,
+                   "  on the busiest that changes");
     add_figure(table, hm_coherence_transfers_false(a), hm_coherence_transfers_false(b), "  false");
     add_figure(table, a->transfers_true, b->transfers_true, "  true");
     add_figure(table, hm_coherence_transfers_by(a, true), hm_coherence_transfers_by(b, true), "  remote");
@@ -162,11 +177,24 @@ static void print_pairs(Report *report)
     hm_page_mention_rest(&report->page, INDENT, pairs->len - shown, "pair");
 }
 
+static const char *standing_of(const HmSuggestion *suggestion)
+{
+    if (suggestion->outlook.is_undecided)
+        return "cannot decide";
+    return suggestion->is_chosen ? "best" : suggestion->helps ? "helps" : "no help";
+}
+
+static HmNumberText busiest_change(const HmWhatIf *whatif, HmScore before, HmScore after)
+{
+    return whatif->after ? change_of(before.busiest, after.busiest) : (HmNumberText){"?"};
+}
+
 static void print_suggestions(Report *report)
 {
     const HmWhatIf *whatif = report->whatif;
     const HmColumn columns[] = {{"", false, 0},
                                 {whatif->after ? "transfers" : "contention", true, 0},
+                                {"busiest line", true, 0},
                                 {"stalls", true, 0},
                                 {"bytes added", true, 0},
                                 {"change", false, 30}};
@@ -174,13 +202,11 @@ static void print_suggestions(Report *report)
     size_t shown = MIN(whatif->suggestions->len, report->most_rows);
     for (size_t i = 0; i < shown; i++) {
         const HmSuggestion *suggestion = &g_array_index(whatif->suggestions, HmSuggestion, i);
-        HmStyle style = suggestion->helps ? HM_PLAIN : HM_DIM;
-        hm_table_cell(table, style, "%s",
-                      suggestion->is_chosen ? "best"
-                      : suggestion->helps   ? "helps"
-                                            : "no help");
+        HmStyle style = suggestion->helps || suggestion->outlook.is_undecided ? HM_PLAIN : HM_DIM;
+        hm_table_cell(table, style, "%s", standing_of(suggestion));
         hm_table_cell(table, style, "%s",
                       change_of(whatif->old_score.contention, suggestion->score.contention).text);
+        hm_table_cell(table, style, "%s", busiest_change(whatif, whatif->old_score, suggestion->score).text);
         hm_table_cell(table, style, "%s",
                       whatif->after
                           ? change_of(whatif->old_score.stall_cycles, suggestion->score.stall_cycles).text
@@ -195,8 +221,11 @@ static void print_suggestions(Report *report)
 
 static void print_sweep(Report *report)
 {
-    static const HmColumn columns[] = {
-        {"offset", true, 0}, {"old layout", true, 0}, {"new layout", true, 0}, {"change", true, 0}};
+    static const HmColumn columns[] = {{"offset", true, 0},
+                                       {"old layout", true, 0},
+                                       {"new layout", true, 0},
+                                       {"change", true, 0},
+                                       {"busiest line", true, 0}};
     const HmSweep *sweep = &report->whatif->sweep;
     HmPage *page = &report->page;
     HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
@@ -207,6 +236,8 @@ static void print_sweep(Report *report)
         hm_table_cell(table, HM_PLAIN, "%s", contention_of(report, point->after).text);
         hm_table_cell(table, HM_PLAIN, "%s",
                       change_of(point->before.contention, point->after.contention).text);
+        hm_table_cell(table, HM_PLAIN, "%s",
+                      busiest_change(report->whatif, point->before, point->after).text);
     }
     hm_page_heading(&report->page, "By where in a line the object begins");
     hm_page_table(page, INDENT, table);

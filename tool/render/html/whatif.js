@@ -28,8 +28,13 @@ function figureTable(result) {
     const scans = model.scans.find((other) => other.array === array);
     return scans && Math.round(scans.lines / scans.scans);
   }));
+  const {busiest_line: busiest, busiest_changed_line: changed} = result;
   const rows = [
     counted("transfers", "transfers"),
+    {name: "transfers on the busiest line", ...busiest},
+    ...(changed.before && SIDES.some((side) => changed[side] !== busiest[side])
+        ? [{name: "transfers on the busiest line that changes", ...changed}]
+        : []),
     counted("false transfers", "transfers_false"),
     counted("true transfers", "transfers_true"),
     counted("remote transfers", "remote_transfers"),
@@ -88,8 +93,12 @@ function declarationOf({declaration, bytes_added: added}) {
 }
 
 function suggestionTable(result, show) {
-  const standing = (row) => (row.chosen ? "best" : row.helps ? "helps" : "no help");
+  const standing = (row) => (row.undecided ? "cannot decide" : row.chosen ? "best" : row.helps ? "helps" : "no help");
   const stalls = result.after && result.before.totals.coherence.estimated_stall_cycles;
+  const modelled = [
+    changeColumn("busiest line", (row) => changeOf(result.busiest_line.before, row.after.busiest_line_transfers)),
+    changeColumn("stalls", (row) => changeOf(stalls, row.after.estimated_stall_cycles)),
+  ];
   const suggestions = new Table({
     name: "Suggestions",
     rows: result.suggestions,
@@ -106,7 +115,7 @@ function suggestionTable(result, show) {
       },
       nameColumn("change", (row) => row.changes),
       changeColumn(result.after ? "transfers" : "contention", (row) => -row.gain),
-      ...(result.after ? [changeColumn("stalls", (row) => changeOf(stalls, row.after.estimated_stall_cycles))] : []),
+      ...(result.after ? modelled : []),
       countColumn("bytes added", (row) => row.bytes_added),
     ],
   });
