@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from build_tree import ENGINE_MODEL, Report
+from build_tree import ENGINE_MODEL, Report, findings
 from case_study import COMMON, table, write_section
 from verbs import hitmap, result_of
 
@@ -20,6 +20,7 @@ SOCKETS = 8
 MOST_SECONDS = 60
 COMMITS_EACH, LEAST_COMMITS = 12, 1200
 NOTABLE = 0.05
+AGREES, DIFFERS, UNDECIDED = "yes", "**no**", "cannot decide"
 
 # The machines of the published results. Where the sockets were not stated, they are a guess.
 SMALL, MEDIUM, BIG, EIGHT = "--sockets 1", "--sockets 2", "--sockets 4", "--sockets 8 --cores 128"
@@ -72,16 +73,18 @@ engine under the [model](model.md), for {each} commits a client and at least {le
 sizes. Where a thread did not give the sockets or the clients, they are a guess. The 8 sockets have 128 cores.
 
 The model predicts a gain if estimated stall cycles fall by more than {notable:.0%}, and a loss if they rise by as much.
+It cannot decide where a change [trades fewer conflicts for a longer scan](man/hitmap-whatif.md#longer-scans).
+**Busiest** is the change in the transfers on the busiest line, and **Scans** that in the lines that scans read.
 **Published** is the change in PostgreSQL's throughput, read by the same margin.
 
 {published}
-The two agree in {agreed} of {count} rows.{headline}
+The two agree in {agreed} of {count} rows and differ in {differed}. In the other {undecided} the model cannot decide,
+which is not agreement.{headline}
 
 Likely reasons for the differences:
 
-- The model has no queue at a hot line, so it misses a collapse that comes from waiting, such as a store that must win
-  the line back from a hundred readers.
-- It adds up a scan's misses, where a CPU would overlap and prefetch them. That overstates the price of padding.
+- The stall estimate has no queue at a hot line, so it misses a collapse that comes from waiting, such as a store that
+  must win the line back from a hundred readers.
 - Work on private memory, such as the xid lookup, makes no coherence traffic. An accident of alignment in PostgreSQL's
   allocator, as with the unrelated pad, does not happen in the engine.
 
@@ -110,10 +113,11 @@ def pgxact_row(workload: str, clients: int, folder: Path) -> list[str]:
     record(path, f"--sockets {SOCKETS}", clients, f"--workload {workload}")
     result = result_of("whatif", path, "--stride", "ProcSlot=" + ",".join(map(str, STRIDES)))
     path.unlink()
-    packed = result["before"]["totals"]["coherence"]
+    packed = result["before"]["totals"]["coherence"] | {"busiest_line_transfers": result["busiest_line"]["before"]}
+    keys = ("transfers", "busiest_line_transfers", "estimated_stall_cycles")
     return [workload, str(clients), f"{packed['transfers']:,}",
-            *(", ".join(percent(change(packed, padded["after"], key))
-                        for key in ("transfers", "estimated_stall_cycles")) for padded in result["suggestions"])]
+            *(", ".join(percent(change(packed, padded["after"], key)) for key in keys) + " ?" * padded["undecided"]
+              for padded in result["suggestions"])]
 
 
 def in_parallel() -> ThreadPoolExecutor:
@@ -134,35 +138,58 @@ def measure_pgxact(_options: argparse.Namespace, folder: Path) -> bool:
     print(pgxact_table(folder), end="")
     seconds = time.monotonic() - began
     print(f"  Each row is one recording of the packed slots on {SOCKETS} sockets, and a what-if for each stride.\n"
-          f"  Each cell: transfers, estimated stall cycles. It took {seconds:.0f} s; the target is {MOST_SECONDS}.")
+          "  Each cell: transfers, those on the busiest line, estimated stall cycles; ? where it cannot decide.\n"
+          f"  It took {seconds:.0f} s; the target is {MOST_SECONDS}.")
     return seconds < MOST_SECONDS
 
 
+class Counts(NamedTuple):
+    transfers: int
+    busiest: int
+    stalls: int
+    scan_lines: int
+    on_scanned: int  # transfers on the lines of the arrays that are scanned
+    busiest_scanned: int
+
+
 @functools.cache
-def counts_of(machine: str, clients: int, flags: str) -> Report:
+def counts_of(machine: str, clients: int, flags: str) -> Counts:
     with tempfile.NamedTemporaryFile() as recording:
         record(Path(recording.name), machine, clients, flags)
-        counts: Report = result_of("report", "--top", 1, recording.name)["totals"]["coherence"]
-        return counts
+        report = result_of("report", recording.name)
+    totals, model = report["totals"]["coherence"], report["model"]
+    arrays = {scans["array"] for scans in model["scans"]}
+    scanned = [line["coherence"]["transfers"] for line in findings(report) if arrays.intersection(line["objects"])]
+    return Counts(totals["transfers"], model["busiest_line_transfers"], totals["estimated_stall_cycles"],
+                  sum(scans["lines"] for scans in model["scans"]), sum(scanned), max(scanned, default=0))
+
+
+def is_undecided(before: Counts, after: Counts) -> bool:
+    """What `hitmap whatif` asks of a replay, asked of two recordings."""
+    saved, notable = before.transfers - after.transfers, NOTABLE * before.on_scanned
+    has_fewer_conflicts = saved > notable or after.busiest_scanned < (1 - NOTABLE) * before.busiest_scanned
+    return has_fewer_conflicts and after.scan_lines - before.scan_lines > max(saved, notable)
 
 
 def published_row(result: Result) -> list[str]:
     before, after = (counts_of(result.machine, result.clients, flags) for flags in (result.a, f"{result.a} {result.b}"))
-    stalls = change(before, after, "estimated_stall_cycles")
+    stalls = after.stalls / before.stalls - 1
     direction = "gain" if stalls < -NOTABLE else "loss" if stalls > NOTABLE else "same"
     return [result.name, result.machine.split()[1], str(result.clients),
-            percent(change(before, after, "transfers")), percent(stalls), result.published,
-            "yes" if direction == result.direction else "**no**"]
+            percent(after.transfers / before.transfers - 1), percent(after.busiest / before.busiest - 1),
+            percent(after.scan_lines / before.scan_lines - 1), percent(stalls), result.published,
+            UNDECIDED if is_undecided(before, after) else AGREES if direction == result.direction else DIFFERS]
 
 
 def measure_published(_options: argparse.Namespace, _folder: Path) -> bool:
     """the model beside each result that PostgreSQL's developers published"""
     with in_parallel() as pool:
         rows = list(pool.map(published_row, PUBLISHED))
-    headings = ["Experiment", "Sockets", "Clients", "Transfers", "Stalls", "Published", "Agree"]
-    agreed = sum(row[-1] == "yes" for row in rows)
-    print(f"  {agreed} of {len(rows)} rows agree")
+    headings = ["Experiment", "Sockets", "Clients", "Transfers", "Busiest", "Scans", "Stalls", "Published", "Agree"]
+    agreed, differed, undecided = (sum(row[-1] == word for row in rows) for word in (AGREES, DIFFERS, UNDECIDED))
+    print(f"  {agreed} of {len(rows)} rows agree, {differed} differ, and in {undecided} the model cannot decide")
     write_section(TEXT.format(each=COMMITS_EACH, least=LEAST_COMMITS, notable=NOTABLE, agreed=agreed, count=len(rows),
-                              published=table(headings, rows), fewest=min(CLIENTS), most=max(CLIENTS),
-                              headline="" if rows[0][-1] == "yes" else MISSED_HEADLINE))
+                              differed=differed, undecided=undecided, published=table(headings, rows),
+                              fewest=min(CLIENTS), most=max(CLIENTS),
+                              headline="" if rows[0][-1] == AGREES else MISSED_HEADLINE))
     return True
