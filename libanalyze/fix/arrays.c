@@ -70,15 +70,29 @@ static bool has_conflict_in_an_element(const HmHotArray *array, const HmHotLine 
     return false;
 }
 
+/* The index of the first of the fields that lies at or after `offset`. */
+static size_t first_from(const GPtrArray *fields, int64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = fields->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (hm_hot_field(fields, middle)->offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static void survey(HmHotArray *array)
 {
     const GPtrArray *fields = array->example->object->fields;
     g_autoptr(GPtrArray) written = g_ptr_array_new();
     Ownership ownership = {0};
-    for (size_t i = 0; i < fields->len; i++) {
+    for (size_t i = first_from(fields, array->start); i < fields->len; i++) {
         HmHotField *field = hm_hot_field(fields, i);
         if (!hm_array_holds(array, field))
-            continue;
+            break;
         uint64_t offset = hm_offset_in_element(array, field);
         HmExtent used = {offset, MIN(field->span.size, array->stride - offset)};
         array->hot = array->hot.size ? hm_hull(array->hot, used) : used;
@@ -95,15 +109,14 @@ static void survey(HmHotArray *array)
 
 static const HmHotArray *keep(HmHotArray array)
 {
-    GPtrArray *arrays = array.example->object->arrays;
-    for (size_t i = 0; i < arrays->len; i++) {
-        const HmHotArray *known = arrays->pdata[i];
-        if (known->start == array.start && known->stride == array.stride && known->count == array.count)
-            return known;
+    HmHotObject *object = array.example->object;
+    HmHotArray **known =
+        hm_map_get(object->arrays, (HmKey){array.start, array.stride << 1 | array.is_inferred});
+    if (!*known) {
+        survey(&array);
+        *known = g_memdup2(&array, sizeof array);
     }
-    survey(&array);
-    g_ptr_array_add(arrays, g_memdup2(&array, sizeof array));
-    return arrays->pdata[arrays->len - 1];
+    return *known;
 }
 
 static bool is_library_type(const char *type)
@@ -174,14 +187,20 @@ static bool are_untyped_together(const HmHotField *a, const HmHotField *b)
            (hm_is_same_leaf(a, b) || (!a->use->name.element && !b->use->name.element));
 }
 
+/* How far into a struct the instruction reaches from its base register, or -1 if that is not known. */
+static int64_t displacement_of(const HmUse *use)
+{
+    return use->base && use->displacement >= 0 && use->displacement < LARGEST_DISPLACEMENT ? use->displacement
+                                                                                           : -1;
+}
+
 /*
  * Uses with the same role are of the same field of their elements. That holds for one instruction, and for
  * several that use one displacement, unless that is 0, which any pointer to a field gives.
  */
 static HmKey role_of(const HmUse *use)
 {
-    bool names_field = use->base && use->displacement > 0 && use->displacement < LARGEST_DISPLACEMENT;
-    return names_field ? (HmKey){use->span.size, use->displacement} : (HmKey){0, use->code};
+    return displacement_of(use) > 0 ? (HmKey){use->span.size, use->displacement} : (HmKey){0, use->code};
 }
 
 /* The places in an object where the uses of one role are seen. */
@@ -285,34 +304,29 @@ const HmHotArray *hm_guess_array(const HmHotField *field)
     return keep(array);
 }
 
-static const HmHotArray *known_inferred_array(const HmHotField *field)
-{
-    for (size_t i = 0; i < field->object->arrays->len; i++) {
-        const HmHotArray *known = field->object->arrays->pdata[i];
-        if (known->is_inferred && are_untyped_together(known->example, field))
-            return known;
-    }
-    return NULL;
-}
-
 /*
- * The spacing gives the stride, but not where an element begins. That is tried at the start of the object,
- * then where the instruction's base register points, then at the later field, until no conflict lies within
- * one.
+ * The spacing gives the stride, but not where an element begins. That is the start of the object, unless a
+ * header or the lack of a name hides it. Then it is where the later field's base register points.
  */
 static const HmHotArray *infer_array(const HmHotField *a, const HmHotField *b)
 {
     HmHotArray array = whole_around(a);
     uint64_t size = array.stride;
-    int64_t start = array.start, stride = array.stride = infer_stride(a);
-    const int64_t origins[] = {start, b->offset - b->use->displacement % MAX(stride, 1), b->offset};
-    for (size_t i = !size; stride && i < G_N_ELEMENTS(origins); i++) {
+    int64_t start = array.start, stride = array.stride = infer_stride(a),
+            displacement = displacement_of(b->use);
+    bool have_one_base = displacement > 0 && displacement_of(a->use) >= 0 &&
+                         a->offset - displacement_of(a->use) == b->offset - displacement;
+    if (!stride || have_one_base)
+        return NULL;
+    const int64_t origins[] = {start, b->offset - MAX(displacement, 0)};
+    size_t first = size ? 0 : 1, last = size && displacement <= 0 ? 0 : 1;
+    for (size_t i = first; i <= last; i++) {
         array.start = start - ((start - origins[i]) % stride + stride) % stride;
         array.count = size ? (start + size - array.start + stride - 1) / stride : 0;
         if (!has_conflict_in_an_element(&array, a->line))
-            break;
+            return keep(array);
     }
-    return stride ? keep(array) : NULL;
+    return NULL;
 }
 
 static bool are_different_elements(const HmHotArray *array, const HmHotField *a, const HmHotField *b)
@@ -332,10 +346,6 @@ const HmHotArray *hm_array_between(const HmHotField *a, const HmHotField *b)
         are_different_elements(array = hm_array_around(b), a, b) ||
         are_different_elements(array = outermost_array(a, b), a, b))
         return array;
-    if (!are_untyped_together(a, b))
-        return NULL;
-    array = known_inferred_array(a);
-    if (!array && is_indexed(a) && is_indexed(b))
-        array = infer_array(a, b);
-    return are_different_elements(array, a, b) && !has_conflict_in_an_element(array, a->line) ? array : NULL;
+    array = are_untyped_together(a, b) && is_indexed(a) && is_indexed(b) ? infer_array(a, b) : NULL;
+    return are_different_elements(array, a, b) ? array : NULL;
 }

@@ -16,11 +16,16 @@ static void free_line(void *data)
     g_free(line);
 }
 
+static void free_pointee(void *pointer)
+{
+    g_free(*(void **)pointer);
+}
+
 static void free_object(void *data)
 {
     HmHotObject *object = data;
     g_ptr_array_unref(object->fields);
-    g_ptr_array_unref(object->arrays);
+    hm_map_free(object->arrays);
     hm_map_free(object->places);
     g_clear_pointer(&object->at_risk, g_ptr_array_unref);
     g_free(object);
@@ -164,7 +169,7 @@ static int64_t offset_from(const HmHotField *field, uint64_t start)
 static HmHotObject *new_object(HmHotMap *map, HmHotObject object)
 {
     object.fields = g_ptr_array_new();
-    object.arrays = g_ptr_array_new_with_free_func(g_free);
+    object.arrays = hm_map_new(sizeof(void *), free_pointee);
     g_ptr_array_add(map->objects, g_memdup2(&object, sizeof object));
     return map->objects->pdata[map->objects->len - 1];
 }

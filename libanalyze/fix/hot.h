@@ -47,8 +47,7 @@ struct HmHotObject {
     uint32_t misalignment;
     GPtrArray *fields; /* HmHotField, by offset */
     /* What arrays.c and check.c have worked out, kept because a large object has thousands of lines. */
-    GPtrArray *arrays;
-    HmMap *places;
+    HmMap *arrays, *places;
     GPtrArray *at_risk;
     bool alignment_checked, alignment_cures;
 };

@@ -127,7 +127,8 @@ static void name_elements(HmLine *line, HmName target, GStringChunk *strings)
                              : may_follow(use, &target)
                                  ? use_of_target(line, &target, offset % target.object_size, 0)
                                  : NULL;
-        if (first && index < count)
+        /* The model names a line twice, and what has an index by now has the size of the whole array. */
+        if (first && index < count && first->name.object_size == target.object_size)
             use->name = in_element(first->name, index, count, strings);
     }
 }

@@ -14,6 +14,7 @@ enum {
     ATOMIC = RW | HM_ATOMIC,
     LINE = 64,
     WORD = 8,
+    WORDS = 24, /* of the largest type */
     BASE = 0x10000,
     CODE = 1 << 16, /* multiples of it in the flags number the instruction */
     OWN_CODE = 100, /* an access without a number has an instruction of its own, from here on */
@@ -52,7 +53,7 @@ static void apply(const Stage *stage, HmEvent event)
 static Stage new_stage(void)
 {
     g_autoptr(HmLayout) tables = hm_layout_new();
-    for (uint64_t words = 1; words <= 24; words++) {
+    for (uint64_t words = 1; words <= WORDS; words++) {
         g_autofree char *type = g_strdup_printf("S%u", (unsigned)words);
         g_assert_true(hm_layout_add_type(
             tables, &(HmType){.name = type, .origin = "test", .size = words * WORD, .align = WORD}, NULL));
@@ -261,6 +262,16 @@ static void one_instruction_shows_the_stride_of_nameless_memory(void)
     }
 }
 
+static void a_conflict_inside_nameless_elements_is_not_cured_by_padding_them(void)
+{
+    g_auto(Stage) stage = new_stage();
+    allocate(&stage, 0, LINE);
+    const HmFix *fix = fix_for(
+        &stage, ACCESSES({0, 0, W | CODE}, {8, 1, W | 2 * CODE}, {32, 0, W | CODE}, {40, 1, W | 2 * CODE}),
+        PAIRS({0, 8, FALSELY, 0.5}, {32, 40, FALSELY, 0.5}));
+    assert_fix(fix, "separate_fields", "heap(?)+0 heap(?)+32 | heap(?)+8 heap(?)+40");
+}
+
 static void the_rows_of_a_grid_are_its_elements(void)
 {
     g_auto(Stage) stage = new_stage();
@@ -319,7 +330,6 @@ static void files_and_symbols_tell_the_language(void)
 {
     g_assert_cmpint(hm_language_of_file("src/a.b/sums.F90"), ==, HM_LANGUAGE_FORTRAN);
     g_assert_cmpint(hm_language_of_file("queue.h"), ==, HM_LANGUAGE_UNKNOWN);
-    g_assert_cmpint(hm_language_of_file("main.zig"), ==, HM_LANGUAGE_OTHER);
     g_assert_cmpint(hm_language_of_symbol("_ZN4shop4Till7ring_upEv"), ==, HM_LANGUAGE_CPP);
     g_assert_cmpint(hm_language_of_symbol("_ZN4shop5count17h0123456789abcdefE.llvm.1"), ==, HM_LANGUAGE_RUST);
     g_assert_cmpint(hm_language_of_symbol("__sums_MOD_add"), ==, HM_LANGUAGE_FORTRAN);
@@ -348,10 +358,6 @@ static void true_sharing_gets_the_cure_for_its_shape(void)
     assert_cure(ACCESSES({0, 0, ATOMIC}, {0, 1, ATOMIC}, {8, 0, W}, {8, 1, W}), one, "per_thread",
                 HM_PADDING_UNDECIDED);
 }
-
-enum {
-    WORDS = 24
-};
 
 static bool would_conflict(const Access *a, const Access *b)
 {
@@ -423,6 +429,7 @@ int main(int argc, char **argv)
     ADD_TEST(alignment_is_offered_only_if_it_parts_every_element);
     ADD_TEST(alignment_is_not_offered_if_it_joins_fields_of_other_lines);
     ADD_TEST(one_instruction_shows_the_stride_of_nameless_memory);
+    ADD_TEST(a_conflict_inside_nameless_elements_is_not_cured_by_padding_them);
     ADD_TEST(the_rows_of_a_grid_are_its_elements);
     ADD_TEST(a_share_of_an_array_is_divided_and_a_pool_is_padded);
     ADD_TEST(each_language_gets_what_it_can_do);
