@@ -32,8 +32,7 @@ void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
 
 static const char *naming_hint(const HmLine *line, const HmFix *fix)
 {
-    const HmFieldPair *pair = heaviest_pair(line, HM_SHARING_FALSE);
-    const HmName *name = &pair->first->name;
+    const HmName *name = &g_array_index(line->pairs, HmFieldPair, 0).first->name;
     if (name->by >= HM_NAMED_BY_GUESS || (fix->kind != HM_FIX_SEPARATE_FIELDS && !fix->is_inferred))
         return "";
     if (name->block.kind == HM_BLOCK_HEAP)
@@ -54,7 +53,9 @@ static void advise_on_moves(HmLine *line, const HmProfile *profile)
         HM_ADVISE(line, profile, "%s%s%s", step == line->fix ? "" : "That leaves another conflict here. ",
                   words, step->also ? "" : naming_hint(line, line->fix));
     }
-    if (line->fix->padding == HM_PADDING_UNDECIDED)
+    if (line->fix->gathers)
+        HM_ADVISE(line, profile, "With many CPUs, one busy line can be worse than two: measure it.");
+    else if (line->fix->padding == HM_PADDING_UNDECIDED)
         HM_ADVISE(line, profile,
                   "The threads also use these together, so parting them may gain or lose: measure it.");
 }
@@ -70,6 +71,12 @@ static void advise_on_true_sharing(HmLine *line, const HmProfile *profile, HmFix
                   words);
     else if (cure->padding == HM_PADDING_IS_USELESS)
         HM_ADVISE(line, profile, "The threads really share this one field, %s. Padding will not help. %s",
+                  field, words);
+    else if (cure->is_sole_traffic)
+        HM_ADVISE(line, profile,
+                  "The threads really share %s, and padding leaves that traffic as it is. Its neighbours are "
+                  "in use "
+                  "too, and may gain by moving away: measure it. %s",
                   field, words);
     else if (cure->kind == HM_FIX_PRIVATE_COPY)
         HM_ADVISE(

@@ -129,8 +129,8 @@ HmCause hm_cause_of(const HmLine *line)
     const HmFieldPair *pair = (const HmFieldPair *)line->pairs->data, *end = pair + line->pairs->len;
     while (pair < end && pair->sharing != HM_SHARING_FALSE)
         pair++;
-    if (pair == end || !hm_fix_moves_data(line->fix) || !lies_in_heap(pair->first) ||
-        !lies_in_heap(pair->second))
+    if (pair == end || line->sharing == HM_SHARING_TRUE || !hm_fix_moves_data(line->fix) ||
+        !lies_in_heap(pair->first) || !lies_in_heap(pair->second))
         return HM_CAUSE_UNKNOWN;
     if (pair->first->name.block.address != pair->second->name.block.address)
         return HM_CAUSE_NEIGHBOURS;

@@ -1,6 +1,7 @@
 #include "fix/alternatives.h"
 
 #include "base/order.h"
+#include "fix/draft.h"
 #include "fix/plan.h"
 
 #define SHARE_OF_A_HOT_ELEMENT 0.3
@@ -28,11 +29,20 @@ const HmHotField *hm_dearest_field(const HmHotObject *object)
 
 static HmFix *add_fix(const Listing *listing, HmFixKind kind, const HmHotField *field)
 {
-    HmFix *fix = hm_plan_blank(kind, field, listing->line_size);
+    HmFix *fix = hm_draft_fix(kind, field);
     HmFixMember member = hm_hot_member(field, field->line);
     g_array_append_val(fix->members, member);
     g_ptr_array_add(listing->fixes, fix);
     return fix;
+}
+
+/* A replay sees every field, so it needs no guard against those that the profile lacks. */
+static void drop_rest(HmFix *fix)
+{
+    while (fix->members->len && hm_fix_member(fix, fix->members->len - 1)->is_rest) {
+        g_array_set_size(fix->members, fix->members->len - 1);
+        fix->groups--;
+    }
 }
 
 static void add_advised(const Listing *listing)
@@ -41,6 +51,7 @@ static void add_advised(const Listing *listing)
     while (next) {
         HmFix *step = next;
         next = g_steal_pointer(&step->also);
+        drop_rest(step);
         if (hm_fix_moves_data(step))
             g_ptr_array_add(listing->fixes, step);
         else

@@ -70,26 +70,12 @@ static bool has_conflict_in_an_element(const HmHotArray *array, const HmHotLine 
     return false;
 }
 
-/* The index of the first of the fields that lies at or after `offset`. */
-static size_t first_from(const GPtrArray *fields, int64_t offset)
-{
-    size_t low = 0;
-    for (size_t high = fields->len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (hm_hot_field(fields, middle)->offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void survey(HmHotArray *array)
 {
     const GPtrArray *fields = array->example->object->fields;
     g_autoptr(GPtrArray) written = g_ptr_array_new();
     Ownership ownership = {0};
-    for (size_t i = first_from(fields, array->start); i < fields->len; i++) {
+    for (size_t i = hm_hot_first_from(array->example->object, array->start); i < fields->len; i++) {
         HmHotField *field = hm_hot_field(fields, i);
         if (!hm_array_holds(array, field))
             break;

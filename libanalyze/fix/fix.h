@@ -58,6 +58,9 @@ typedef struct {
     uint64_t size;
     uint32_t group;
     bool is_written;
+    /* Lines of the object that are not contended. The profile lacks their fields, which may be busy all the
+     * same. */
+    bool is_rest;
 } HmFixMember;
 
 /* Some bytes of an element, before and after. */
@@ -78,7 +81,9 @@ typedef struct HmFix {
     bool is_array;
     bool needs_wrapper;      /* the elements are scalars or a library's, so their type cannot be edited */
     bool is_inferred;        /* no table shows the array, only the spacing of the accesses */
+    bool gathers;            /* its point is to bring a group onto one line, and not to part any */
     bool is_lock;            /* for a fix that moves nothing: the first member is one */
+    bool is_sole_traffic;    /* likewise: no other field of the line is written */
     uint64_t size, new_size; /* of the object or of an element; 0 when unknown */
     uint64_t alignment;      /* that the object or array must have afterwards; 0 for any */
     uint64_t old_alignment;  /* a rule's: what it is sure to have now */
@@ -91,7 +96,7 @@ typedef struct HmFix {
 
     /* For the fix of a line. */
     struct HmFix *also;      /* a further move, for conflicts that this one leaves; or NULL */
-    struct HmFix *true_part; /* on a mixed line, the cure for what stays; else NULL */
+    struct HmFix *true_part; /* for a move, the cure for the true sharing that stays; or NULL */
     HmPadding padding;
     const char *text;
 } HmFix;

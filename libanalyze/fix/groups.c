@@ -3,17 +3,41 @@
 /* Joins the parts of one field, and gives way to any pair. */
 #define WEAKEST_PULL 1e-9
 
+/* A field that is mostly read would miss on each of its reads, once it had a busy neighbour. */
+static bool keeps_moving(const HmHotField *field)
+{
+    enum {
+        MOST_READS_FOR_A_WRITE = 4
+    };
+    return field->user == HM_SEVERAL && field->writes &&
+           field->reads <= MOST_READS_FOR_A_WRITE * field->writes;
+}
+
+bool hm_are_split_by_chance(const HmHotField *a, const HmHotField *b)
+{
+    if (a->offset > b->offset)
+        return hm_are_split_by_chance(b, a);
+    /* Different elements of an array have no reason to be used together, and a goroutine's thread tells
+     * nothing. */
+    bool may_be_unrelated = a->use->name.array || b->use->name.array || a->line->line->tasks_move;
+    return a->object == b->object && a->line != b->line && !may_be_unrelated && keeps_moving(a) &&
+           keeps_moving(b) && a->users == b->users && a->writer == b->writer &&
+           b->offset >= a->offset + a->span.size && b->offset + b->span.size - a->offset <= a->line->size;
+}
+
 HmAffinity hm_affinity(const HmHotField *a, const HmHotField *b)
 {
     const HmBond *bond = hm_bond_between(a, b);
     if (bond && hm_bond_is_conflict(bond))
         return HM_AFFINITY_CONFLICT;
-    if ((bond && bond->true_weight > bond->false_weight) || hm_is_same_leaf(a, b))
+    if ((bond && bond->true_weight > bond->false_weight) || hm_is_same_leaf(a, b) ||
+        hm_are_split_by_chance(a, b))
         return HM_AFFINITY_TOGETHER;
     bool are_private_to_one = a->user == b->user && a->user != HM_SEVERAL;
     bool are_only_read = !hm_hot_is_written(a) && !hm_hot_is_written(b);
-    bool travel_alike =
-        hm_hot_is_written(a) && hm_hot_is_written(b) && __builtin_popcountll(a->users & b->users) >= 2;
+    /* On one line, the lack of a false pair shows that this is harmless. On two, nothing does. */
+    bool travel_alike = a->line == b->line && hm_hot_is_written(a) && hm_hot_is_written(b) &&
+                        __builtin_popcountll(a->users & b->users) >= 2;
     return are_private_to_one || are_only_read || travel_alike ? HM_AFFINITY_COMPATIBLE
                                                                : HM_AFFINITY_STRANGERS;
 }
@@ -113,4 +137,12 @@ uint32_t hm_group_fields(GArray *fields)
     for (uint32_t i = 0; i < fields->len; i++)
         all[i].group = all[i].group == i ? groups++ : all[all[i].group].group;
     return groups;
+}
+
+const HmGrouped *hm_find_grouped(const GArray *fields, const HmHotField *field)
+{
+    for (size_t i = 0; i < fields->len; i++)
+        if (hm_grouped_at(fields, i)->field == field)
+            return hm_grouped_at(fields, i);
+    return NULL;
 }

@@ -79,6 +79,8 @@ static void add_use(HmHotField *field, const HmUse *use)
         add_thread(&field->writer, use);
     for (uint32_t i = 0; i < CLAMP(use->threads, 1, 64); i++)
         field->users |= UINT64_C(1) << (use->thread + i) % 64;
+    field->reads += use->flags & HM_WRITE ? 0 : count_of(use);
+    field->writes += use->flags & HM_WRITE ? count_of(use) : 0;
     field->is_atomic |= (use->flags & HM_ATOMIC) != 0;
     field->share += use->span.offset == field->span.offset ? use->share : 0;
 }
@@ -138,8 +140,8 @@ static void find_bonds(HmHotLine *line, HmHotField *const *owners)
 static HmHotLine *describe_line(HmLine *contended, uint32_t line_size)
 {
     HmHotLine *line = g_new(HmHotLine, 1);
-    *line = (HmHotLine){contended, list_real_uses(contended), g_ptr_array_new_with_free_func(g_free),
-                        g_array_new(FALSE, FALSE, sizeof(HmBond))};
+    *line = (HmHotLine){contended, line_size, list_real_uses(contended),
+                        g_ptr_array_new_with_free_func(g_free), g_array_new(FALSE, FALSE, sizeof(HmBond))};
     HmHotField *owners[HM_MAX_LINE_SIZE] = {0};
     find_fields(line, line_size, owners);
     find_bonds(line, owners);
@@ -286,6 +288,19 @@ bool hm_bond_is_conflict(const HmBond *bond)
 int64_t hm_hot_offset_of(const HmHotField *field, uint64_t address)
 {
     return field->offset - offset_from(field, address);
+}
+
+size_t hm_hot_first_from(const HmHotObject *object, int64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = object->fields->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (hm_hot_field(object->fields, middle)->offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 bool hm_is_same_leaf(const HmHotField *a, const HmHotField *b)

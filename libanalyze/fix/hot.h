@@ -18,9 +18,10 @@ typedef struct {
     HmHotObject *object;
     const HmUse *use; /* the narrowest that begins here, which names it */
     HmSpan span;
-    int64_t offset;        /* in the object */
-    uint32_t user, writer; /* the one thread, HM_SEVERAL, or HM_NOBODY */
-    uint64_t users;        /* a bit for each thread, by its number modulo 64 */
+    int64_t offset;         /* in the object */
+    uint32_t user, writer;  /* the one thread, HM_SEVERAL, or HM_NOBODY */
+    uint64_t users;         /* a bit for each thread, by its number modulo 64 */
+    uint64_t reads, writes; /* in the source's unit, so only their ratio means anything */
     bool is_atomic;
     double share;
 } HmHotField;
@@ -33,6 +34,7 @@ typedef struct {
 
 struct HmHotLine {
     HmLine *line;
+    uint32_t size;
     GPtrArray *uses;   /* HmUse: all but those made in passing, as in setting up */
     GPtrArray *fields; /* HmHotField, by offset */
     GArray *bonds;     /* HmBond, by false weight */
@@ -71,6 +73,9 @@ bool hm_bond_is_conflict(const HmBond *bond);
 
 /* The offset in its object of an address that a field's name gives, such as that of its array. */
 int64_t hm_hot_offset_of(const HmHotField *field, uint64_t address);
+
+/* The index of the object's first field that lies at or after `offset`. */
+size_t hm_hot_first_from(const HmHotObject *object, int64_t offset);
 
 /* Whether a table names both, and as the same field. */
 bool hm_is_same_leaf(const HmHotField *a, const HmHotField *b);

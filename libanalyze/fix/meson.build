@@ -2,6 +2,7 @@ libanalyze_sources += files(
   'alternatives.c',
   'arrays.c',
   'check.c',
+  'draft.c',
   'fix.c',
   'geometry.c',
   'groups.c',
@@ -11,6 +12,7 @@ libanalyze_sources += files(
   'plan.c',
   'rule_wording.c',
   'search.c',
+  'separate.c',
   'true_sharing.c',
   'wording.c',
 )

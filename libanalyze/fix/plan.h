@@ -8,6 +8,3 @@ HmFix *hm_plan_fix(const HmHotLine *line, uint32_t line_size);
 
 /* The fix that pads an array's elements, whether or not they conflict. Its member is a field of one. */
 HmFix *hm_plan_padding(const HmHotArray *array, uint32_t line_size);
-
-/* A fix that has only its kind and what is known of the field's object. */
-HmFix *hm_plan_blank(HmFixKind kind, const HmHotField *field, uint32_t line_size);

@@ -139,6 +139,24 @@ static bool carries_the_traffic(const HmHotField *chief)
     return line->line->sharing == HM_SHARING_TRUE && own >= ONE_FIELD_PART * all;
 }
 
+/*
+ * A stall lands on whichever access comes first, so a neighbour that is only read may cost more than its
+ * weight shows. And a field of the same struct on the next line may be better off on this one.
+ */
+static bool is_alone(const HmHotField *chief)
+{
+    const HmHotLine *line = chief->line;
+    for (size_t i = 0; i < line->fields->len; i++)
+        if (!is_part_of(hm_hot_field(line->fields, i), chief))
+            return false;
+    const GPtrArray *near = chief->object->fields;
+    for (size_t i = hm_hot_first_from(chief->object, chief->offset - line->size + 1);
+         i < near->len && hm_hot_field(near, i)->offset < chief->offset + line->size; i++)
+        if (!is_part_of(hm_hot_field(near, i), chief))
+            return false;
+    return true;
+}
+
 /* Whether the instruction that writes it goes on to other places, as in filling a queue's items. */
 static bool is_in_a_buffer(const HmHotField *field)
 {
@@ -183,14 +201,16 @@ HmFix *hm_cure_true_sharing(const HmHotLine *line, uint32_t line_size)
     const HmHotField *chief = chief_field(line);
     if (!chief)
         return NULL;
-    HmFix *fix = hm_fix_new(
-        (HmFix){.language = line->line->language,
-                .line_size = line_size,
-                .object = chief->object->name,
-                .type = chief->object->type,
-                .storage = chief->object->storage,
-                .is_lock = is_lock(chief),
-                .padding = carries_the_traffic(chief) ? HM_PADDING_IS_USELESS : HM_PADDING_UNDECIDED});
+    HmFix *fix = hm_fix_new((HmFix){
+        .language = line->line->language,
+        .line_size = line_size,
+        .object = chief->object->name,
+        .type = chief->object->type,
+        .storage = chief->object->storage,
+        .is_lock = is_lock(chief),
+        .is_sole_traffic = carries_the_traffic(chief),
+    });
+    fix->padding = fix->is_sole_traffic && is_alone(chief) ? HM_PADDING_IS_USELESS : HM_PADDING_UNDECIDED;
     add_member(fix, chief);
     const HmHotField *cursor = opposite_cursor(chief);
     if (cursor && !are_slots(chief, cursor)) {

@@ -60,16 +60,26 @@ static const char *element_name(const HmFix *fix)
 
 static void word_separate_fields(GString *text, const HmFix *fix)
 {
-    g_string_append(text, "Try: separate lines for these groups");
+    uint32_t groups = fix->groups;
+    for (size_t i = 0; i < fix->members->len; i++)
+        groups -= hm_fix_member(fix, i)->is_rest;
+    if (fix->gathers)
+        g_string_append(text,
+                        "The same threads keep writing fields on both sides of a line boundary, so two lines "
+                        "move where one would do. Try: one line for each group");
+    else
+        g_string_append(text, "Try: separate lines for these groups");
     if (fix->is_array)
         g_string_append_printf(text, ", in every %s", element_name(fix));
-    for (uint32_t group = 0; group < MIN(fix->groups, MOST_NAMED); group++) {
+    for (uint32_t group = 0; group < MIN(groups, MOST_NAMED); group++) {
         g_string_append_printf(text, "%s (%u) ", group ? ";" : ":", group + 1);
         add_group(text, fix, group);
     }
-    if (fix->groups > MOST_NAMED)
-        g_string_append_printf(text, "; and %u more", fix->groups - MOST_NAMED);
+    if (groups > MOST_NAMED)
+        g_string_append_printf(text, "; and %u more", groups - MOST_NAMED);
     add_idiom(text, ". ", fix, HM_IDIOM_SEPARATE_FIELDS, "");
+    if (groups < fix->groups)
+        g_string_append(text, " Fields that are on other lines now may be busy too, so keep them off these.");
     add_heap_warning(text, fix);
 }
 

@@ -1,4 +1,4 @@
-scene = static_library('scene', 'scene.c', dependencies: libanalyze, build_by_default: false)
+scene = static_library('scene', 'scene.c', 'stage.c', dependencies: libanalyze, build_by_default: false)
 
 foreach name : unit_tests
   program = executable(

@@ -1,157 +1,19 @@
-/* Fixes for lines whose uses and pairs are given by hand, so that they hold whatever source made the verdict.
- */
 #include <string.h>
 
-#include "contention/advice.h"
-#include "fix/origins.h"
-#include "layout/build.h"
 #include "tests/facts.h"
+#include "tests/stage.h"
 
-enum {
-    R = HM_READ,
-    W = HM_WRITE,
-    RW = HM_READ | HM_WRITE,
-    ATOMIC = RW | HM_ATOMIC,
-    LINE = 64,
-    WORD = 8,
-    WORDS = 24, /* of the largest type */
-    BASE = 0x10000,
-    CODE = 1 << 16, /* multiples of it in the flags number the instruction */
-    OWN_CODE = 100, /* an access without a number has an instruction of its own, from here on */
-};
-
-/* A thread's use of the word at `at` bytes from BASE. */
-typedef struct {
-    uint32_t at, thread, flags;
-} Access;
-
-/* The first uses of two words, which must be on one line. */
-typedef struct {
-    uint32_t first, second;
-    HmSharing sharing;
-    double weight;
-} Pair;
-
-#define ACCESSES(...) ((const Access[]){__VA_ARGS__, {0}})
-#define PAIRS(...) ((const Pair[]){__VA_ARGS__, {0}})
-#define FALSELY HM_SHARING_FALSE
-#define TRULY HM_SHARING_TRUE
-
-typedef struct {
-    HmProgram *program;
-    HmProfile *profile;
-    HmLanguage language;
-} Stage;
-
-static void apply(const Stage *stage, HmEvent event)
-{
-    event.pid = event.tid = 1;
-    g_assert_true(hm_program_apply(stage->program, &event, NULL));
-}
-
-/* Type "S<n>" has n words, named f0, f1 and so on. */
-static Stage new_stage(void)
-{
-    g_autoptr(HmLayout) tables = hm_layout_new();
-    for (uint64_t words = 1; words <= WORDS; words++) {
-        g_autofree char *type = g_strdup_printf("S%u", (unsigned)words);
-        g_assert_true(hm_layout_add_type(
-            tables, &(HmType){.name = type, .origin = "test", .size = words * WORD, .align = WORD}, NULL));
-        for (uint64_t i = 0; i < words; i++) {
-            g_autofree char *name = g_strdup_printf("f%u", (unsigned)i);
-            g_assert_true(hm_layout_add_field(
-                tables, type, &(HmField){.name = name, .origin = "test", .offset = i * WORD, .size = WORD},
-                NULL));
-        }
-    }
-    g_assert_true(hm_layout_settle(tables, NULL));
-    Stage stage = {hm_program_new(), hm_profile_new(), HM_LANGUAGE_C};
-    stage.profile->line_size = LINE;
-    g_assert_true(hm_catalog_add_tables(hm_program_catalog(stage.program), tables, NULL));
-    apply(&stage,
-          (HmEvent){.kind = HM_EVENT_MAPPING,
-                    .mapping = {.start = BASE, .size = 1 << 20, .flags = HM_MAPPING_WRITABLE, .path = ""}});
-    return stage;
-}
-
-static void clear_stage(Stage *stage)
-{
-    hm_profile_free(stage->profile);
-    hm_program_free(stage->program);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stage, clear_stage)
-
-static void declare(const Stage *stage, const char *name, const char *type, uint32_t at, uint64_t size,
-                    uint64_t count)
-{
-    apply(stage, (HmEvent){.kind = HM_EVENT_RANGE,
-                           .range = {HM_RANGE_REGION, BASE + at, size * count, size, count, name, type}});
-}
-
-static void allocate(const Stage *stage, uint32_t at, uint64_t size)
-{
-    apply(stage, (HmEvent){.kind = HM_EVENT_BLOCK, .block = {HM_BLOCK_HEAP, BASE + at, size, 1, 0}});
-}
-
-static const HmUse *use_at(const HmLine *line, uint32_t at)
-{
-    for (size_t i = 0; i < line->uses->len; i++)
-        if (line->address + hm_line_use(line, i)->span.offset == BASE + at)
-            return hm_line_use(line, i);
-    return NULL;
-}
-
-static void add_line(const Stage *stage, uint32_t start, const Access *accesses, const Pair *pairs)
-{
-    HmProfile *profile = stage->profile;
-    HmLine *line = hm_line_new();
-    line->address = BASE + start;
-    line->mapping = "[anon]";
-    for (const Access *access = accesses; access->flags; access++) {
-        HmUse use = {.span = {access->at % LINE, WORD},
-                     .flags = access->flags % CODE,
-                     .thread = access->thread,
-                     .code = access->flags / CODE ?: OWN_CODE + (access - accesses),
-                     .samples = 1,
-                     .name = hm_name_data(stage->program, hm_program_process(stage->program, 1),
-                                          BASE + access->at, WORD, profile->strings)};
-        if (access->at - start < LINE)
-            g_array_append_val(line->uses, use);
-    }
-    for (const Pair *pair = pairs; pair->sharing; pair++) {
-        HmFieldPair named = {use_at(line, pair->first), use_at(line, pair->second), true, pair->sharing,
-                             pair->weight};
-        if (!named.first || !named.second)
-            continue;
-        g_array_append_val(line->pairs, named);
-        line->sharing = !line->sharing || line->sharing == pair->sharing ? pair->sharing : HM_SHARING_MIXED;
-    }
-    hm_line_trace_origins(line, stage->program, profile->strings);
-    line->language = stage->language;
-    if (line->sharing)
-        hm_advise_on_verdict(line, profile);
-    g_ptr_array_add(profile->lines, line);
-}
-
-/* Returns the fix of the first line that has one. */
-static const HmFix *fix_for(const Stage *stage, const Access *accesses, const Pair *pairs)
-{
-    for (uint32_t start = 0; start < 5 * LINE; start += LINE)
-        add_line(stage, start, accesses, pairs);
-    hm_advise_on_fixes(stage->profile);
-    for (size_t i = 0; i < stage->profile->lines->len; i++)
-        if (((const HmLine *)stage->profile->lines->pdata[i])->fix)
-            return ((const HmLine *)stage->profile->lines->pdata[i])->fix;
-    g_assert_not_reached();
-}
-
-/* `groups` is as in "a b | c". */
+/* `groups` is as in "a b | c", with "..." for a stretch of lines that are not contended. */
 static void assert_fix(const HmFix *fix, const char *kind, const char *groups)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; fix->groups && i < fix->members->len; i++) {
         bool is_new = i && hm_fix_member(fix, i)->group != hm_fix_member(fix, i - 1)->group;
-        g_string_append_printf(text, "%s%s", is_new ? " | " : i ? " " : "", hm_fix_member(fix, i)->name);
+        g_string_append_printf(text, "%s%s",
+                               is_new ? " | "
+                               : i    ? " "
+                                      : "",
+                               hm_fix_member(fix, i)->is_rest ? "..." : hm_fix_member(fix, i)->name);
     }
     g_assert_cmpstr(hm_fix_kind_name(fix->kind), ==, kind);
     g_assert_cmpstr(text->str, ==, groups);
@@ -244,8 +106,21 @@ static void alignment_is_not_offered_if_it_joins_fields_of_other_lines(void)
                                PAIRS({88, 96, FALSELY, 1}, {56, 56, TRULY, 1}));
     assert_fix(fix, "per_thread", "");
     fix = ((const HmLine *)stage.profile->lines->pdata[1])->fix;
-    assert_fix(fix, "separate_fields", "s.f7 | s.f8 | s.f3");
+    assert_fix(fix, "separate_fields", "s.f7 | s.f8 | s.f3 | ...");
     g_assert_cmpint(hm_fix_member(fix, 2)->line_offset, ==, -8);
+}
+
+static void fields_that_a_boundary_splits_are_gathered(void)
+{
+    for (uint32_t other = 1; other <= 2; other++) {
+        g_auto(Stage) stage = new_stage();
+        declare(&stage, "s", "S2", 56, 2 * WORD, 1);
+        const HmFix *fix =
+            fix_for(&stage, ACCESSES({56, 0, ATOMIC}, {56, 1, ATOMIC}, {64, 0, ATOMIC}, {64, other, ATOMIC}),
+                    PAIRS({56, 56, TRULY, 1}, {64, 64, TRULY, 1}));
+        assert_fix(fix, other == 1 ? "separate_fields" : "per_thread", other == 1 ? "s.f0 s.f1" : "");
+        g_assert_cmpint(fix->padding, ==, HM_PADDING_UNDECIDED);
+    }
 }
 
 static void one_instruction_shows_the_stride_of_nameless_memory(void)
@@ -257,7 +132,7 @@ static void one_instruction_shows_the_stride_of_nameless_memory(void)
             ACCESSES({8, 0, W | code}, {16, 0, W | 2 * code}, {32, 1, W | code}, {40, 1, W | 2 * code}),
             PAIRS({16, 32, FALSELY, 1}));
         assert_fix(fix, code ? "pad_elements" : "separate_fields",
-                   code ? "" : "[anon]+0x8 [anon]+0x10 | [anon]+0x20 [anon]+0x28");
+                   code ? "" : "[anon]+0x8 [anon]+0x10 | [anon]+0x20 [anon]+0x28 | ... | ...");
         g_assert_cmpuint(fix->size, ==, code ? 24 : 0);
     }
 }
@@ -354,6 +229,7 @@ static void true_sharing_gets_the_cure_for_its_shape(void)
     assert_cure(ACCESSES({0, 0, RW}, {0, 1, R}), one, "use_less", HM_PADDING_IS_USELESS);
     assert_cure(ACCESSES({0, 0, W}, {0, 1, R}, {8, 1, W}, {8, 0, R}), PAIRS({0, 8, TRULY, 1}), "private_copy",
                 HM_PADDING_UNDECIDED);
+    assert_cure(ACCESSES({0, 0, W}, {0, 1, R}, {8, 1, R}), one, "store_on_change", HM_PADDING_UNDECIDED);
     /* The plain stores have no weight, and may still cost. */
     assert_cure(ACCESSES({0, 0, ATOMIC}, {0, 1, ATOMIC}, {8, 0, W}, {8, 1, W}), one, "per_thread",
                 HM_PADDING_UNDECIDED);
@@ -364,15 +240,18 @@ static bool would_conflict(const Access *a, const Access *b)
     return a->thread != b->thread && (a->flags | b->flags) & HM_WRITE;
 }
 
-/* The line that a word lies on once the fix is made, with the words that it leaves alone shifted by `shift`.
- */
-static int64_t line_after(const HmLine *line, uint32_t start, const Access *access, uint32_t shift)
+/* The line that a word lies on once the fix is made. */
+static int64_t line_after(const HmLine *line, uint32_t start, const Access *access)
 {
     const HmFix *fix = line->fix;
-    for (size_t i = 0; i < fix->members->len; i++)
-        if (line->address + hm_fix_member(fix, i)->line_offset == BASE + access->at)
-            return -1 - (int64_t)hm_fix_member(fix, i)->group;
-    return (access->at - start + (fix->kind == HM_FIX_ALIGN_ALLOCATION ? 0 : shift)) / LINE;
+    for (size_t i = 0; i < fix->members->len; i++) {
+        const HmFixMember *member = hm_fix_member(fix, i);
+        uint64_t offset = BASE + access->at - line->address - member->line_offset;
+        if (offset < member->size)
+            return member->group * WORDS + offset / LINE;
+    }
+    g_assert_cmpint(fix->kind, ==, HM_FIX_ALIGN_ALLOCATION);
+    return (access->at - start) / LINE;
 }
 
 static void assert_all_apart(const Stage *stage, const HmLine *line, uint32_t start, const Access *accesses)
@@ -380,9 +259,10 @@ static void assert_all_apart(const Stage *stage, const HmLine *line, uint32_t st
     HmLine *const *lines = (HmLine *const *)stage->profile->lines->pdata;
     for (const Access *a = accesses; a->flags; a++)
         for (const Access *b = a + 1; b->flags; b++) {
-            bool are_known = lines[a->at / LINE]->sharing && lines[b->at / LINE]->sharing;
-            for (uint32_t shift = 0; are_known && would_conflict(a, b) && shift < LINE; shift += WORD)
-                g_assert_cmpint(line_after(line, start, a, shift), !=, line_after(line, start, b, shift));
+            /* Separating also keeps the known fields from those on uncontended lines. */
+            int known = (lines[a->at / LINE]->sharing != 0) + (lines[b->at / LINE]->sharing != 0);
+            if (would_conflict(a, b) && known >= (line->fix->kind == HM_FIX_SEPARATE_FIELDS ? 1 : 2))
+                g_assert_cmpint(line_after(line, start, a), !=, line_after(line, start, b));
         }
 }
 
@@ -428,6 +308,7 @@ int main(int argc, char **argv)
     ADD_TEST(what_one_change_leaves_gets_another);
     ADD_TEST(alignment_is_offered_only_if_it_parts_every_element);
     ADD_TEST(alignment_is_not_offered_if_it_joins_fields_of_other_lines);
+    ADD_TEST(fields_that_a_boundary_splits_are_gathered);
     ADD_TEST(one_instruction_shows_the_stride_of_nameless_memory);
     ADD_TEST(a_conflict_inside_nameless_elements_is_not_cured_by_padding_them);
     ADD_TEST(the_rows_of_a_grid_are_its_elements);

@@ -15,6 +15,7 @@ static json_object *describe_member(const void *element)
         {"size", hm_json_count(member->size)},
         {"type", hm_json_text(member->type)},
         {"field", hm_json_text(member->field)},
+        {"rest", json_object_new_boolean(member->is_rest)},
         {"written", json_object_new_boolean(member->is_written)},
     );
     // clang-format on

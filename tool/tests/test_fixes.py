@@ -44,7 +44,7 @@ def test_three_groups_of_fields(watchpoints, monkeypatch):
     assert_cured(COUNTER_FIELDS=" ".join(declarations))
 
 
-@pytest.mark.parametrize("flags", [[], ["--heap"]])
+@pytest.mark.parametrize("flags", [pytest.param([], marks=pytest.mark.exhaustive), ["--heap"]])
 def test_slots_that_aligning_would_not_part_are_padded(flags, watchpoints, monkeypatch):
     fix = line_of("slots", monkeypatch, *flags)["fix"]
     assert (fix["kind"], fix["stride"], fix["stride_is_inferred"]) == ("pad_elements", 32, True)
@@ -52,7 +52,7 @@ def test_slots_that_aligning_would_not_part_are_padded(flags, watchpoints, monke
     assert_cured(STRIDE=fix["new_stride"], ALIGNMENT=fix["alignment"])
 
 
-@pytest.mark.parametrize("flags", [[], ["--heap"]])
+@pytest.mark.parametrize("flags", [[], pytest.param(["--heap"], marks=pytest.mark.exhaustive)])
 def test_a_pointer_leads_to_an_array(flags, watchpoints, monkeypatch):
     line = line_of("records", monkeypatch, *flags)
     fix = line["fix"]
@@ -131,6 +131,7 @@ def test_the_advised_words_compile_and_cure(language, watchpoints):
     assert findings(cured) == []
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("file, compiler, words",
                          [("types.c", "cc", "_Alignas(64)"), ("types.cpp", "c++", "alignas(64)")])
 def test_a_rules_fix_is_in_the_files_language(file, compiler, words):
