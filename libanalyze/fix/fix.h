@@ -3,10 +3,13 @@
  * `whatif --suggest` are all values of this type. docs/fixes.md describes them for users.
  *
  * From a profile, hot.c first finds the fields in use and the objects that they belong to. groups.c decides
- * which of them must be apart, arrays.c whether they are elements of an array, and plan.c tries changes from
- * the cheapest up until check.c accepts one. true_sharing.c names the cure for what no layout removes. A rule
- * has no profile, only a hazard, and search.c finds the least padding that takes it away. alternatives.c adds
- * cheaper fixes that only a replay can judge. Only the two wording files and idioms.c write sentences.
+ * which of them must be apart, arrays.c whether they are elements of an array, and plan.c chooses the change.
+ * check.c holds it against the object's other lines and elements: it says whether aligning alone will do, and
+ * which other fields a separation has to place. true_sharing.c names the cure for what no layout removes.
+ *
+ * A rule has no profile, only a hazard, and search.c finds the least padding that takes it away. For a
+ * what-if, alternatives.c adds cheaper fixes that only a replay can judge. Only the two wording files and
+ * idioms.c write sentences.
  */
 #pragma once
 

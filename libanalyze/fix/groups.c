@@ -20,8 +20,10 @@ bool hm_are_split_by_chance(const HmHotField *a, const HmHotField *b)
     /* Different elements of an array have no reason to be used together, and a goroutine's thread tells
      * nothing. */
     bool may_be_unrelated = a->use->name.array || b->use->name.array || a->line->line->tasks_move;
-    return a->object == b->object && a->line != b->line && !may_be_unrelated && keeps_moving(a) &&
-           keeps_moving(b) && a->users == b->users && a->writer == b->writer &&
+    /* In an object that begins on a line, the boundary may be where its author wants it. */
+    bool is_aligned = a->object->size && !a->object->misalignment;
+    return !is_aligned && a->object == b->object && a->line != b->line && !may_be_unrelated &&
+           keeps_moving(a) && keeps_moving(b) && a->users == b->users && a->writer == b->writer &&
            b->offset >= a->offset + a->span.size && b->offset + b->span.size - a->offset <= a->line->size;
 }
 
