@@ -9,8 +9,8 @@ static Idioms c_idioms = {
     [HM_IDIOM_SEPARATE_FIELDS] = "Declare each group's fields in a row, with _Alignas($A) on the first.",
     [HM_IDIOM_PAD_STRUCT] = "put _Alignas($A) on the struct's first field",
     [HM_IDIOM_PAD_SCALAR] = "make the element a struct whose first field has _Alignas($A)",
-    [HM_IDIOM_ISOLATE] = "Wrap it in a struct whose first field has _Alignas($A), which pads it too. On the "
-                         "variable alone, that would let the next one follow on the same line.",
+    [HM_IDIOM_ISOLATE] = ("Wrap it in a struct whose first field has _Alignas($A), which pads it too. On the "
+                          "variable alone, that would let the next one follow on the same line."),
     [HM_IDIOM_ALLOCATE] = "use aligned_alloc($A, size), with the size rounded up to a multiple of $A",
     [HM_IDIOM_HEAP_WARNING] = "malloc and calloc ignore a type's alignment",
     [HM_IDIOM_ALIGNMENT] = "_Alignas($A)",
@@ -21,8 +21,9 @@ static Idioms cpp_idioms = {
     [HM_IDIOM_SEPARATE_FIELDS] = "Declare each group's members in a row, with alignas($A) on the first.",
     [HM_IDIOM_PAD_STRUCT] = "declare the type as struct alignas($A)",
     [HM_IDIOM_PAD_SCALAR] = "wrap the element in a struct alignas($A)",
-    [HM_IDIOM_ISOLATE] = "Wrap it in a struct alignas($A), which pads it too. On the variable alone, alignas "
-                         "would let the next one follow on the same line.",
+    [HM_IDIOM_ISOLATE] =
+        ("Wrap it in a struct alignas($A), which pads it too. On the variable alone, alignas "
+         "would let the next one follow on the same line."),
     [HM_IDIOM_ALLOCATE] = "use new or a container of an alignas($A) type, in C++17 or later",
     [HM_IDIOM_HEAP_WARNING] = "malloc and older versions of new ignore a type's alignment",
     [HM_IDIOM_ALIGNMENT] = "alignas($A)",
@@ -52,11 +53,11 @@ static Idioms go_idioms = {
 
 static Idioms fortran_idioms = {
     [HM_IDIOM_SEPARATE_FIELDS] =
-        "Declare each group's components in a row in a bind(c) or sequence type, with "
-        "character :: pad($L) after each group.",
+        ("Declare each group's components in a row in a bind(c) or sequence type, with "
+         "character :: pad($L) after each group."),
     [HM_IDIOM_PAD_STRUCT] = "end the derived type with character :: pad($P)",
-    [HM_IDIOM_PAD_SCALAR] = "give the array a leading dimension that spans the new size, and use only its "
-                            "first index",
+    [HM_IDIOM_PAD_SCALAR] = ("give the array a leading dimension that spans the new size, and use only its "
+                             "first index"),
     [HM_IDIOM_ISOLATE] = "Put it in a bind(c) or sequence type, between two components character :: pad($L).",
     [HM_IDIOM_ALLOCATE] = "allocate $L spare bytes at each end",
     [HM_IDIOM_ALIGNMENT] = "an address that is a multiple of $A",
