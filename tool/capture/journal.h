@@ -9,9 +9,10 @@ typedef struct HmExtraction HmExtraction;
 typedef struct {
     HmWriter *writer;
     HmProgram *program;
-    uint64_t began; /* by hm_now */
-    uint64_t now;   /* of the record in hand, since `began`; new events are stamped with it */
-    uint64_t delay; /* no sample is to be taken until then */
+    uint64_t began;          /* by hm_now */
+    uint64_t now;            /* of the record in hand, since `began`; new events are stamped with it */
+    uint64_t delay;          /* no sample is to be taken until then */
+    bool command_has_exited; /* what still runs would have lived on without hitmap */
     GHashTable *notes;
     HmExtraction *extraction; /* borrowed; NULL unless DWARF is to make tables */
     HmEventSink observer;     /* if set, gets each event first. It may change it, and add others before it. */
@@ -30,3 +31,7 @@ HmEventSink hm_journal_sink(HmJournal *journal);
 
 /* A sentence on something that limits the evidence. It is printed as a warning, and kept for the report. */
 void hm_journal_note(HmJournal *journal, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same for something unseen that rules out an all-clear. `format` makes a clause, and `remedy` is a
+ * sentence. */
+void hm_journal_gap(HmJournal *journal, const char *remedy, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -264,6 +264,7 @@ static bool follow(Recorder *recorder, GError **error)
             !recorder->source->is_intruding || !recorder->source->is_intruding(recorder->capture);
         bool command_is_over = recorder->child.exited ||
                                (recorder->child.pid && signalled && hm_child_has_exited(&recorder->child));
+        recorder->journal->command_has_exited = command_is_over;
         if (command_is_over && may_block && !follows_survivors(recorder, began))
             return true;
         if (hm_now() >= next_flush && may_block) {

@@ -210,9 +210,12 @@ void hm_deadlock_look(HmDeadlockWatch *watch, HmRingReader *reader)
         now - watch->since < (is_total && is_sure ? PATIENCE : LONG_PATIENCE))
         return;
     watch->has_warned = true;
-    report(is_sure ? "Deadlock: the program could never go on, so it was killed."
-                   : "This may be a deadlock: only a signal or another program could wake a thread.",
+    /* Nobody waits for a daemon, so it is left as it is. */
+    bool kills = is_sure && !reader->journal->command_has_exited;
+    report(kills     ? "Deadlock: the program could never go on, so it was killed."
+           : is_sure ? "Deadlock: what the command left running can never go on."
+                     : "This may be a deadlock: only a signal or another program could wake a thread.",
            stuck, threads, reader);
-    if (is_sure)
+    if (kills)
         kill_all(threads);
 }

@@ -71,6 +71,12 @@ def test_a_daemon_runs_on_after_the_duration_and_is_named(way):
     assert_named_and_alive(said, " ".join(report["notes"]))
 
 
+def test_the_model_does_not_kill_a_daemon_that_nothing_could_wake():
+    _, said = record("model", "--", program_for("model"), "hang", 0)
+    assert "Deadlock" in said
+    assert_named_and_alive(said)
+
+
 def test_a_daemon_gets_on_after_the_model_has_let_go():
     record("model", "--duration", 0.2, "--", program_for("model"), "fight", 1)
     wait_for(Path("finished").exists)

@@ -1,10 +1,12 @@
 /*
  * daemonising WORK SECONDS: detaches by a fork, a new session and another fork, and exits with 3. The daemon
  * writes its pid and its parent's to the file `pid`. Then, for so many seconds, two of its threads "fight"
- * over a line, or it does nothing. If it ends of its own accord, it leaves the file `finished`.
+ * over a line, or it does nothing. If it ends of its own accord, it leaves the file `finished`. With "hang"
+ * it waits for ever.
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +50,10 @@ int main(int argument_count, char **arguments)
     if (!file || fprintf(file, "%d %d\n", getpid(), getppid()) < 0 || fclose(file) ||
         rename("pid.new", "pid"))
         return 1;
+
+    sem_t never;
+    if (strcmp(arguments[1], "hang") == 0 && sem_init(&never, 0, 0) == 0)
+        sem_wait(&never);
 
     pthread_t threads[2];
     int thread_count = strcmp(arguments[1], "fight") == 0 ? 2 : 0;
