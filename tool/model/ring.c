@@ -253,10 +253,15 @@ void hm_ring_reader_drain(HmRingReader *reader, uint32_t end)
 {
     HmArena *arena = reader->arena;
     uint32_t at = arena->consumed;
-    bool is_sound = end - at <= HM_RING_WORDS;
+    bool is_sound = end - at <= HM_RING_WORDS, had_given_up = arena->gave_up;
     while (at != end && is_sound && !reader->is_full) {
         uint32_t most = MIN(MIN(end - at, HM_RING_WORDS - at % HM_RING_WORDS), EVENT_WORDS);
         uint32_t plain = copy_plain_words(reader, &arena->ring[at % HM_RING_WORDS], most);
+        /* If this process was stopped just now, the runtime may have gone on to write over those words. */
+        if (arena->gave_up != had_given_up) {
+            g_byte_array_set_size(reader->words, 0);
+            break;
+        }
         at += plain;
         if (plain < most) {
             uint32_t command = hm_word_command(word_at(reader, at));
