@@ -48,7 +48,7 @@ subdir('tool')
 subdir('tool/completion')
 subdir('docs/man')
 
-install_data('LICENSE', 'README.md', install_dir: doc_folder)
+install_data('CHANGELOG.md', 'LICENSE', 'README.md', install_dir: doc_folder)
 install_subdir('docs', exclude_files: ['man/meson.build', 'man/to-roff.sh'], install_dir: doc_folder)
 
 if get_option('tests')

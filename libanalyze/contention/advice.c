@@ -55,6 +55,9 @@ static void advise_on_moves(HmLine *line, const HmProfile *profile)
     }
     if (line->fix->gathers)
         HM_ADVISE(line, profile, "With many CPUs, one busy line can be worse than two: measure it.");
+    else if (line->sharing == HM_SHARING_TRUE)
+        HM_ADVISE(line, profile,
+                  "Few samples fell on the fields that would move, so that may gain nothing: measure it.");
     else if (line->fix->padding == HM_PADDING_UNDECIDED)
         HM_ADVISE(line, profile,
                   "The threads also use these together, so parting them may gain or lose: measure it.");
@@ -67,8 +70,8 @@ static void advise_on_true_sharing(HmLine *line, const HmProfile *profile, HmFix
     cure->text = hm_keep(profile->strings, words);
     if (cure != line->fix)
         HM_ADVISE(line, profile,
-                  "The threads also really share %s, and padding leaves that traffic as it is. %s", field,
-                  words);
+                  "The threads %sreally share %s, and padding leaves that traffic as it is. %s",
+                  line->sharing == HM_SHARING_TRUE && !line->fix->gathers ? "" : "also ", field, words);
     else if (cure->padding == HM_PADDING_IS_USELESS)
         HM_ADVISE(line, profile, "The threads really share this one field, %s. Padding will not help. %s",
                   field, words);
@@ -117,10 +120,13 @@ static void advise_on_fix(HmLine *line, const HmProfile *profile)
     /* Two cursors look like slots that each side scans, but nobody would pad them one by one. */
     bool scanned =
         !(cure == fix && cure->kind == HM_FIX_PRIVATE_COPY) && hm_find_scan(line, profile->line_size, &scan);
-    if (hm_fix_moves_data(fix))
+    bool is_mostly_true = line->sharing == HM_SHARING_TRUE && !fix->gathers;
+    if (hm_fix_moves_data(fix) && !is_mostly_true)
         advise_on_moves(line, profile);
     if (cure)
         advise_on_true_sharing(line, profile, cure, scanned);
+    if (hm_fix_moves_data(fix) && is_mostly_true)
+        advise_on_moves(line, profile);
     if (scanned)
         price_scan(line, profile, &scan);
 }

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/text.h"
+#include "contention/advice.h"
 #include "contention/analysis.h"
 #include "contention/lines.h"
 #include "layout/object.h"
@@ -85,6 +86,10 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
     case HM_EVENT_NOTE:
         hm_profile_note(profile, "%s",
                         pass->notes++ < MOST_NOTES ? event->text : "Further notes are left out.");
+        break;
+    case HM_EVENT_GAP:
+        if (*event->gap.unseen && pass->notes++ < MOST_NOTES)
+            hm_profile_add_gap(profile, event->gap.remedy, "%s", event->gap.unseen);
         break;
     case HM_EVENT_COST:
         profile->overhead = overhead_of(&event->cost);
@@ -283,8 +288,11 @@ HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GEr
     if (!analyze(&analysis, error) ||
         (options->tables &&
          !hm_catalog_check_tables(hm_program_catalog(analysis.program), options->tables, error)) ||
-        !hm_program_check_placements(analysis.program, error) || !check_claims(&analysis, error) ||
-        !hm_profile_filter(profile, &options->filter, analysis.program, error))
+        !hm_program_check_placements(analysis.program, error) || !check_claims(&analysis, error))
+        return NULL;
+    /* Before any line is left out, since a fix is checked against its object's other lines. */
+    hm_advise_on_fixes(profile);
+    if (!hm_profile_filter(profile, &options->filter, analysis.program, error))
         return NULL;
     hm_profile_keep_worst(profile, options->most_lines);
     hm_profile_sum_up_lines(profile);

@@ -3,7 +3,6 @@
 #include "contention/advice.h"
 
 #define CHEAP_SHARE 0.01
-#define NOTABLE_SHARE 0.1
 #define NOTABLE_PART 0.25
 
 static void qualify_cost(HmLine *line, const HmProfile *profile)
@@ -19,12 +18,16 @@ static void qualify_cost(HmLine *line, const HmProfile *profile)
             line, profile,
             "The share is an estimate: the code overwrites its address register, so its time is spread over "
             "the addresses that a breakpoint saw it use.");
-    if (line->later_atomics_share > MAX(line->share, NOTABLE_SHARE))
+    if (line->later_atomics_share > 0)
         HM_ADVISE(
             line, profile,
-            "The cost may land elsewhere. A plain store stalls the next lock or atomic, and these threads "
-            "spend %.0f%% of the time on uncontended ones, as in %s.",
+            "The share is a lower bound. The cost of a plain store lands on later stores and atomics, and "
+            "these threads spend another %.0f%% of the time on those, as in %s.",
             100 * line->later_atomics_share, line->later_atomics_function ?: "unknown code");
+    else if (line->is_lower_bound)
+        HM_ADVISE(line, profile,
+                  "The share is a lower bound. These plain stores are frequent, and their cost lands on "
+                  "later code.");
     else if (line->share < CHEAP_SHARE)
         HM_ADVISE(line, profile, "This is cheap here, on %u CPU%s, and may be dear on more.%s", cpus,
                   hm_plural(cpus),

@@ -1,7 +1,5 @@
 #include "contention/evidence.h"
 
-#include <string.h>
-
 #include "contention/handoffs.h"
 
 enum {
@@ -10,25 +8,26 @@ enum {
     SAMPLES_TO_SUSPECT = 3,
     /* Two windows cover a line's words; the third allows for a thread that was not running. */
     WINDOWS_TO_CLEAR = 3,
-    TRAPS_TO_BE_ACTIVE = 8,
-    /* A byte is in usual use if it is hit at least a tenth as often as the thread's busiest. */
-    USUAL_RATIO = 10,
-    EXPOSURE_TO_RULE_OUT = 12,
-    EXPOSURE_TO_OVERRULE_TRAPS = 48,
-    TRAPS_PER_WATCH_IF_BUSY = 6,
 };
 
 typedef struct {
     HmKey line;
     uint32_t cpu;
     uint64_t time;
+    bool displaced; /* another thread had its CPU right after, so it may be waiting for one */
 } LastSample;
+
+typedef struct {
+    uint32_t thread;
+    uint64_t time;
+} Occupant;
 
 struct HmEvidence {
     uint32_t line_size;
     uint64_t sample_period;
     HmMap *lines;
     HmMap *last_samples; /* by thread */
+    HmMap *occupants;    /* by CPU, from its latest sample */
 };
 
 static void clear_line(void *data)
@@ -43,7 +42,7 @@ HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period)
 {
     HmEvidence *evidence = g_new(HmEvidence, 1);
     *evidence = (HmEvidence){line_size, sample_period, hm_map_new(sizeof(HmLineEvidence), clear_line),
-                             hm_map_new(sizeof(LastSample), NULL)};
+                             hm_map_new(sizeof(LastSample), NULL), hm_map_new(sizeof(Occupant), NULL)};
     return evidence;
 }
 
@@ -53,6 +52,7 @@ void hm_evidence_free(HmEvidence *evidence)
         return;
     hm_map_free(evidence->lines);
     hm_map_free(evidence->last_samples);
+    hm_map_free(evidence->occupants);
     g_free(evidence);
 }
 
@@ -70,11 +70,20 @@ static void remember_thread(HmLineEvidence *line, uint32_t thread)
         line->threads[line->thread_count++] = thread;
 }
 
-static HmSighting in_block(HmSighting seen, const HmProcess *process, uint64_t address, uint32_t line_size)
+HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAccess *access,
+                          uint32_t line_size)
 {
-    const HmBlock *block = hm_block_lately_at(process->blocks, address, seen.time);
+    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
+    const HmMapping *mapping = hm_intervals_at(thread->process->mappings, access->address);
+    HmSighting seen = {.thread = thread->index,
+                       .cpu = event->kind == HM_EVENT_SAMPLE ? event->sample.cpu : event->trap.cpu,
+                       .time = event->time,
+                       .span = {access->address % line_size, MAX(access->size, 1)},
+                       .writes = access->flags & HM_WRITE,
+                       .mapped = mapping && !mapping->memory ? mapping->time : 0};
+    const HmBlock *block = hm_block_lately_at(thread->process->blocks, access->address, seen.time);
     if (block) {
-        uint64_t line = address - address % line_size,
+        uint64_t line = access->address - seen.span.offset,
                  start = CLAMP(block->address, line, line + line_size) - line;
         seen.freed = block->ended != HM_STILL_LIVE;
         seen.block = block->id;
@@ -83,6 +92,11 @@ static HmSighting in_block(HmSighting seen, const HmProcess *process, uint64_t a
             (HmSpan){start, CLAMP(block->address + block->size, line, line + line_size) - line - start};
     }
     return seen;
+}
+
+static bool is_within_a_period(const HmEvidence *evidence, uint64_t earlier, uint64_t now)
+{
+    return now - earlier <= evidence->sample_period + evidence->sample_period / 4;
 }
 
 /*
@@ -95,14 +109,27 @@ static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now)
     LastSample *own = hm_map_get(evidence->last_samples, (HmKey){0, now.thread});
     const HmSighting *other = &line->last_sample;
     bool kept_at_it = hm_key_equal(own->line, key) && own->cpu == now.cpu &&
-                      now.time - own->time <= evidence->sample_period + evidence->sample_period / 4;
-    if (kept_at_it && other->thread != now.thread && other->cpu != now.cpu && (now.writes || other->writes) &&
-        !hm_sighting_is_reuse(other, &now)) {
-        line->overlaps++;
-        line->same_byte_overlaps += hm_spans_overlap(now.span, other->span);
+                      is_within_a_period(evidence, own->time, now.time);
+    if (line->thread_count && other->thread != now.thread && other->cpu != now.cpu &&
+        (now.writes || other->writes) && !hm_sighting_is_reuse(other, &now)) {
+        line->coincidences += is_within_a_period(evidence, other->time, now.time);
+        line->overlaps += kept_at_it;
+        line->same_byte_overlaps += kept_at_it && hm_spans_overlap(now.span, other->span);
     }
     line->samples++;
-    *own = (LastSample){key, now.cpu, now.time};
+    *own = (LastSample){key, now.cpu, now.time, false};
+}
+
+static void take_cpu(HmEvidence *evidence, uint32_t thread, uint32_t cpu, uint64_t time)
+{
+    Occupant *occupant = hm_map_get(evidence->occupants, (HmKey){0, cpu});
+    LastSample *earlier = hm_map_find(evidence->last_samples, (HmKey){0, occupant->thread});
+    if (earlier && earlier->cpu == cpu && time - occupant->time <= 2 * evidence->sample_period)
+        earlier->displaced = true;
+    LastSample *own = hm_map_find(evidence->last_samples, (HmKey){0, thread});
+    if (own)
+        own->displaced = false;
+    *occupant = (Occupant){thread, time};
 }
 
 static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *event)
@@ -110,6 +137,7 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
     const HmAccesses *accesses = &event->sample.accesses;
     const HmProcess *process = hm_program_process(program, event->pid);
     uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
+    take_cpu(evidence, thread, event->sample.cpu, event->time);
 
     struct {
         HmKey key;
@@ -125,13 +153,9 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
         uint32_t at = 0;
         while (at < count && !hm_key_equal(touched[at].key, key))
             at++;
-        HmSighting seen = {.thread = thread,
-                           .cpu = event->sample.cpu,
-                           .time = event->time,
-                           .span = {access->address % evidence->line_size, MAX(access->size, 1)}};
         if (at == count)
             touched[count++] = (typeof(touched[0])){
-                .key = key, .seen = in_block(seen, process, access->address, evidence->line_size)};
+                .key = key, .seen = hm_sighting_of(program, event, access, evidence->line_size)};
         touched[at].seen.writes |= (access->flags & HM_WRITE) != 0;
         touched[at].blamed |= access->role != HM_ROLE_NEARBY;
     }
@@ -141,7 +165,8 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
         if (touched[i].blamed)
             add_line_sample(evidence, touched[i].key, touched[i].seen);
         HmLineEvidence *line = hm_map_get(evidence->lines, touched[i].key);
-        line->several_cpus |= line->thread_count && line->last_sample.cpu != event->sample.cpu;
+        line->several_cpus |= line->thread_count && line->last_sample.cpu != event->sample.cpu &&
+                              !hm_sighting_is_in_new_mapping(&line->last_sample, &touched[i].seen);
         line->written |= touched[i].seen.writes;
         remember_thread(line, thread);
         line->last_sample = touched[i].seen;
@@ -181,104 +206,48 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
     }
 
     HmThreadEvidence *thread = hm_watched_thread(watched, index);
-    bool is_new = !thread;
-    if (is_new) {
-        thread = g_malloc0(sizeof *thread + evidence->line_size * sizeof thread->bytes[0]);
-        thread->thread = index;
+    if (!thread) {
+        thread = hm_thread_evidence_new(index, evidence->line_size);
         g_ptr_array_add(watched->threads, thread);
     }
-    if (is_new || thread->window != watch->window) {
-        thread->window = watch->window;
-        thread->faithful = true;
-        thread->was_stuck = false;
-        memset(thread->watches, 0, sizeof thread->watches);
-    }
-    thread->watches[watch->slot] = (HmOpenWatch){
-        .offset = offset, .size = watch->size, .flags = watch->flags, .traps_left = watch->budget};
-    for (HmByteEvidence *byte = thread->bytes + offset; byte < thread->bytes + offset + watch->size; byte++)
-        ++*(watch->flags & HM_READ ? &byte->watches : &byte->write_watches);
+    hm_thread_add_watch(thread, watch);
 }
 
-/* A retry is no further access, so it dilutes no rate. */
-static void add_exposure(HmThreadEvidence *thread, bool is_retry)
+/*
+ * Where threads outnumber CPUs, one that has a line to itself may only be keeping the others from running. On
+ * a larger machine they would meet.
+ */
+static bool others_are_waiting(const HmEvidence *evidence, const HmProgram *program,
+                               const HmLineEvidence *line, uint32_t running)
 {
-    for (HmOpenWatch *watch = thread->watches; watch < thread->watches + HM_MAX_WATCHES; watch++) {
-        if (!(watch->flags & HM_READ))
+    bool any = false;
+    for (uint32_t i = 0; line->several_cpus && line->written && i < line->thread_count; i++) {
+        const HmThread *other = hm_program_thread_by_index(program, line->threads[i]);
+        const LastSample *last = hm_map_find(evidence->last_samples, (HmKey){0, line->threads[i]});
+        if (line->threads[i] == running || other->ended != UINT64_MAX || !last)
             continue;
-        watch->sharp_exposure += !watch->blurred;
-        for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
-            thread->bytes[i].exposure += !is_retry;
-            thread->bytes[i].sharp_exposure += !watch->blurred;
-        }
+        if (!last->displaced)
+            return false;
+        any = true;
     }
+    return any;
 }
 
-/* None of the watch's silence in this window is to count, before or after. */
-static void take_back_exposure(HmThreadEvidence *thread, HmOpenWatch *watch)
-{
-    for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++)
-        thread->bytes[i].sharp_exposure -= watch->sharp_exposure;
-    watch->sharp_exposure = 0;
-    watch->blurred = true;
-}
-
-static void blur(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *access)
-{
-    uint8_t size = CLAMP(access->size, 1, HM_WORD);
-    for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
-        HmByteEvidence *byte = &thread->bytes[i];
-        byte->blur = byte->blur ? MIN(byte->blur, size) : size;
-        byte->blur_flags |= access->flags & (HM_READ | HM_WRITE);
-    }
-    take_back_exposure(thread, watch);
-}
-
-static void add_trap(const HmEvidence *evidence, HmLineEvidence *line, const HmThread *trapped,
+static void add_trap(const HmEvidence *evidence, HmProgram *program, HmLineEvidence *line,
                      const HmEvent *event)
 {
     const HmAccess *access = &event->trap.access;
-    HmThreadEvidence *thread = hm_watched_thread(line->watched, trapped->index);
-    if (!thread || thread->window != event->trap.window || event->trap.slot >= HM_MAX_WATCHES)
+    HmSighting seen = hm_sighting_of(program, event, access, evidence->line_size);
+    HmThreadEvidence *thread = hm_watched_thread(line->watched, seen.thread);
+    HmOpenWatch *watch = thread ? hm_thread_open_watch(thread, &event->trap) : NULL;
+    if (!watch)
         return;
-    HmOpenWatch *watch = &thread->watches[event->trap.slot];
-    if (!watch->traps_left)
-        return;
-
-    thread->traps++;
-    HmSpan span = {access->address % evidence->line_size,
-                   access->flags & HM_UNPLACED ? watch->size : access->size};
-    HmSighting seen = {.thread = trapped->index,
-                       .cpu = event->trap.cpu,
-                       .time = event->time,
-                       .span = span,
-                       .writes = access->flags & HM_WRITE};
-    hm_handoffs_add(line->watched, thread,
-                    in_block(seen, trapped->process, access->address, evidence->line_size));
-    bool faithful = thread->faithful && watch->flags & HM_READ;
-    bool is_retry = watch->is_stuck && access->flags & HM_EXCLUSIVE;
-    if (faithful)
-        add_exposure(thread, is_retry);
-    /* A stuck thread touches nothing else, so only a watch that stays silent has shown anything. */
-    watch->is_stuck |= (access->flags & HM_EXCLUSIVE) != 0;
-    thread->was_stuck |= watch->is_stuck;
-    if (thread->was_stuck)
-        take_back_exposure(thread, watch);
-    if (--watch->traps_left == 0 && watch->flags & HM_READ)
-        thread->faithful = false;
-
-    if (access->flags & HM_UNPLACED) {
-        blur(thread, watch, access);
-        return;
-    }
-    if (is_retry)
-        return;
-    /* A wide access fires each watch that it covers, so each trap speaks only for its own watch's bytes. */
-    for (uint32_t i = MAX(span.offset, watch->offset);
-         i < watch->offset + watch->size && i - span.offset < span.size; i++) {
-        thread->bytes[i].traps++;
-        thread->bytes[i].write_traps += (access->flags & HM_WRITE) != 0;
-        thread->bytes[i].hits += faithful;
-    }
+    if (access->flags & HM_UNPLACED)
+        seen.span.size = watch->size;
+    if (!line->watched->window_traps && !others_are_waiting(evidence, program, line, seen.thread))
+        line->watched->telling_windows++;
+    hm_thread_add_trap(thread, watch, access, event->time);
+    hm_handoffs_add(line->watched, thread, seen);
 }
 
 static bool is_thread_kept(HmKey key, G_GNUC_UNUSED void *value, void *program)
@@ -314,7 +283,7 @@ void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *ev
         if (event->kind == HM_EVENT_WATCH)
             add_watch(evidence, line, thread->index, &event->watch);
         else
-            add_trap(evidence, line, thread, event);
+            add_trap(evidence, program, line, event);
     }
 }
 
@@ -328,7 +297,7 @@ static uint32_t trapping_threads(const HmWatchEvidence *watched)
 
 bool hm_line_is_cleared(const HmLineEvidence *line)
 {
-    return line->watched && line->watched->active_windows >= WINDOWS_TO_CLEAR &&
+    return line->watched && line->watched->telling_windows >= WINDOWS_TO_CLEAR &&
            !line->watched->bounced_windows && line->overlaps < OVERLAPS_TO_SUSPECT;
 }
 
@@ -351,51 +320,8 @@ HmStanding hm_line_standing(const HmLineEvidence *line)
     return sampled_shared || bounced || line->moved_at_some_time ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
 }
 
-bool hm_thread_is_active(const HmThreadEvidence *thread)
-{
-    return thread->traps >= TRAPS_TO_BE_ACTIVE;
-}
-
 bool hm_thread_is_party(const HmWatchEvidence *watched, const HmThreadEvidence *thread)
 {
     bool crowded = watched->threads->len >= HM_REMEMBERED_THREADS;
     return hm_thread_is_active(thread) && (thread->had_company || crowded);
-}
-
-bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset)
-{
-    const HmByteEvidence *byte = &thread->bytes[offset];
-    return !byte->traps && !byte->blur && byte->sharp_exposure >= EXPOSURE_TO_RULE_OUT;
-}
-
-static double hit_rate(const HmByteEvidence *byte)
-{
-    return byte->exposure ? (double)byte->hits / byte->exposure : 0;
-}
-
-static HmByteUse byte_use(const HmByteEvidence *byte, double busiest)
-{
-    /* A lock is written once for each burst of work on its data, so busy writes count whatever their ratio.
-     */
-    uint32_t watches = byte->watches + byte->write_watches;
-    bool written_busily = byte->write_traps >= TRAPS_PER_WATCH_IF_BUSY * MAX(watches, 2);
-    if (written_busily)
-        return HM_BYTE_WRITTEN;
-    if (byte->hits >= 2 && hit_rate(byte) * USUAL_RATIO >= busiest)
-        return byte->write_traps * USUAL_RATIO >= byte->traps ? HM_BYTE_WRITTEN : HM_BYTE_READ;
-
-    bool trapped_busily = byte->traps >= TRAPS_PER_WATCH_IF_BUSY * MAX(watches, 1);
-    if (byte->sharp_exposure >= (trapped_busily ? EXPOSURE_TO_OVERRULE_TRAPS : EXPOSURE_TO_RULE_OUT))
-        return HM_BYTE_UNUSED;
-    return byte->blur ? HM_BYTE_MAYBE : HM_BYTE_UNKNOWN;
-}
-
-void hm_thread_byte_uses(const HmThreadEvidence *thread, uint32_t line_size, uint8_t *uses)
-{
-    double busiest = 0;
-    for (uint32_t i = 0; i < line_size; i++)
-        if (thread->bytes[i].hits >= 2)
-            busiest = MAX(busiest, hit_rate(&thread->bytes[i]));
-    for (uint32_t i = 0; i < line_size; i++)
-        uses[i] = byte_use(&thread->bytes[i], busiest);
 }

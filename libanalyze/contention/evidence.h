@@ -4,55 +4,8 @@
  */
 #pragma once
 
+#include "contention/byte_evidence.h"
 #include "program/program.h"
-
-enum {
-    HM_MIN_LINE_SIZE = 32,
-    HM_MAX_LINE_SIZE = 256,
-    HM_WORD = 8, /* the most that one watchpoint covers */
-};
-
-/*
- * Until the first of a thread's watches is spent, its traps are a faithful run of its accesses. Only such
- * traps say how often one byte is used beside another, or that a byte is left alone.
- */
-typedef struct {
-    uint32_t exposure;       /* faithful traps that came while this byte was watched */
-    uint32_t sharp_exposure; /* those of them under a watch whose traps could all be placed */
-    uint32_t hits;           /* those of them that touched it */
-    uint32_t traps, write_traps;
-    uint32_t watches, write_watches; /* read-write and write-only watches that have covered it */
-    uint8_t blur; /* the size of an access that may have touched it, 1 if unknown; 0 for no such access */
-    uint8_t blur_flags; /* HM_READ and HM_WRITE, of those accesses */
-} HmByteEvidence;
-
-typedef struct {
-    uint32_t offset, size; /* size 0: the slot is not on this line */
-    uint32_t flags, traps_left;
-    uint32_t sharp_exposure; /* to take back, should a trap be unplaced */
-    bool blurred;
-    bool is_stuck; /* on an exclusive access, which its thread retries until the watch is spent */
-} HmOpenWatch;
-
-typedef struct {
-    uint32_t thread; /* HmThread.index */
-    uint32_t traps;
-    bool had_company; /* it trapped in a window in which another thread did */
-    uint32_t window;
-    bool faithful;
-    bool was_stuck; /* in this window */
-    HmOpenWatch watches[HM_MAX_WATCHES];
-    HmByteEvidence bytes[]; /* one for each of the line's */
-} HmThreadEvidence;
-
-typedef struct {
-    uint32_t offset, size;
-} HmSpan;
-
-static inline bool hm_spans_overlap(HmSpan a, HmSpan b)
-{
-    return a.offset < b.offset + b.size && b.offset < a.offset + a.size;
-}
 
 /* A sample or a trap. */
 typedef struct {
@@ -60,6 +13,7 @@ typedef struct {
     uint64_t time;
     HmSpan span;
     bool writes;
+    uint64_t mapped; /* when its private memory may last have been mapped anew; 0 for shared memory */
     /* With --heap: the allocation that it was in, and that one's part of the line. */
     bool freed; /* only just */
     uint32_t block;
@@ -72,20 +26,28 @@ enum {
     HM_FOLLOWED_WORDS = 8,
 };
 
+/* Of the writes to some bytes that were made while a thread on another CPU had a watch on them. */
+typedef struct {
+    uint32_t exposed;
+    uint32_t answered; /* that CPU then used the bytes */
+} HmWriteTally;
+
 typedef struct {
     GPtrArray *threads;                             /* HmThreadEvidence */
     uint32_t windows;                               /* in which it was watched */
     uint32_t active_windows;                        /* with a trap */
+    uint32_t telling_windows;                       /* with a trap, while its other users were free to run */
     uint32_t bounced_windows;                       /* in which it went back and forth between CPUs */
     uint32_t window, window_traps, window_handoffs; /* of the latest */
     uint32_t handoffs;                              /* of the line between CPUs, in all windows */
     uint32_t same_byte_handoffs;                    /* traps on bytes that another CPU had just used */
     uint32_t same_byte_returns; /* those of them on bytes that this thread had used just before that */
-    HmSighting recent_traps[HM_RECENT_TRAPS]; /* latest first */
-    uint32_t exposed_writes;  /* made while a thread on another CPU had a watch on those bytes */
-    uint32_t answered_writes; /* those of them whose bytes that CPU then used */
+    HmSighting recent_traps[HM_RECENT_TRAPS];         /* latest first */
+    HmWriteTally writes, writes_at[HM_MAX_LINE_SIZE]; /* in all, and by their first byte */
+    /* By their words: how often a write came just after another CPU's write to other bytes. */
+    uint32_t crossed_writes[HM_FOLLOWED_WORDS][HM_FOLLOWED_WORDS];
     HmSighting unanswered[HM_FOLLOWED_WORDS]; /* the latest of each word */
-    uint64_t last_write_time;
+    uint64_t last_write_time, last_handoff_time;
     bool written;
 } HmWatchEvidence;
 
@@ -98,6 +60,7 @@ typedef struct {
     uint32_t samples;  /* whose time may belong to it */
     uint32_t overlaps; /* times that one thread was sampled on it while another stayed on it */
     uint32_t same_byte_overlaps;
+    uint32_t coincidences; /* times that two CPUs were sampled on it within one period, and one wrote */
     uint32_t thread_count, threads[HM_REMEMBERED_THREADS]; /* the first few that were sampled on or near it */
     bool written, several_cpus;
     bool moved_at_some_time; /* of the recording, where this evidence is of only a range of it */
@@ -112,14 +75,6 @@ typedef enum {
     HM_STANDING_CONTENDED, /* watched, and seen to be */
 } HmStanding;
 
-typedef enum {
-    HM_BYTE_UNKNOWN,
-    HM_BYTE_UNUSED, /* watched, and used rarely or never */
-    HM_BYTE_MAYBE,  /* an unplaced access may be here */
-    HM_BYTE_READ,
-    HM_BYTE_WRITTEN,
-} HmByteUse;
-
 typedef struct HmEvidence HmEvidence;
 
 HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period);
@@ -128,6 +83,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmEvidence, hm_evidence_free)
 
 /* Takes samples, watches and traps, in order of time, and ignores the rest. */
 void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *event);
+
+/* The access of a sample or a trap, as the event's thread made it. */
+HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAccess *access,
+                          uint32_t line_size);
 
 /* HmLineEvidence by line. Callers may remove entries. */
 HmMap *hm_evidence_lines(const HmEvidence *evidence);
@@ -140,15 +99,6 @@ bool hm_line_is_cleared(const HmLineEvidence *line);
 /* Both give NULL for a thread that was never watched on the line. */
 HmThreadEvidence *hm_watched_thread(const HmWatchEvidence *watched, uint32_t thread);
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
-
-/* What the thread usually does with each byte, as an HmByteUse. */
-void hm_thread_byte_uses(const HmThreadEvidence *thread, uint32_t line_size, uint8_t *uses);
-
-/* Whether it was watched on that byte while busy with the line, and never once touched it. */
-bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset);
-
-/* Whether it has trapped often enough for its byte uses to mean something. */
-bool hm_thread_is_active(const HmThreadEvidence *thread);
 
 /* A thread that only ever had the line to itself, such as the one that set it up, is no party to the fight.
  */

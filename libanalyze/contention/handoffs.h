@@ -3,6 +3,11 @@
 
 #include "contention/evidence.h"
 
+enum {
+    /* Traps this close on two CPUs are a handoff. A trap itself takes some 15 µs. */
+    HM_HANDOFF_NANOSECONDS = 200000
+};
+
 typedef enum {
     HM_TURNS_NO_SIGN,
     HM_TURNS_POSSIBLE, /* no bytes were seen to move, but little was watched that could show it */
@@ -12,7 +17,15 @@ typedef enum {
 /* Takes a trap of `thread`. */
 void hm_handoffs_add(HmWatchEvidence *watched, HmThreadEvidence *thread, HmSighting now);
 
-/* A thread that gets an address which another has freed shares nothing with that one. */
+/*
+ * Whether the address may have been unmapped and mapped anew in between, which makes it other memory. The
+ * kernel reports no unmapping, and reports a new mapping together with the neighbours that it has joined. So
+ * this says nothing about the line as a whole: a line that is really shared has many sightings with no
+ * mapping between them.
+ */
+bool hm_sighting_is_in_new_mapping(const HmSighting *earlier, const HmSighting *now);
+
+/* A thread that gets an address which another has freed or unmapped shares nothing with that one. */
 bool hm_sighting_is_reuse(const HmSighting *earlier, const HmSighting *now);
 
 /*
@@ -20,6 +33,13 @@ bool hm_sighting_is_reuse(const HmSighting *earlier, const HmSighting *now);
  * at different times, as when a pool's threads take over each other's tasks.
  */
 HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line);
+
+/*
+ * The same for each field by itself, so that one that is really shared does not hide the turns that are taken
+ * on the others. Sets `in_turns` at the first byte of each such field. The data behind a lock also stays with
+ * one thread at a time, so a field counts only if it is written at the same time as another that does.
+ */
+void hm_line_find_fields_in_turns(const HmLineEvidence *line, uint32_t line_size, bool *in_turns);
 
 /*
  * Whether the bytes seem to go in turns, although one party only reads some that another writes. A thread

@@ -164,38 +164,6 @@ void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *stri
     line->sketch = hm_line_use(line, 0)->sketch;
 }
 
-static void clear_party(void *data)
-{
-    g_array_unref(((HmParty *)data)->holdings);
-}
-
-GArray *hm_parties_new(void)
-{
-    GArray *parties = g_array_new(FALSE, FALSE, sizeof(HmParty));
-    g_array_set_clear_func(parties, clear_party);
-    return parties;
-}
-
-HmParty *hm_parties_add(GArray *parties, const HmLine *line, uint32_t thread, double total_cost)
-{
-    HmParty party = {.thread = thread, .holdings = g_array_new(FALSE, FALSE, sizeof(HmHolding))};
-    for (size_t i = 0; i < line->uses->len; i++) {
-        const HmUse *use = hm_line_use(line, i);
-        if (use->thread != thread || use->approximate)
-            continue;
-        party.masks |= (use->flags & HM_MASKED) != 0;
-        HmHolding *holdings = (HmHolding *)party.holdings->data;
-        size_t at = 0;
-        while (at < party.holdings->len && memcmp(&holdings[at].span, &use->span, sizeof use->span) != 0)
-            at++;
-        if (at == party.holdings->len)
-            g_array_append_vals(party.holdings, &(HmHolding){use->span, 0}, 1);
-        g_array_index(party.holdings, HmHolding, at).cost += use->share * total_cost;
-    }
-    g_array_append_val(parties, party);
-    return &g_array_index(parties, HmParty, parties->len - 1);
-}
-
 static const HmUse *example_of(const HmLine *line, const HmPairSide *side)
 {
     const HmUse *use = hm_line_use(line, 0);
@@ -230,10 +198,10 @@ void hm_line_sort_pairs(HmLine *line)
     g_array_sort(line->pairs, compare_field_pairs);
 }
 
-void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns)
+void hm_line_judge(HmLine *line, const GArray *parties, const bool *in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
-    line->sharing = hm_judge(parties, bytes_in_turns, pairs);
+    line->sharing = hm_judge(parties, in_turns, pairs);
     g_array_set_size(line->pairs, 0);
     for (size_t i = 0; i < pairs->len; i++) {
         const HmPair *pair = &g_array_index(pairs, HmPair, i);
@@ -247,15 +215,23 @@ void hm_line_doubt(HmLine *line, const char *why)
 {
     line->sharing = HM_SHARING_UNCONFIRMED;
     line->doubt = why;
+    line->is_lower_bound = false;
+    line->later_atomics_share = 0;
     line->cause = HM_CAUSE_UNKNOWN;
     g_array_set_size(line->pairs, 0);
     g_ptr_array_set_size(line->advice, 0);
 }
 
+/* A line whose share is only a lower bound ranks by the middle of what it may cost. */
+static double likely_cost(const HmLine *line)
+{
+    return line->share + line->later_atomics_share / 2;
+}
+
 static int compare_lines(const void *left, const void *right)
 {
     const HmLine *a = *(void *const *)left, *b = *(void *const *)right;
-    return HM_DESCENDING(a->sorted_by, b->sorted_by) ?: HM_DESCENDING(a->share, b->share) ?: HM_ASCENDING(a->sharing == HM_SHARING_UNCONFIRMED, b->sharing == HM_SHARING_UNCONFIRMED)
+    return HM_DESCENDING(a->sorted_by, b->sorted_by) ?: HM_DESCENDING(likely_cost(a), likely_cost(b)) ?: HM_ASCENDING(a->sharing == HM_SHARING_UNCONFIRMED, b->sharing == HM_SHARING_UNCONFIRMED)
                ?: HM_ASCENDING(a->pid, b->pid)
                ?: HM_ASCENDING(a->address, b->address)
                ?: strcmp(a->title, b->title);

@@ -3,11 +3,6 @@
 
 #include "contention/profile.h"
 
-/* Judging is quadratic in the threads, so the busiest stand for the rest. */
-enum {
-    HM_MAX_PARTIES = 32
-};
-
 /* Adds the line that holds `address`, with its place and nothing more. */
 HmLine *hm_profile_add_line(HmProfile *profile, const HmProcess *process, uint64_t address);
 
@@ -22,18 +17,12 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
  */
 void hm_line_complete(HmLine *line, const HmProgram *program, GStringChunk *strings);
 
-/* An array for HmParty. */
-GArray *hm_parties_new(void);
-
-/* Adds a thread with its holdings, which cost their shares of `total_cost`. The caller fills in its uses. */
-HmParty *hm_parties_add(GArray *parties, const HmLine *line, uint32_t thread, double total_cost);
-
 /* Pairs of spans that have the same names, such as two words of one mutex, are one pair of fields. */
 void hm_line_add_pair(HmLine *line, HmFieldPair named);
 void hm_line_sort_pairs(HmLine *line);
 
-/* Gives the line its verdict and pairs. */
-void hm_line_judge(HmLine *line, const GArray *parties, bool bytes_in_turns);
+/* Gives the line its verdict and pairs, as hm_judge finds them. */
+void hm_line_judge(HmLine *line, const GArray *parties, const bool *in_turns);
 
 /* Takes back the verdict and all that rests on it. `why` is NULL, or a sentence that outlives the line. */
 void hm_line_doubt(HmLine *line, const char *why);

@@ -274,7 +274,7 @@ static void complete_line(Pmu *pmu, Chosen *chosen)
     line->sorted_by = chosen->counts.sorted_by;
     line->cpus = line->memory->cpu_count;
     line->moved = true;
-    hm_judge_sampled_line(line, pmu->profile, pmu->transfers);
+    hm_judge_sampled_line(line, pmu->analysis, pmu->transfers);
 }
 
 static void sum_up(Pmu *pmu)
@@ -294,13 +294,12 @@ static void sum_up(Pmu *pmu)
     totals->hitm = hm_memory_hitm(profile->memory);
     bool few_loads = !pmu->transfers && totals->loads < FEW_LOADS;
     bool no_levels = totals->loads && profile->memory->levels[HM_LEVEL_UNKNOWN] == totals->loads;
-    totals->inconclusive = few_loads || no_levels;
     if (few_loads)
-        hm_profile_note(
-            profile, "There are too few sampled loads to rule anything out. Record a longer or busier run.");
+        hm_profile_add_gap(profile, "Record a longer or busier run.",
+                           "there are too few sampled loads to rule anything out");
     if (no_levels)
-        hm_profile_note(profile,
-                        "No sampled load says where its data came from, so this event cannot show a HITM.");
+        hm_profile_add_gap(profile, "Record with an event that can, or with the watch source.",
+                           "no sampled load says where its data came from, so this event cannot show a HITM");
     if (hm_memory_peer(profile->memory))
         hm_profile_note(
             profile,
@@ -308,6 +307,19 @@ static void sum_up(Pmu *pmu)
     if (pmu->transfers && !totals->stores)
         hm_profile_note(
             profile, "No store was sampled, so a write is known only where a sampled load is part of one.");
+}
+
+/* Any program has a few stray HITMs, and in a clean one they are all that there is to have a share of. */
+static void weigh_suspects(HmProfile *profile)
+{
+    double unsettled = 0, dearest = 0;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        bool is_suspect = line->sharing == HM_SHARING_UNCONFIRMED && hm_sampled_line_moves_often(line);
+        unsettled += is_suspect ? line->share : 0;
+        dearest = MAX(dearest, is_suspect ? line->share : 0);
+    }
+    hm_profile_weigh_suspects(profile, unsettled, dearest);
 }
 
 bool hm_analyze_pmu(HmAnalysis *analysis, GError **error)
@@ -336,6 +348,7 @@ bool hm_analyze_pmu(HmAnalysis *analysis, GError **error)
             complete_line(&pmu, chosen);
     }
     hm_profile_rank(profile);
+    weigh_suspects(profile);
     hm_total_fields(profile, pmu.fields, true);
     return true;
 }

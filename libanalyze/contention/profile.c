@@ -1,7 +1,5 @@
 #include "contention/profile.h"
 
-#include "contention/advice.h"
-
 bool hm_line_size_is_valid(uint64_t size)
 {
     return size >= HM_MIN_LINE_SIZE && size <= HM_MAX_LINE_SIZE && (size & (size - 1)) == 0;
@@ -109,7 +107,6 @@ HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line)
 
 void hm_profile_sum_up_lines(HmProfile *profile)
 {
-    hm_advise_on_fixes(profile);
     profile->matrix = hm_matrix_new(profile->lines);
     for (size_t i = 0; i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];

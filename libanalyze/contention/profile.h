@@ -256,7 +256,7 @@ HmMemory *hm_profile_new_memory(HmProfile *profile);
 /* Finds or adds the one for a line. */
 HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line);
 
-/* Makes the fixes, the matrix and the timeline's sums, from the lines that the profile has in the end. */
+/* Makes the matrix and the timeline's sums, from the lines that the profile has in the end. */
 void hm_profile_sum_up_lines(HmProfile *profile);
 
 HmLine *hm_line_new(void);

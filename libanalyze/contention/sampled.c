@@ -6,6 +6,7 @@
 #include "contention/advice.h"
 #include "contention/allocations.h"
 #include "contention/lines.h"
+#include "contention/parties.h"
 
 enum {
     TRANSFERS_TO_JUDGE = 4,
@@ -59,6 +60,11 @@ static bool is_usual(uint64_t count, uint64_t busiest)
     return count && count * USUAL_RATIO >= busiest;
 }
 
+static float usual_rate(uint64_t count, uint64_t busiest)
+{
+    return is_usual(count, busiest) ? (float)count / (float)busiest : 0;
+}
+
 /*
  * With neither a width nor a field to go by, an access may reach as far as its alignment allows, and a read
  * may lie inside a wider write.
@@ -86,6 +92,9 @@ static void find_used_bytes(HmParty *party, const HmLine *line, uint64_t samples
             party->uses[at] = HM_BYTE_WRITTEN;
         else if (is_usual(tally.counts[LOADS][at], tally.busiest[LOADS]))
             party->uses[at] = HM_BYTE_READ;
+        party->rates[at] = (HmRates){usual_rate(tally.counts[LOADS][at], tally.busiest[LOADS]),
+                                     MAX(usual_rate(tally.counts[STORES][at], tally.busiest[STORES]),
+                                         usual_rate(tally.counts[UPDATES][at], tally.busiest[LOADS]))};
         parts[at] = MAX(parts[at], (double)(tally.counts[LOADS][at] + tally.counts[STORES][at]) / samples);
     }
 }
@@ -137,22 +146,24 @@ static GArray *list_members(const HmLine *line)
     return members;
 }
 
-static void judge(HmLine *line, uint32_t line_size, uint64_t total, double chance)
+static void judge(HmLine *line, const HmAnalysis *analysis, uint64_t total, double chance)
 {
+    uint32_t line_size = analysis->profile->line_size;
     g_autoptr(GArray) members = list_members(line);
     g_autoptr(GArray) parties = hm_parties_new();
     double parts[HM_MAX_LINE_SIZE] = {0};
     for (size_t i = 0, holdings = 0;
          i < MIN(members->len, HM_MAX_PARTIES) && (i < FEWEST_PARTIES || holdings < MOST_HOLDINGS); i++) {
         const Member *member = &g_array_index(members, Member, i);
-        HmParty *party = hm_parties_add(parties, line, member->thread, total);
+        HmParty *party = hm_parties_add(parties, analysis, line, member->thread, total);
+        party->store_pace = (double)member->writes / MAX(g_array_index(members, Member, 0).writes, 1);
         find_used_bytes(party, line, member->samples, line_size, parts);
         holdings += party->holdings->len;
     }
     for (size_t i = 0; i < parties->len; i++)
         find_unused_bytes(&g_array_index(parties, HmParty, i), line,
                           g_array_index(members, Member, i).samples, line_size, parts, chance);
-    hm_line_judge(line, parties, false);
+    hm_line_judge(line, parties, NULL);
 }
 
 static bool is_one_field(const HmLine *line)
@@ -201,13 +212,19 @@ static const char *explain_doubt(const HmLine *line, bool enough)
                           "The binary would give each access's width, and a longer recording more samples.";
 }
 
-void hm_judge_sampled_line(HmLine *line, const HmProfile *profile, uint64_t total)
+bool hm_sampled_line_moves_often(const HmLine *line)
 {
-    bool enough = line->hitm + hm_memory_peer(line->memory) >= TRANSFERS_TO_JUDGE;
+    return line->hitm + hm_memory_peer(line->memory) >= TRANSFERS_TO_JUDGE;
+}
+
+void hm_judge_sampled_line(HmLine *line, const HmAnalysis *analysis, uint64_t total)
+{
+    const HmProfile *profile = analysis->profile;
+    bool enough = hm_sampled_line_moves_often(line);
     if (enough && line->threads >= 2)
-        judge(line, profile->line_size, total, CHANCE_TO_MISS);
+        judge(line, analysis, total, CHANCE_TO_MISS);
     if (line->sharing == HM_SHARING_MIXED) {
-        judge(line, profile->line_size, total, CHANCE_TO_MISS_IF_MIXED);
+        judge(line, analysis, total, CHANCE_TO_MISS_IF_MIXED);
         if (line->sharing != HM_SHARING_MIXED)
             hm_line_doubt(line, NULL);
     }

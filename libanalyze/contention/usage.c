@@ -2,21 +2,17 @@
 
 #include "contention/lines.h"
 
-/* The code is that of a running majority vote. */
-typedef struct {
-    double share, lead;
-    uint32_t code;
-} Atomics;
-
 struct HmUsage {
     const HmMap *evidence;
+    HmConflicts *conflicts;
     uint32_t line_size;
     double total_weight;
     HmProfile *profile;
     HmMap *lines;
-    HmMap *atomics;  /* thread to Atomics */
+    HmStoreStalls *store_stalls;
     HmMap *unplaced; /* thread and code to a share */
     HmFieldShares *fields;
+    HmUnlistedShares unlisted;
 };
 
 static void clear_line(void *data)
@@ -27,17 +23,19 @@ static void clear_line(void *data)
     hm_caller_tally_free(line->callers);
 }
 
-HmUsage *hm_usage_new(const HmEvidence *evidence, double total_weight, HmProfile *profile)
+HmUsage *hm_usage_new(const HmEvidence *evidence, HmConflicts *conflicts, double total_weight,
+                      HmProfile *profile)
 {
     HmUsage *usage = g_new(HmUsage, 1);
-    *usage = (HmUsage){hm_evidence_lines(evidence),
-                       profile->line_size,
-                       MAX(total_weight, 1),
-                       profile,
-                       hm_map_new(sizeof(HmLineUsage), clear_line),
-                       hm_map_new(sizeof(Atomics), NULL),
-                       hm_map_new(sizeof(double), NULL),
-                       hm_field_shares_new(profile->strings)};
+    *usage = (HmUsage){.evidence = hm_evidence_lines(evidence),
+                       .conflicts = conflicts,
+                       .line_size = profile->line_size,
+                       .total_weight = MAX(total_weight, 1),
+                       .profile = profile,
+                       .lines = hm_map_new(sizeof(HmLineUsage), clear_line),
+                       .store_stalls = hm_store_stalls_new(),
+                       .unplaced = hm_map_new(sizeof(double), NULL),
+                       .fields = hm_field_shares_new(profile->strings)};
     return usage;
 }
 
@@ -46,7 +44,7 @@ void hm_usage_free(HmUsage *usage)
     if (!usage)
         return;
     hm_map_free(usage->lines);
-    hm_map_free(usage->atomics);
+    hm_store_stalls_free(usage->store_stalls);
     hm_map_free(usage->unplaced);
     hm_field_shares_free(usage->fields);
     g_free(usage);
@@ -62,21 +60,14 @@ const HmFieldShares *hm_usage_fields(const HmUsage *usage)
     return usage->fields;
 }
 
-double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, uint32_t *code)
+const HmStoreStalls *hm_usage_store_stalls(const HmUsage *usage)
 {
-    double share = 0, most = 0;
-    *code = 0;
-    for (size_t i = 0; i < hm_map_size(threads); i++) {
-        const Atomics *atomics = hm_map_find(usage->atomics, hm_map_key(threads, i));
-        if (!atomics)
-            continue;
-        share += atomics->share;
-        if (atomics->share > most) {
-            most = atomics->share;
-            *code = atomics->code;
-        }
-    }
-    return share;
+    return usage->store_stalls;
+}
+
+HmUnlistedShares hm_usage_unlisted(const HmUsage *usage)
+{
+    return usage->unlisted;
 }
 
 double hm_usage_unplaced_share(const HmUsage *usage, uint32_t thread, uint32_t code)
@@ -85,21 +76,13 @@ double hm_usage_unplaced_share(const HmUsage *usage, uint32_t thread, uint32_t c
     return share ? *share : 0;
 }
 
-static void add_uncontended_atomic(HmUsage *usage, uint32_t thread, uint32_t code, double share)
-{
-    Atomics *atomics = hm_map_get(usage->atomics, (HmKey){0, thread});
-    atomics->share += share;
-    if (atomics->lead <= 0)
-        atomics->code = code;
-    atomics->lead += atomics->code == code ? share : -share;
-}
-
 /* An access, with what is known of its line. */
 typedef struct {
     const HmAccess *access;
     HmKey key;
     HmStanding standing;
     bool cleared;
+    bool looked_shared, coincided; /* to the samples */
 } Touch;
 
 static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmProcess *process,
@@ -111,6 +94,8 @@ static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmPro
     if (line) {
         touch.standing = hm_line_standing(line);
         touch.cleared = hm_line_is_cleared(line);
+        touch.looked_shared = line->several_cpus && line->thread_count >= 2 && line->written;
+        touch.coincided = line->coincidences > 0;
     }
     return touch;
 }
@@ -166,14 +151,12 @@ static HmUse *use_for(HmUsage *usage, HmProgram *program, const HmEvent *event, 
     return hm_use_for(line->uses, program, thread, &reached, usage->profile);
 }
 
-void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed)
+/* The time goes to one access: the first of those on the lines most surely contended. */
+static Touch find_blamed(HmUsage *usage, HmProgram *program, const HmEvent *event, double share)
 {
     HmProcess *process = hm_program_process(program, event->pid);
     const HmAccesses *accesses = &event->sample.accesses;
     uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
-    double share = event->sample.weight / usage->total_weight;
-
-    /* The time goes to one access: the first of those on the lines most surely contended. */
     Touch blamed = {0};
     for (uint32_t i = 0; i < accesses->count; i++) {
         const HmAccess *access = &accesses->items[i];
@@ -192,11 +175,29 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
         if (may_be_blamed && (!blamed.access || touch.standing > blamed.standing))
             blamed = touch;
     }
-    if (!blamed.access)
-        return;
-    if (blamed.standing < HM_STANDING_SUSPECT && blamed.access->flags & HM_ATOMIC)
-        add_uncontended_atomic(usage, thread, blamed.access->code, share);
-    if (blamed.cleared)
+    return blamed;
+}
+
+static bool is_in_conflict(const HmUsage *usage, HmProgram *program, const HmEvent *event, const Touch *touch)
+{
+    if (!usage->conflicts || touch->standing < HM_STANDING_SUSPECT)
+        return true;
+    HmSighting sample = hm_sighting_of(program, event, touch->access, usage->line_size);
+    return hm_conflicts_include(usage->conflicts, touch->key, &sample, touch->access->code);
+}
+
+void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed)
+{
+    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
+    HmProcess *process = thread->process;
+    double share = event->sample.weight / usage->total_weight;
+    Touch blamed = find_blamed(usage, program, event, share);
+    if (blamed.standing < HM_STANDING_SUSPECT) {
+        hm_store_stalls_add(usage->store_stalls, thread->index, &event->sample, share);
+        usage->unlisted.cleared += blamed.cleared && blamed.looked_shared ? share : 0;
+        usage->unlisted.unchecked += !blamed.cleared && blamed.coincided ? share : 0;
+    }
+    if (!blamed.access || blamed.cleared || !is_in_conflict(usage, program, event, &blamed))
         return;
     HmObject object;
     if (hm_scope_object_at(program, process, blamed.access->address, &object))
@@ -212,7 +213,7 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     use->share += share;
     if (blamed.access->role == HM_ROLE_UNFENCED)
         seen->line->deferred_share += share;
-    if (probed >> (blamed.access - accesses->items) & 1)
+    if (probed >> (blamed.access - event->sample.accesses.items) & 1)
         seen->line->probed_share += share;
 }
 

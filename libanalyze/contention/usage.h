@@ -2,6 +2,9 @@
 #pragma once
 
 #include "contention/callers.h"
+#include "contention/conflict.h"
+#include "contention/gaps.h"
+#include "contention/store_stalls.h"
 #include "contention/totals.h"
 
 /* All that was seen on one line. Its uses have their names but not yet their threads' or functions'. */
@@ -15,8 +18,10 @@ typedef struct {
 
 typedef struct HmUsage HmUsage;
 
-/* `evidence` has seen the whole recording, whose samples weigh `total_weight` together. */
-HmUsage *hm_usage_new(const HmEvidence *evidence, double total_weight, HmProfile *profile);
+/* `evidence` has seen the whole recording, whose samples weigh `total_weight` together. `conflicts` may be
+ * NULL. */
+HmUsage *hm_usage_new(const HmEvidence *evidence, HmConflicts *conflicts, double total_weight,
+                      HmProfile *profile);
 void hm_usage_free(HmUsage *usage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmUsage, hm_usage_free)
 
@@ -27,9 +32,8 @@ void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event)
 /* HmLineUsage by line, for the contended and the suspect. */
 const HmMap *hm_usage_lines(const HmUsage *usage);
 
-/* The time that a set of threads spent on atomics outside the reported lines. `code` gets the dearest, or 0.
- */
-double hm_usage_uncontended_atomics(const HmUsage *usage, const HmMap *threads, uint32_t *code);
+const HmStoreStalls *hm_usage_store_stalls(const HmUsage *usage);
+HmUnlistedShares hm_usage_unlisted(const HmUsage *usage);
 
 /* The time on each field, on every line that was not cleared. */
 const HmFieldShares *hm_usage_fields(const HmUsage *usage);

@@ -1,7 +1,10 @@
-/* True or false sharing, from what each thread does with a contended line's bytes and what that costs. */
+/*
+ * True or false sharing. A verdict predicts what moving a line's fields apart would do: the false part of the
+ * line's cost is what that would remove, and the true part is what would stay.
+ */
 #pragma once
 
-#include "contention/evidence.h"
+#include "contention/party.h"
 
 typedef enum {
     HM_SHARING_UNCONFIRMED,
@@ -16,24 +19,14 @@ enum {
 
 typedef struct {
     HmSpan span;
-    double cost; /* in samples */
-} HmHolding;
-
-/* A thread on the line. */
-typedef struct {
-    uint32_t thread;
-    uint8_t uses[HM_MAX_LINE_SIZE]; /* HmByteUse */
-    GArray *holdings;               /* HmHolding: the spans that it accesses */
-    bool masks; /* some of them under a mask, so it may use fewer bytes than it seems to */
-} HmParty;
-
-typedef struct {
-    HmSpan span;
     uint32_t thread; /* one of those that use it so */
     bool written;
 } HmPairSide;
 
-/* Two spans whose users take the line from each other. The first is written. */
+/*
+ * Two spans whose users take the line from each other. The first is written. Moving a false pair apart
+ * removes its weight. A true pair is one field, or two that belong together.
+ */
 typedef struct {
     HmPairSide first, second;
     HmSharing sharing; /* false or true */
@@ -41,10 +34,10 @@ typedef struct {
 } HmPair;
 
 /*
- * `parties` holds HmParty. With `bytes_in_turns`, no two of them use the same bytes at the same time.
- * Appends the pairs behind the verdict to `pairs`, heaviest first.
+ * `parties` holds at most HM_MAX_PARTIES of HmParty. `in_turns` is NULL, or says of each byte whether its
+ * users only ever have it one after another. Appends the pairs behind the verdict to `pairs`, heaviest first.
  */
-HmSharing hm_judge(const GArray *parties, bool bytes_in_turns, GArray *pairs);
+HmSharing hm_judge(const GArray *parties, const bool *in_turns, GArray *pairs);
 
 /* What the party does with a span: the most that it does with any byte, and unused only if it uses none. */
 HmByteUse hm_party_use(const HmParty *party, HmSpan span);

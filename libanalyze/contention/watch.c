@@ -1,7 +1,7 @@
 /*
- * The watch source's analysis: two passes, neither of which keeps its events. The first finds which lines are
- * contended. The second deals out the samples' time, which depends on that: a fence's time goes to a
- * contended store.
+ * The watch source's analysis: three passes, none of which keeps its events. The first finds which lines are
+ * contended, and the second when they are. The third deals out the samples' time, which depends on both: a
+ * fence's time goes to a contended store, and time outside the conflict goes to no line.
  */
 #include <math.h>
 
@@ -22,6 +22,8 @@ typedef struct {
     HmTotals *totals;
     HmProbes *probes;
     HmEvidence *evidence;
+    HmConflicts *conflicts;
+    HmGaps *gaps;
     HmUsage *usage;
     HmMap *threads, *cpus; /* sets of those sampled */
     double total_weight, squared_weights, parallel_weight;
@@ -34,6 +36,8 @@ static void clear_watch(Watch *watch)
 {
     hm_probes_free(watch->probes);
     hm_evidence_free(watch->evidence);
+    hm_conflicts_free(watch->conflicts);
+    hm_gaps_free(watch->gaps);
     hm_usage_free(watch->usage);
     hm_map_free(watch->threads);
     hm_map_free(watch->cpus);
@@ -74,6 +78,17 @@ static void gather_evidence(const HmEvent *event, G_GNUC_UNUSED HmProcess *proce
     hm_evidence_add(watch->evidence, watch->analysis->program, &placed);
 }
 
+static void find_conflicts(const HmEvent *event, G_GNUC_UNUSED HmProcess *process, void *context)
+{
+    Watch *watch = context;
+    HmEvent placed = *event;
+    if (event->kind == HM_EVENT_PROBE)
+        hm_probes_add(watch->probes, event);
+    else if (event->kind == HM_EVENT_SAMPLE)
+        hm_probes_place(watch->probes, &placed);
+    hm_conflicts_add(watch->conflicts, watch->analysis->program, &placed);
+}
+
 static bool is_unresolved(const HmSampleEvent *sample)
 {
     const HmAccess *first = &sample->accesses.items[0];
@@ -86,6 +101,8 @@ static void deal_out_time(const HmEvent *event, G_GNUC_UNUSED HmProcess *process
     Watch *watch = context;
     if (event->kind == HM_EVENT_PROBE) {
         hm_probes_add(watch->probes, event);
+    } else if (event->kind == HM_EVENT_COVERAGE) {
+        hm_gaps_add(watch->gaps, event);
     } else if (event->kind == HM_EVENT_TRAP) {
         hm_usage_add_trap(watch->usage, watch->analysis->program, event);
     } else if (event->kind == HM_EVENT_SAMPLE) {
@@ -93,33 +110,9 @@ static void deal_out_time(const HmEvent *event, G_GNUC_UNUSED HmProcess *process
         uint32_t probed = hm_probes_place(watch->probes, &placed);
         hm_timeline_add_total(watch->analysis->profile->timeline, event->time, event->sample.weight);
         watch->totals->unresolved += is_unresolved(&placed.sample);
+        hm_gaps_add(watch->gaps, &placed);
         hm_usage_add_sample(watch->usage, watch->analysis->program, &placed, probed);
     }
-}
-
-static void note_limits(HmProfile *profile)
-{
-    enum {
-        SELDOM = 4, /* one time in so many */
-    };
-    HmTotals *totals = &profile->totals;
-    bool few_samples = totals->effective_samples < HM_FEW_SAMPLES;
-    bool seldom_parallel = totals->parallel_share * SELDOM < 1;
-    totals->inconclusive = few_samples || (totals->threads > 1 && seldom_parallel);
-    if (few_samples)
-        hm_profile_note(profile,
-                        "There are too few samples to rule anything out. Record a longer or busier run.");
-    else if (totals->threads == 1)
-        hm_profile_note(profile, "Only one thread was seen running, and it takes two to contend.");
-    else if (totals->cpus == 1)
-        hm_profile_note(profile,
-                        "Every sample is from one CPU. Threads contend only when they run on several.");
-    else if (seldom_parallel)
-        hm_profile_note(
-            profile,
-            "The program ran on two CPUs at once for only %.0f%% of its time. If other work kept its "
-            "threads apart, that hid their contention: record again on a quieter machine.",
-            100 * totals->parallel_share);
 }
 
 bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
@@ -129,6 +122,7 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
                            .totals = &profile->totals,
                            .probes = hm_probes_new(),
                            .evidence = hm_evidence_new(profile->line_size, analysis->period),
+                           .gaps = hm_gaps_new(),
                            .threads = hm_map_new(1, NULL),
                            .cpus = hm_map_new(1, NULL)};
     if (profile->line_size > analysis->recorded_line_size)
@@ -153,14 +147,22 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
         hm_range_recall_lines(watch.evidence, whole);
     }
 
+    watch.conflicts = hm_conflicts_new(watch.evidence, profile->line_size, analysis->period);
+    if (watch.conflicts) {
+        hm_probes_rewind(watch.probes);
+        if (!hm_analysis_pass(analysis, HM_PASS_LINES, find_conflicts, &watch, error))
+            return false;
+        hm_conflicts_finish(watch.conflicts);
+    }
+
     profile->timeline = hm_timeline_new(profile->start, profile->end, "seconds", "nanoseconds");
     hm_probes_rewind(watch.probes);
-    watch.usage = hm_usage_new(watch.evidence, watch.total_weight, profile);
+    watch.usage = hm_usage_new(watch.evidence, watch.conflicts, watch.total_weight, profile);
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, deal_out_time, &watch, error))
         return false;
-    hm_collect_findings(profile, analysis->program, watch.evidence, watch.usage);
+    hm_collect_findings(analysis, watch.evidence, watch.usage, hm_gaps_user_part(watch.gaps, profile));
     if (whole)
         hm_range_review_verdicts(profile, whole);
-    note_limits(profile);
+    hm_gaps_report(watch.gaps, analysis, hm_usage_unlisted(watch.usage));
     return true;
 }

@@ -1,18 +1,21 @@
 #include "contention/watched.h"
 
+#include <string.h>
+
 #include "base/order.h"
 #include "contention/handoffs.h"
 #include "contention/lines.h"
+#include "contention/parties.h"
 
 /* A line with a first verdict, and what that rests on. */
 typedef struct {
     const HmLine *line;
     const HmLineEvidence *evidence;
-    const HmProfile *profile;
+    const HmAnalysis *analysis;
     const HmUsage *usage;
     const GArray *parties;
     HmTurns turns;
-    bool in_turns; /* as it was judged */
+    const bool *in_turns; /* for each byte, as it was judged */
 } Case;
 
 static int compare_by_traps(const void *left, const void *right)
@@ -21,7 +24,17 @@ static int compare_by_traps(const void *left, const void *right)
     return HM_DESCENDING(a->traps, b->traps) ?: HM_ASCENDING(a->thread, b->thread);
 }
 
-static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, const HmProfile *profile)
+static uint64_t plain_store_traps(const HmLine *line, uint32_t thread)
+{
+    uint64_t traps = 0;
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        traps += use->thread == thread && !(use->flags & (HM_READ | HM_ATOMIC)) ? use->writes : 0;
+    }
+    return traps;
+}
+
+static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, const HmAnalysis *analysis)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (size_t i = 0; i < watched->threads->len; i++) {
@@ -34,8 +47,12 @@ static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, 
     GArray *parties = hm_parties_new();
     for (size_t i = 0; i < MIN(threads->len, HM_MAX_PARTIES); i++) {
         const HmThreadEvidence *thread = threads->pdata[i];
-        HmParty *party = hm_parties_add(parties, line, thread->thread, profile->totals.samples);
-        hm_thread_byte_uses(thread, profile->line_size, party->uses);
+        HmParty *party =
+            hm_parties_add(parties, analysis, line, thread->thread, analysis->profile->totals.samples);
+        hm_thread_byte_uses(thread, party->uses);
+        hm_thread_byte_rates(thread, party->rates);
+        party->store_pace = (double)plain_store_traps(line, thread->thread) /
+                            ((const HmThreadEvidence *)threads->pdata[0])->traps;
     }
     return parties;
 }
@@ -52,7 +69,19 @@ static HmTurns find_turns(const HmLine *line, const HmLineEvidence *evidence, ui
     return is_in_doubt ? HM_TURNS_POSSIBLE : hm_line_bytes_go_in_turns(evidence);
 }
 
-static HmSharing verdict_of(const GArray *parties, bool in_turns)
+/* A thread that takes over a task writes what its last owner wrote. One that only reads is a real reader. */
+static void find_fields_in_turns(const HmLineEvidence *evidence, const GArray *parties, uint32_t line_size,
+                                 bool *in_turns)
+{
+    hm_line_find_fields_in_turns(evidence, line_size, in_turns);
+    for (size_t i = 0; i < parties->len; i++)
+        for (uint32_t at = 0; at < line_size; at++) {
+            HmRates rates = g_array_index(parties, HmParty, i).rates[at];
+            in_turns[at] &= rates.writes > 0 || rates.reads == 0;
+        }
+}
+
+static HmSharing verdict_of(const GArray *parties, const bool *in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
     return hm_judge(parties, in_turns, pairs);
@@ -97,7 +126,9 @@ static bool outsiders_may_share_truly(const Case *c)
 
 static bool taking_turns_would_change_it(const Case *c)
 {
-    return c->turns == HM_TURNS_POSSIBLE && verdict_of(c->parties, true) != c->line->sharing;
+    bool in_turns[HM_MAX_LINE_SIZE];
+    memset(in_turns, true, sizeof in_turns);
+    return c->turns == HM_TURNS_POSSIBLE && verdict_of(c->parties, in_turns) != c->line->sharing;
 }
 
 /* Gives the line's uses all the unplaced time of their code, in equal parts. Returns whether there is any. */
@@ -127,14 +158,14 @@ static bool unplaced_time_would_change_it(const Case *c)
     HmLine dearest = {.uses = uses};
     if (!add_unplaced_time(&dearest, c->usage))
         return false;
-    g_autoptr(GArray) parties = make_parties(&dearest, c->evidence->watched, c->profile);
+    g_autoptr(GArray) parties = make_parties(&dearest, c->evidence->watched, c->analysis);
     return verdict_of(parties, c->in_turns) != c->line->sharing;
 }
 
 /* No longer recording would help then. */
 static bool only_masks_withhold_verdict(const Case *c)
 {
-    g_autoptr(GArray) parties = make_parties(c->line, c->evidence->watched, c->profile);
+    g_autoptr(GArray) parties = make_parties(c->line, c->evidence->watched, c->analysis);
     for (size_t i = 0; i < parties->len; i++)
         g_array_index(parties, HmParty, i).masks = false;
     return verdict_of(parties, c->in_turns) != HM_SHARING_UNCONFIRMED;
@@ -151,16 +182,20 @@ static const struct {
     {unplaced_time_would_change_it, NULL},
 };
 
-void hm_judge_watched_line(HmLine *line, const HmLineEvidence *evidence, const HmProfile *profile,
+void hm_judge_watched_line(HmLine *line, const HmLineEvidence *evidence, const HmAnalysis *analysis,
                            const HmUsage *usage)
 {
-    g_autoptr(GArray) parties = make_parties(line, evidence->watched, profile);
-    HmTurns turns = find_turns(line, evidence, profile->line_size);
-    bool in_turns =
-        turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence));
+    uint32_t line_size = analysis->profile->line_size;
+    g_autoptr(GArray) parties = make_parties(line, evidence->watched, analysis);
+    HmTurns turns = find_turns(line, evidence, line_size);
+    bool in_turns[HM_MAX_LINE_SIZE] = {false};
+    if (turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence)))
+        memset(in_turns, true, sizeof in_turns);
+    else
+        find_fields_in_turns(evidence, parties, line_size, in_turns);
     hm_line_judge(line, parties, in_turns);
 
-    const Case judged = {line, evidence, profile, usage, parties, turns, in_turns};
+    const Case judged = {line, evidence, analysis, usage, parties, turns, in_turns};
     if (line->sharing == HM_SHARING_UNCONFIRMED && only_masks_withhold_verdict(&judged))
         hm_line_doubt(line, "The line moves between CPUs, and the threads seem to use the same bytes. But a "
                             "masked vector access, as in a short memset or memcpy, may use fewer bytes than "

@@ -6,6 +6,8 @@
 #define LEAST_USE 0.01
 /* A false pair with less than this part of the heaviest one's weight is not worth a line. */
 #define LEAST_CONFLICT 0.05
+/* Of a true line's cost, for a move to be worth trying. */
+#define LEAST_FALSE_PART 0.02
 
 static void free_line(void *data)
 {
@@ -274,11 +276,47 @@ const HmBond *hm_bond_between(const HmHotField *a, const HmHotField *b)
     return NULL;
 }
 
+static bool is_truly_shared(const HmHotField *field)
+{
+    for (size_t i = 0; i < field->line->bonds->len; i++) {
+        const HmBond *bond = hm_hot_bond(field->line, i);
+        if ((bond->a == field || bond->b == field) && bond->true_weight > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Items of a buffer look like bystanders to each other, but it would be no use to pad them. */
+static bool may_be_elements(const HmHotField *a, const HmHotField *b)
+{
+    const GPtrArray *uses = a->line->uses;
+    for (size_t i = 0; i < uses->len; i++)
+        for (size_t j = 0; j < uses->len && ((const HmUse *)uses->pdata[i])->span.offset == a->span.offset;
+             j++) {
+            const HmUse *on_a = uses->pdata[i], *on_b = uses->pdata[j];
+            if (on_b->span.offset == b->span.offset && on_a->code == on_b->code && on_a->flags == on_b->flags)
+                return true;
+        }
+    return a->use->name.array && a->use->name.array == b->use->name.array &&
+           a->use->name.index != b->use->name.index;
+}
+
+/* On a true line: a private or constant field that is busy beside a shared one. It cannot lose by moving
+ * away. */
+static bool parts_a_bystander(const HmBond *bond)
+{
+    double false_weight = 0;
+    for (size_t i = 0; i < bond->a->line->bonds->len; i++)
+        false_weight += hm_hot_bond(bond->a->line, i)->false_weight;
+    return false_weight >= LEAST_FALSE_PART && !(is_truly_shared(bond->a) && is_truly_shared(bond->b)) &&
+           !may_be_elements(bond->a, bond->b);
+}
+
 bool hm_bond_is_conflict(const HmBond *bond)
 {
     const HmHotLine *line = bond->a->line;
     const HmBond *heaviest = hm_hot_bond(line, 0);
-    if (line->line->sharing == HM_SHARING_TRUE || bond->false_weight <= 0)
+    if (bond->false_weight <= 0 || (line->line->sharing == HM_SHARING_TRUE && !parts_a_bystander(bond)))
         return false;
     /* The verdict says that something is false, so the heaviest such pair is always parted. */
     return bond == heaviest || (bond->false_weight >= LEAST_CONFLICT * heaviest->false_weight &&

@@ -205,7 +205,8 @@ HmFix *hm_plan_fix(const HmHotLine *line, uint32_t line_size)
     if (line->line->sharing != HM_SHARING_FALSE)
         moves->true_part = hm_cure_true_sharing(line, line_size);
     /* Fields that are used together for more than they conflict may lose by parting. */
-    if (moves->gathers || hm_hot_bond(line, 0)->true_weight > hm_hot_bond(line, 0)->false_weight)
+    if (moves->gathers || line->line->sharing == HM_SHARING_TRUE ||
+        hm_hot_bond(line, 0)->true_weight > hm_hot_bond(line, 0)->false_weight)
         moves->padding = HM_PADDING_UNDECIDED;
     return moves;
 }

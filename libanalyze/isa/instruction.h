@@ -55,7 +55,7 @@ struct HmInstruction {
     uint32_t stepped; /* none, or one of the written, to which it just adds `step` */
     int64_t step;
     bool drains_stores;
-    bool is_thread_local; /* only a watchpoint can place its accesses */
+    bool is_bookkeeping;  /* its accesses are to the thread's control block, and matter only if they trap */
     uint8_t element_size; /* if it is a string instruction, whose registers move as it goes */
 };
 

@@ -11,7 +11,9 @@
 #include "recording/event.h"
 
 enum {
-    HM_MAX_REGISTERS = 33,
+    /* Where the thread's variables are, or 0. It comes after all that perf_event gives, which lacks it. */
+    HM_THREAD_POINTER = 33,
+    HM_MAX_REGISTERS = 34,
     HM_CODE_BEFORE = 256, /* bytes before a stop that decoding can use */
     HM_CODE_AFTER = 96,
 };
@@ -58,6 +60,7 @@ typedef struct {
     uint8_t scale;
     uint8_t index_kind;   /* HmIndexKind */
     uint8_t ignored_bits; /* at the top of the sum, such as a pointer's tag */
+    bool is_thread_local; /* the thread pointer is added too */
     bool rounds_down;     /* to a multiple of the size */
     /* The same base and displacement, before the code added a field's offset to the register. */
     int8_t first_base;
@@ -102,6 +105,12 @@ typedef struct {
 
 /* NULL for an architecture that has no decoder. */
 const HmIsa *hm_isa_find(uint16_t elf_machine);
+
+static inline bool hm_operand_is_placed(const HmOperand *operand, const HmRegisters *registers)
+{
+    return !(operand->flags & HM_UNPLACED) &&
+           (!operand->is_thread_local || registers->value[HM_THREAD_POINTER]);
+}
 
 uint64_t hm_operand_address(const HmOperand *operand, uint64_t stop_address, const HmRegisters *registers);
 

@@ -18,6 +18,8 @@ uint64_t hm_operand_address(const HmOperand *operand, uint64_t stop_address, con
     if (operand->index != HM_NO_REGISTER)
         address += extend_index(registers->value[operand->index], operand->index_kind) * operand->scale;
     address &= UINT64_MAX >> operand->ignored_bits;
+    if (operand->is_thread_local)
+        address += registers->value[HM_THREAD_POINTER];
     return operand->rounds_down ? address - address % operand->size : address;
 }
 
@@ -27,11 +29,11 @@ enum {
 };
 
 /* How badly an operand fits the watch: 0 when it overlaps it, UINT64_MAX when it cannot have fired it. */
-static uint64_t misfit(const HmOperand *operand, uint64_t address, const HmWatchEvent *watch)
+static uint64_t misfit(const HmOperand *operand, bool is_placed, uint64_t address, const HmWatchEvent *watch)
 {
     if (!(operand->flags & watch->flags))
         return UINT64_MAX;
-    if (operand->flags & HM_UNPLACED)
+    if (!is_placed)
         return UNSIZED_REACH;
     if (operand->size)
         return address < watch->address + watch->size && watch->address < address + operand->size
@@ -48,7 +50,8 @@ const HmOperand *hm_site_explain_trap(const HmSite *site, uint64_t stop_address,
     uint64_t best_misfit = UINT64_MAX, best_address = 0;
     for (uint32_t i = 0; i < site->count; i++) {
         uint64_t address = hm_operand_address(&site->operands[i], stop_address, registers);
-        uint64_t this_misfit = misfit(&site->operands[i], address, watch);
+        uint64_t this_misfit =
+            misfit(&site->operands[i], hm_operand_is_placed(&site->operands[i], registers), address, watch);
         if (this_misfit < best_misfit) {
             best = &site->operands[i];
             best_misfit = this_misfit;

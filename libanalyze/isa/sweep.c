@@ -137,7 +137,7 @@ static HmOperand as_at_stop(const Instruction *instruction, HmOperand operand, c
 static void add_accesses(const Sweep *sweep, HmSite *site, const Instruction *instruction,
                          const Changes *changes, HmRole read_role, HmRole store_role)
 {
-    if (instruction->does.is_thread_local && sweep->stop != HM_STOP_TRAP)
+    if (instruction->does.is_bookkeeping && sweep->stop != HM_STOP_TRAP)
         return;
     for (int i = 0; i < instruction->does.access_count && site->count < HM_MAX_ACCESSES; i++) {
         HmOperand operand = as_at_stop(instruction, instruction->does.accesses[i], changes);

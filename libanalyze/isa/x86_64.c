@@ -101,10 +101,13 @@ static bool is_masked(const Instruction *instruction)
     }
 }
 
-/* perf_event does not give the segment's base. */
-static bool is_thread_local(const ZydisDecodedOperand *operand)
+/* Variables lie below the base of fs. At and above it are the stack's canary and the like. gs has no usual
+ * use. */
+static bool is_bookkeeping(const ZydisDecodedOperand *operand)
 {
-    return operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
+    return operand->mem.segment == ZYDIS_REGISTER_GS ||
+           (operand->mem.segment == ZYDIS_REGISTER_FS && !operand->mem.base && !operand->mem.index &&
+            operand->mem.disp.value >= 0);
 }
 
 /* Leaves out operands that only look like accesses, and the stack traffic of push, pop, call and return. */
@@ -128,14 +131,15 @@ static HmOperand describe_access(const Instruction *instruction, const ZydisDeco
         .index = register_index(operand->mem.index),
         .scale = operand->mem.scale,
         .ignored_bits = 64 - instruction->decoded.address_width,
+        .is_thread_local = operand->mem.segment == ZYDIS_REGISTER_FS,
     };
     if (operand->mem.base == ZYDIS_REGISTER_RIP) {
         result.base = HM_STOP_ADDRESS;
         result.displacement += instruction->decoded.length;
     }
-    if (result.base == SP || (result.base == BP && result.displacement < 0))
+    if (!result.is_thread_local && (result.base == SP || (result.base == BP && result.displacement < 0)))
         result.flags |= HM_IN_FRAME;
-    if (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM || is_thread_local(operand))
+    if (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM || is_bookkeeping(operand))
         result.flags |= HM_UNPLACED;
     return result;
 }
@@ -187,7 +191,7 @@ static void describe(const uint8_t *bytes, size_t size, HmInstruction *result)
         if (!touches_data(&instruction, operand) || result->access_count == HM_MAX_OPERANDS)
             continue;
         result->accesses[result->access_count++] = describe_access(&instruction, operand);
-        result->is_thread_local |= is_thread_local(operand);
+        result->is_bookkeeping |= is_bookkeeping(operand);
         result->element_size = is_string(&instruction) ? operand->size / 8 : 0;
     }
     find_moves(&instruction, result);

@@ -1,5 +1,7 @@
 #include "program/library_code.h"
 
+#include <string.h>
+
 static bool matches(GRegex **once, const char *pattern, const char *text)
 {
     if (g_once_init_enter(once))
@@ -27,6 +29,26 @@ bool hm_is_library_code(const HmCode *code)
                    "^(runtime|sync|internal)[./"
                    "]|^_*(pthread|gthread|lll|libc|mtx)_|^_*mem(cpy|move|set|cmp)(_|$)",
                    function);
+}
+
+bool hm_uses_opaque_structs(const HmCode *code)
+{
+    static GRegex *form;
+    return hm_is_in_system_library(code) || matches(&form, "^_*(pthread|lll|new_sem)_", code->function);
+}
+
+uint32_t hm_rust_lock_size(const HmCode *code)
+{
+    enum {
+        FUTEX = 4,
+        POISON = 1
+    };
+    /* Both ways of mangling spell a path as lengths and names. */
+    const char *path = strstr(code->function, "3std3sys");
+    return !path                     ? 0
+           : strstr(path, "5Mutex")  ? FUTEX + POISON
+           : strstr(path, "6RwLock") ? 2 * FUTEX + POISON
+                                     : 0;
 }
 
 bool hm_is_allocator_name(const char *function)

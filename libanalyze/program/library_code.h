@@ -9,6 +9,17 @@ bool hm_is_in_system_library(const HmCode *code);
 /* That, or code of the C, C++, Rust or Go library that was linked or instantiated into the program. */
 bool hm_is_library_code(const HmCode *code);
 
+/* Whether the structs that it works on are the system's, such as pthread_mutex_t, whose layout nobody can
+ * change.
+ */
+bool hm_uses_opaque_structs(const HmCode *code);
+
+/*
+ * For the code that waits for one of Rust's locks, the lock's size; else 0. A lock ends with a poison flag,
+ * which other code reads.
+ */
+uint32_t hm_rust_lock_size(const HmCode *code);
+
 /* Whether a function is called as allocators and their wrappers are: xmalloc, pool_alloc, operator new. */
 bool hm_is_allocator_name(const char *function);
 

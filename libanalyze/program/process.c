@@ -108,7 +108,7 @@ static void replace(HmProcess *process, uint64_t start, uint64_t end, HmMapping 
 }
 
 const HmMapping *hm_process_map(HmProcess *process, const HmMappingEvent *event, const HmBinary *binary,
-                                HmSharedMemory *shared)
+                                HmSharedMemory *shared, uint64_t time)
 {
     uint64_t end = event->start + event->size;
     if (end <= event->start)
@@ -125,6 +125,7 @@ const HmMapping *hm_process_map(HmProcess *process, const HmMappingEvent *event,
         .binary = binary,
         .bias = event->bias,
         .shared = shared,
+        .time = time,
     };
     if (shared)
         shared->mappings++;

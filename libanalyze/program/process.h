@@ -16,6 +16,7 @@ typedef struct {
     const HmBinary *binary; /* for executable code */
     uint64_t bias;
     HmSharedMemory *shared; /* or NULL */
+    uint64_t time; /* at which the kernel last reported it, which it does whenever any part is mapped */
 } HmMapping;
 
 typedef struct {
@@ -31,7 +32,8 @@ typedef struct {
     uint32_t pid, tid;
     uint32_t position; /* among its process's threads */
     const char *name;
-    HmProcess *process; /* only while the thread is alive */
+    HmProcess *process;   /* only while the thread is alive */
+    uint64_t born, ended; /* times; UINT64_MAX while it lives */
 } HmThread;
 
 typedef struct {
@@ -48,6 +50,7 @@ struct HmProcess {
     uint32_t pid;
     uint32_t memory;       /* its private memory; a fork or an exec makes a new one */
     uint32_t lineage;      /* the memory that it, or its ancestor, got at the last exec */
+    bool shares_memory;    /* with another process, as after a clone with CLONE_VM */
     HmIntervals *mappings; /* HmMapping */
     HmIntervals *views;    /* the shared ones again, by the number of their memory */
     GArray *loads;         /* HmLoad, in order of loading */
@@ -79,7 +82,7 @@ void hm_process_free(HmProcess *process);
 /* `shared` is NULL for a private mapping. The process holds the result until that is mapped over; it is NULL
  * for no bytes. */
 const HmMapping *hm_process_map(HmProcess *process, const HmMappingEvent *event, const HmBinary *binary,
-                                HmSharedMemory *shared);
+                                HmSharedMemory *shared, uint64_t time);
 void hm_process_unmap(HmProcess *process, uint64_t start, uint64_t end);
 
 /* The pieces of its mappings that show a shared memory, or NULL. */

@@ -18,6 +18,7 @@ struct HmProgram {
     size_t inherited;
     bool only_present;
     uint32_t version;
+    uint64_t now;                             /* of the latest event */
     HmProcess *recent_process;                /* a live one, or NULL */
     HmThread *recent_threads[RECENT_THREADS]; /* some live ones, by the last bits of their tids */
 };
@@ -143,6 +144,7 @@ static void end_thread(HmProgram *program, uint32_t tid)
     HmThread *thread = live_thread(program, tid);
     if (!thread)
         return;
+    thread->ended = program->now;
     GPtrArray *siblings = thread->process->threads;
     ((HmThread *)siblings->pdata[siblings->len - 1])->position = thread->position;
     g_ptr_array_remove_index_fast(siblings, thread->position);
@@ -160,7 +162,8 @@ static void end_process(HmProgram *program, uint32_t pid)
     while (process->threads->len)
         end_thread(program, ((HmThread *)process->threads->pdata[0])->tid);
     program->inherited -= process->inherited;
-    hm_memories_end_private(program->memories, process->memory);
+    if (!process->shares_memory)
+        hm_memories_end_private(program->memories, process->memory);
     g_hash_table_remove(program->processes, GUINT_TO_POINTER(pid));
     program->recent_process = NULL;
 }
@@ -186,7 +189,8 @@ static HmThread *start_thread(HmProgram *program, uint32_t pid, uint32_t tid, co
     end_thread(program, tid);
     HmProcess *process = hm_program_process(program, pid);
     HmThread *thread = g_new(HmThread, 1);
-    *thread = (HmThread){program->thread_count++, pid, tid, process->threads->len, name, process};
+    *thread = (HmThread){
+        program->thread_count++, pid, tid, process->threads->len, name, process, program->now, UINT64_MAX};
     g_ptr_array_add(process->threads, thread);
     g_hash_table_insert(program->threads, GUINT_TO_POINTER(thread->index), thread);
     g_hash_table_insert(program->live_threads, GUINT_TO_POINTER(tid), thread);
@@ -218,6 +222,17 @@ static void add_task(HmProgram *program, const HmEvent *event)
     if (event->task.parent_pid != event->pid)
         start_process(program, event->pid, hm_program_live_process(program, event->task.parent_pid));
     start_thread(program, event->pid, event->tid, parent ? parent->name : "");
+}
+
+static void share_address_space(HmProgram *program, HmProcess *process, uint32_t other_pid)
+{
+    HmProcess *other = hm_program_live_process(program, other_pid);
+    if (!other || other->memory == process->memory)
+        return;
+    if (!process->shares_memory)
+        hm_memories_end_private(program->memories, process->memory);
+    process->memory = other->memory;
+    process->shares_memory = other->shares_memory = true;
 }
 
 static void exit_task(HmProgram *program, uint32_t pid, uint32_t tid)
@@ -282,8 +297,8 @@ static void add_mapping(HmProgram *program, HmProcess *process, const HmMappingE
         hm_memories_forget_unmapped(program->memories);
     HmSharedMemory *shared = hm_memories_shared(program->memories, event);
     end_remapped_regions(program, process, event, shared ? shared->number : 0);
-    const HmMapping *mapping =
-        hm_process_map(process, event, hm_catalog_binary(program->catalog, event->binary), shared);
+    const HmMapping *mapping = hm_process_map(
+        process, event, hm_catalog_binary(program->catalog, event->binary), shared, program->now);
     if (mapping && program->placer)
         hm_placer_see_mapping(program->placer, process, mapping, event->start + event->size);
 }
@@ -351,6 +366,7 @@ static void add_block(HmProgram *program, const HmEvent *event)
 bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error)
 {
     program->version++;
+    program->now = MAX(program->now, event->time);
     switch (event->kind) {
     case HM_EVENT_TASK:
         add_task(program, event);
@@ -364,6 +380,9 @@ bool hm_program_apply(HmProgram *program, const HmEvent *event, GError **error)
         return true;
     case HM_EVENT_EXIT:
         exit_task(program, event->pid, event->tid);
+        return true;
+    case HM_EVENT_SHARED_ADDRESS_SPACE:
+        share_address_space(program, hm_program_process(program, event->pid), event->other_pid);
         return true;
     case HM_EVENT_MAPPING:
         add_mapping(program, hm_program_process(program, event->pid), &event->mapping);

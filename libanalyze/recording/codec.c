@@ -71,6 +71,9 @@ static const Field event_fields[][MAX_FIELDS + 1] = {
     [HM_EVENT_CPU] = {F(cpu.number), F(cpu.node)},
     [HM_EVENT_COST] = {F(cost.running), F(cost.basis), F(cost.intrusion), F(cost.own), F(cost.budget),
                        F(cost.flags)},
+    [HM_EVENT_COVERAGE] = {F(coverage.user), F(coverage.kernel), F(coverage.detached)},
+    [HM_EVENT_GAP] = {F(gap.unseen), F(gap.remedy)},
+    [HM_EVENT_SHARED_ADDRESS_SPACE] = {F(other_pid)},
 };
 
 static const Field *fields_of(uint32_t kind)

@@ -37,6 +37,9 @@ typedef enum {
     HM_EVENT_ALLOCATION_SITE = 30,
     HM_EVENT_BLOCK = 31,
     HM_EVENT_COST = 32,
+    HM_EVENT_COVERAGE = 33,
+    HM_EVENT_SHARED_ADDRESS_SPACE = 34,
+    HM_EVENT_GAP = 35,
 } HmEventKind;
 
 enum {
@@ -214,6 +217,12 @@ typedef struct {
     uint32_t flags;     /* HM_COST_WITHOUT_HEAP */
 } HmCostEvent;
 
+/* The program's CPU time since sampling began, in nanoseconds, as the kernel counts it. */
+typedef struct {
+    uint64_t user, kernel;
+    uint64_t detached; /* the part of `user` that passed while the recorder was not following the program */
+} HmCoverageEvent;
+
 #define HM_NO_CPU UINT32_MAX
 
 /* What the hardware sampled. It may be neither load nor store, and then has only its CPU. */
@@ -259,6 +268,12 @@ typedef struct {
         HmTrapEvent trap;
         HmMemorySampleEvent memory;
         HmCostEvent cost;
+        HmCoverageEvent coverage;
+        struct {
+            const char *unseen; /* a clause */
+            const char *remedy; /* a sentence */
+        } gap;
+        uint32_t other_pid; /* whose address space the event's process shares */
         struct {
             uint32_t number, node;
         } cpu;

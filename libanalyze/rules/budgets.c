@@ -199,8 +199,8 @@ static bool may_have_been_used(const HmObserved *observed, const char *name)
 
 static bool fail_for_lack(const HmObserved *observed, const char *gap, const char *remedy, GError **error)
 {
-    return hm_fail(error, HM_ERROR_INVALID, "%s cannot show that this holds: %s%s%s", observed->path, gap,
-                   remedy ? ". " : "", remedy ?: "");
+    return hm_fail(error, HM_ERROR_INVALID, "%s cannot show that this holds: %s. %s", observed->path, gap,
+                   remedy);
 }
 
 /* Thin evidence can break a rule, but cannot show that it holds. */
@@ -213,8 +213,10 @@ static bool check_evidence(const HmRuleTrial *trial, const char *name, GError **
     if (!profile->complete && !profile->coverage.gap)
         return fail_for_lack(observed, "it holds only part of the run", "Record the run to its end.", error);
     if (!profile->complete || profile->totals.inconclusive)
-        return fail_for_lack(observed, profile->coverage.gap ?: "it has too little evidence",
-                             profile->coverage.remedy, error);
+        return fail_for_lack(observed, profile->coverage.gap, profile->coverage.remedy, error);
+    if (profile->traits->knows_time && profile->totals.threads < 2)
+        return fail_for_lack(observed, "only one thread was seen running",
+                             "Give the program work for several threads.", error);
     if (name && profile->model && !may_have_been_used(observed, name))
         return fail_for_lack(observed, hm_keep_printf(trial->strings, "the model saw no access to %s", name),
                              "Record a run that uses it, in code built with hitmap cc.", error);
@@ -266,7 +268,8 @@ static bool check_suspects(HmRuleTrial *trial, const char *name, GError **error)
         const HmLine *line = profile->lines->pdata[i];
         if (!is_suspect_of(observed, name, line))
             continue;
-        if (line->share >= NOTABLE_SUSPECT_SHARE)
+        /* In a clean program a few stray HITMs are all that there is to have a share of. */
+        if (line->share >= NOTABLE_SUSPECT_SHARE && !line->memory)
             return fail_for_lack(observed,
                                  hm_keep_printf(trial->strings,
                                                 "%s is an unconfirmed suspect, with %.1f%% of %s",
@@ -297,10 +300,11 @@ bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
             "%s has %s sharing, with %.1f%% of %s (%s): one thread writes %s while another uses %s.",
             line->title, hm_sharing_name(line->sharing), 100 * line->share, profile->traits->whole,
             profile->traits->evidence, pair->first->name.path, pair->second->name.path);
-        hm_trial_add(trial, (HmViolation){.problem = problem,
-                                          .remedy = found == 1 ? remedy_for(trial) : NULL,
-                                          .culprits = {culprit_of(trial, pair->first),
-                                                       culprit_of(trial, pair->second)}});
+        hm_trial_add(
+            trial,
+            (HmViolation){.problem = problem,
+                          .remedy = line->fix ? hm_keep(trial->strings, line->fix->text) : NULL,
+                          .culprits = {culprit_of(trial, pair->first), culprit_of(trial, pair->second)}});
     }
     if (found > MOST_VIOLATIONS)
         trial->result->note = hm_keep_printf(trial->strings, "It is broken on %zu lines in all.", found);

@@ -22,7 +22,7 @@ void scene_add(Scene *scene, uint32_t tid, HmEvent event)
 
 Scene scene_begin(void)
 {
-    Scene scene = {.fd = memfd_create("scene", 0)};
+    Scene scene = {.fd = memfd_create("scene", 0), .code = SCENE_CODE};
     scene.writer = hm_writer_new(scene.fd, "scene");
     scene_add(
         &scene, 0,
@@ -35,10 +35,10 @@ Scene scene_begin(void)
     return scene;
 }
 
-static HmAccess access_of(const Step *step)
+static HmAccess access_of(const Scene *scene, const Step *step)
 {
     return (HmAccess){
-        .address = SCENE_LINE + step->offset, .size = step->size, .flags = step->flags, .code = SCENE_CODE};
+        .address = SCENE_LINE + step->offset, .size = step->size, .flags = step->flags, .code = scene->code};
 }
 
 void scene_sample(Scene *scene, const Actor *actors, int rounds)
@@ -49,7 +49,7 @@ void scene_sample(Scene *scene, const Actor *actors, int rounds)
                       (HmEvent){.kind = HM_EVENT_SAMPLE,
                                 .sample = {.cpu = actor->cpu,
                                            .weight = PERIOD,
-                                           .accesses = {1, {access_of(actor->steps)}}}});
+                                           .accesses = {1, {access_of(scene, actor->steps)}}}});
 }
 
 static void set_watches(Scene *scene, const Actor *actor, HmWatchEvent *watches)
@@ -74,7 +74,7 @@ static void take_step(Scene *scene, const Actor *actor, const Step *step, HmWatc
         scene->time += TRAP_TIME;
         scene_add(scene, actor->tid,
                   (HmEvent){.kind = HM_EVENT_TRAP,
-                            .trap = {actor->cpu, watch->window, watch->slot, access_of(step)}});
+                            .trap = {actor->cpu, watch->window, watch->slot, access_of(scene, step)}});
     }
 }
 

@@ -6,8 +6,8 @@
 
 enum {
     SCENE_LINE = 0x10000,
-    SCENE_CODE = 1, /* of every step */
-    SCENE_MAX_STEPS = 10
+    SCENE_CODE = 1, /* of every step, unless the scene says otherwise */
+    SCENE_MAX_STEPS = 32
 };
 
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
     HmWriter *writer;
     uint64_t time;
     uint32_t windows;
+    uint32_t code;       /* of the steps from now on */
     uint32_t masked_off; /* so many of a masked step's last bytes fire no watch, as on AMD's CPUs */
 } Scene;
 

@@ -268,12 +268,21 @@ static void add_samples(Scene *scene, uint32_t tid, int count, HmAccesses access
                   (HmEvent){.kind = HM_EVENT_SAMPLE, .sample = {.weight = 1000000, .accesses = accesses}});
 }
 
+/* The same for thread 1, with windows in between that show the fight going on. */
+static void add_samples_in_fight(Scene *scene, int count, HmAccesses accesses)
+{
+    for (int added = 0; added < count; added += 20) {
+        add_samples(scene, 1, 20, accesses);
+        scene_window(scene, NEIGHBOURS);
+    }
+}
+
 static void a_fence_pays_for_a_contended_store_and_not_for_a_private_one(void)
 {
     Scene scene = scene_begin();
     scene_play(&scene, NEIGHBOURS);
     HmAccess fence = {SCENE_LINE + 512, 8, ATOMIC, HM_ROLE_STALLED, 2};
-    add_samples(&scene, 1, 600, (HmAccesses){2, {fence, {SCENE_LINE, 8, W, HM_ROLE_UNFENCED, 1}}});
+    add_samples_in_fight(&scene, 600, (HmAccesses){2, {fence, {SCENE_LINE, 8, W, HM_ROLE_UNFENCED, 1}}});
     add_samples(&scene, 1, 200, (HmAccesses){2, {fence, {SCENE_LINE + 256, 8, W, HM_ROLE_UNFENCED, 1}}});
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
     const HmLine *line = only_line(profile, "false");
@@ -325,7 +334,7 @@ static void unplaced_samples_are_spread_over_what_a_probe_saw(void)
 {
     Scene scene = scene_begin();
     scene_play(&scene, NEIGHBOURS);
-    add_samples(&scene, 1, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 5}}});
+    add_samples_in_fight(&scene, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 5}}});
     add_samples(&scene, 1, 400, (HmAccesses){1, {{0, 8, R | HM_UNPLACED, HM_ROLE_STALLED, 6}}});
     for (int i = 0; i < 4; i++)
         scene_add(&scene, 1,
@@ -354,7 +363,7 @@ static void a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt(void
 {
     Scene scene = scene_begin();
     scene_play(&scene, NEIGHBOURS);
-    scene_sample(&scene, CAST({3, 0, {{8, 8, R}}}), 100);
+    scene_sample(&scene, CAST({1, 1, {{0, 8, RW}}}, {3, 0, {{8, 8, R}}}), 100);
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
     only_line(profile, "unconfirmed");
 }
@@ -364,8 +373,8 @@ static void an_uncaught_scanner_counts_with_all_its_time_on_the_line(void)
     for (int reads_written_bytes = 0; reads_written_bytes <= 1; reads_written_bytes++) {
         Scene scene = scene_begin();
         scene_play(&scene, NEIGHBOURS);
-        scene_sample(&scene, CAST({3, 0, {{40, 8, R}}}), 20);
-        scene_sample(&scene, CAST({3, 0, {{8, 8, R}}}), 3 * reads_written_bytes);
+        scene_sample(&scene, CAST({2, 1, {{8, 8, RW}}}, {3, 0, {{40, 8, R}}}), 20);
+        scene_sample(&scene, CAST({2, 1, {{8, 8, RW}}}, {3, 0, {{8, 8, R}}}), 3 * reads_written_bytes);
         g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
         only_line(profile, reads_written_bytes ? "unconfirmed" : "false");
     }
@@ -380,18 +389,20 @@ static void a_scanner_that_seldom_meets_the_writers_does_not_take_turns_with_the
     only_line(profile, "unconfirmed");
 }
 
-static void a_reader_is_paired_by_the_field_that_is_written(void)
+static void a_reader_that_stalls_ahead_of_the_written_field_has_a_true_pair_on_that(void)
 {
     g_autoptr(HmProfile) profile = play(CAST({1, 0, {{0, 8, W}}}, {2, 1, {{8, 8, R}, {0, 8, R}}}));
-    const HmLine *line = only_line(profile, "true");
-    g_assert_cmpuint(line->pairs->len, ==, 1);
-    g_assert_cmpstr(g_array_index(line->pairs, HmFieldPair, 0).second->name.path, ==, "[heap]+0x0");
+    const HmLine *line = only_line(profile, "mixed");
+    g_assert_cmpuint(line->pairs->len, ==, 2);
+    const HmFieldPair *heaviest = &g_array_index(line->pairs, HmFieldPair, 0);
+    g_assert_cmpint(heaviest->sharing, ==, HM_SHARING_TRUE);
+    g_assert_cmpstr(heaviest->second->name.path, ==, "[heap]+0x0");
 }
 
 static void a_cheap_finding_says_so_with_the_cpus_observed(void)
 {
     Scene scene = scene_begin();
-    scene_play(&scene, NEIGHBOURS);
+    scene_play(&scene, CAST({1, 0, {{0, 8, ATOMIC}}}, {2, 1, {{8, 8, ATOMIC}}}));
     add_samples(&scene, 1, 30000, (HmAccesses){0});
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
     g_assert_true(advises(only_line(profile, "false"), "cheap here, on 2 CPUs"));
@@ -436,7 +447,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_sampled_reader_that_no_window_caught_leaves_the_line_in_doubt);
     ADD_TEST(an_uncaught_scanner_counts_with_all_its_time_on_the_line);
     ADD_TEST(a_scanner_that_seldom_meets_the_writers_does_not_take_turns_with_them);
-    ADD_TEST(a_reader_is_paired_by_the_field_that_is_written);
+    ADD_TEST(a_reader_that_stalls_ahead_of_the_written_field_has_a_true_pair_on_that);
     ADD_TEST(a_cheap_finding_says_so_with_the_cpus_observed);
     ADD_TEST(a_smaller_line_size_parts_the_fields);
     return g_test_run();

@@ -75,6 +75,20 @@ static void what_only_looks_like_an_access_is_none(void)
     assert_site("64 48 8b 04 25 28 00 00 00 | c3", HM_STOP_SAMPLE, ""); /* mov %fs:40,%rax */
 }
 
+static void a_thread_local_access_needs_the_thread_pointer(void)
+{
+    static const uint8_t add[] = {0x64, 0xf0, 0x48, 0xff, 0x04, 0x25, 0xc0, 0xff, 0xff, 0xff, 0xc3};
+    HmSite site; /* lock incq %fs:-64 */
+    g_assert_true(
+        hm_isa_x86_64.decode(&(HmCodeBytes){add, sizeof add, sizeof add - 1, true}, HM_STOP_SAMPLE, &site));
+    g_assert_cmpuint(site.count, ==, 1);
+    HmRegisters thread = {{0}};
+    g_assert_false(hm_operand_is_placed(site.operands, &thread));
+    thread.value[HM_THREAD_POINTER] = 0x7f0000001000;
+    g_assert_true(hm_operand_is_placed(site.operands, &thread));
+    g_assert_cmphex(hm_operand_address(site.operands, 0, &thread), ==, 0x7f0000000fc0);
+}
+
 static void an_overwritten_address_register_gives_no_address(void)
 {
     assert_site("48 8b 00 | c3", HM_STOP_SAMPLE, "stalled r 8 ?");         /* mov (%rax),%rax */
@@ -194,6 +208,7 @@ int main(int argc, char **argv)
     ADD_TEST(a_sample_blames_the_instruction_before_it);
     ADD_TEST(vector_stores_are_writes_of_their_full_width);
     ADD_TEST(what_only_looks_like_an_access_is_none);
+    ADD_TEST(a_thread_local_access_needs_the_thread_pointer);
     ADD_TEST(an_overwritten_address_register_gives_no_address);
     ADD_TEST(a_fence_brings_in_the_stores_before_it);
     ADD_TEST(a_store_at_the_stop_is_pending);

@@ -82,8 +82,10 @@ static bool try_to_leave(HmGovernor *governor)
         !hm_pacing_wants_absence(&governor->pacing, now, 0))
         return false;
     uint64_t work = guess_absence_work(governor), before = hm_own_cpu_time();
-    if (!hm_pacing_wants_absence(&governor->pacing, now, work) ||
-        !(governor->absence = hm_absence_begin(governor->feed)))
+    if (!hm_pacing_wants_absence(&governor->pacing, now, work))
+        return false;
+    hm_cpu_time_record(&governor->cpu_time, governor->feed, false);
+    if (!(governor->absence = hm_absence_begin(governor->feed)))
         return false;
     hm_feed_step(governor->feed, governor->visit);
     hm_pacing_leave(&governor->pacing, now, has_fast_clock(governor), work);
@@ -97,6 +99,7 @@ static void come_back(HmGovernor *governor)
     hm_absence_end(governor->absence, governor->feed, governor->visit);
     g_clear_pointer(&governor->absence, hm_absence_free);
     hm_journal_advance(governor->feed->capture.journal, hm_now());
+    hm_cpu_time_record(&governor->cpu_time, governor->feed, true);
     /* The forks that it has only now learnt of are old. */
     governor->last_fork = last_fork;
     governor->last_return = now_of(governor);
@@ -131,6 +134,8 @@ void hm_governor_step(HmGovernor *governor)
     hm_pacing_advance(pacing, now_of(governor), after);
     if (now_of(governor) >= pacing->next_turn)
         turn(governor);
+    if (hm_cpu_time_is_due(&governor->cpu_time, governor->feed->capture.journal))
+        hm_cpu_time_record(&governor->cpu_time, governor->feed, governor->absence != NULL);
     if (now_of(governor) >= governor->next_statement)
         state_cost(governor);
 }
@@ -139,6 +144,8 @@ void hm_governor_finish(HmGovernor *governor)
 {
     /* What follows is done after the program has been let go. */
     uint64_t own = own_time(governor);
+    hm_feed_step(governor->feed, governor->visit);
+    hm_cpu_time_record(&governor->cpu_time, governor->feed, governor->absence != NULL);
     hm_feed_finish(governor->feed, governor->visit);
     hm_pacing_advance(&governor->pacing, now_of(governor), own);
     state_cost(governor);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/absence.h"
+#include "capture/cpu_time.h"
 #include "capture/pacing.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     HmRecordVisitor *visit;
     const HmRunners *runners;
     HmGauges gauges;
+    HmCpuTime cpu_time;
     HmAbsence *absence; /* or NULL */
     uint64_t last_fork, last_return, next_statement;
     /* Of the recorder's CPU time. */

@@ -66,3 +66,13 @@ void hm_journal_note(HmJournal *journal, const char *format, ...)
     hm_say("%s", text);
     hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_NOTE, .text = text});
 }
+
+void hm_journal_gap(HmJournal *journal, const char *remedy, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *unseen = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    hm_say("%c%s. %s", g_ascii_toupper(*unseen), unseen + 1, remedy);
+    hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_GAP, .gap = {unseen, remedy}});
+}

@@ -49,7 +49,7 @@ static int find_anchor(const Plan *plan, HmWordHints hints)
     double most = 0;
     for (uint32_t at = 0; at < plan->line_size; at++) {
         const HmByteEvidence *byte = &plan->own[at];
-        double traps = byte->traps + byte->write_traps + byte->hits + (byte->blur ? HM_TRAP_BUDGET : 0);
+        double traps = byte->traps + byte->write_traps + byte->all.hits + (byte->blur ? HM_TRAP_BUDGET : 0);
         double per_watch = traps / MAX(byte->watches + byte->write_watches, 1);
         if (per_watch > most) {
             most = per_watch;
@@ -65,13 +65,20 @@ static void propose(Plan *plan, uint32_t offset, uint32_t size, uint32_t flags, 
     g_array_append_val(plan->candidates, candidate);
 }
 
-/* A verdict turns on whether the thread uses what others write, and on whether it writes what they use. */
+/*
+ * A verdict turns on how often the thread uses what others write, and writes what they use. Its own writes
+ * matter wherever they lie, since they are what takes the line from the others.
+ */
 static double interest(const Plan *plan, uint32_t offset, uint32_t size)
 {
     uint8_t others = 0;
-    for (uint32_t at = offset; at < offset + size; at++)
+    bool writes = false, uses = false;
+    for (uint32_t at = offset; at < offset + size; at++) {
         others |= plan->others[at];
-    return others & TRAPPED ? 5 : others & HM_WRITE ? 4 : others ? 2 : 1;
+        writes |= plan->own[at].write_traps > 0;
+        uses |= plan->own[at].traps > 0;
+    }
+    return others & TRAPPED || writes ? 5 : others & HM_WRITE ? 4 : others || uses ? 2 : 1;
 }
 
 static uint32_t count_uses(const Plan *plan, uint32_t offset, uint32_t size, HmByteUse use)
@@ -160,7 +167,7 @@ void hm_plan_watches(const HmLineEvidence *line, uint32_t thread, uint32_t line_
                  .candidates = candidates,
                  .has_unmet_reader = line && hm_line_has_unmet_reader(line, line_size)};
     if (own)
-        hm_thread_byte_uses(own, line_size, plan.uses);
+        hm_thread_byte_uses(own, plan.uses);
     find_others(&plan, line, thread, hints);
 
     int anchor = find_anchor(&plan, hints);

@@ -46,7 +46,7 @@ static bool is_covered(const HmWatchEvidence *watched, uint32_t line_size)
         if (!hm_thread_is_active(thread))
             continue;
         uint8_t uses[HM_MAX_LINE_SIZE];
-        hm_thread_byte_uses(thread, line_size, uses);
+        hm_thread_byte_uses(thread, uses);
         if (memchr(uses, HM_BYTE_UNKNOWN, line_size) || memchr(uses, HM_BYTE_MAYBE, line_size))
             return false;
         covered++;

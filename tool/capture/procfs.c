@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <linux/oom.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -160,6 +162,33 @@ bool hm_proc_schedule(uint32_t pid, uint32_t tid, HmSchedule *schedule)
     if (last)
         *schedule = (HmSchedule){strtoull(text, NULL, 10), strtoull(last, NULL, 10)};
     return last != NULL;
+}
+
+HmProcessTime hm_proc_cpu_time(uint32_t pid)
+{
+    /* Counted from the last parenthesis, which ends the name. */
+    enum {
+        USER = 12,
+        KERNEL,
+        CHILDRENS_USER,
+        CHILDRENS_KERNEL,
+        REST
+    };
+    g_autofree char *text = hm_proc_file(NULL, "/proc/%u/stat", pid);
+    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') ?: "", " ", REST + 1);
+    if (g_strv_length(fields) <= REST)
+        return (HmProcessTime){0};
+    uint64_t tick = UINT64_C(1000000000) / sysconf(_SC_CLK_TCK);
+    return (HmProcessTime){
+        tick * (strtoull(fields[USER], NULL, 10) + strtoull(fields[CHILDRENS_USER], NULL, 10)),
+        tick * (strtoull(fields[KERNEL], NULL, 10) + strtoull(fields[CHILDRENS_KERNEL], NULL, 10))};
+}
+
+bool hm_proc_share_address_space(uint32_t pid, uint32_t other)
+{
+    /* Two that have exited have the same address space too: none. */
+    return syscall(SYS_kcmp, (pid_t)pid, (pid_t)other, KCMP_VM, 0, 0) == 0 &&
+           hm_proc_status(pid, "VmSize") > 0;
 }
 
 ssize_t hm_proc_read(uint32_t pid, uint64_t address, void *buffer, size_t size)

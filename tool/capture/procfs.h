@@ -41,5 +41,15 @@ typedef struct {
 
 bool hm_proc_schedule(uint32_t pid, uint32_t tid, HmSchedule *schedule);
 
+typedef struct {
+    uint64_t user, kernel; /* nanoseconds */
+} HmProcessTime;
+
+/* Of all its threads, and of the children that it has waited for. */
+HmProcessTime hm_proc_cpu_time(uint32_t pid);
+
+/* Whether two processes have one address space. False too where the kernel will not say. */
+bool hm_proc_share_address_space(uint32_t pid, uint32_t other);
+
 /* Copies a process's memory without stopping it. Returns the bytes copied, or -1 with errno set. */
 ssize_t hm_proc_read(uint32_t pid, uint64_t address, void *buffer, size_t size);

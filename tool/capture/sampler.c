@@ -202,6 +202,7 @@ static bool open_on_next_cpu(const Opening *opening)
     /* The news has an event of its own, since a stopped one would bring none. */
     struct perf_event_attr news = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
     news.task = news.comm = news.comm_exec = news.mmap = news.mmap2 = news.mmap_data = 1;
+    news.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     news.disabled = news.enable_on_exec = opening->from_exec;
     int fd = open_event(opening, NEWS, news, -1);
 
@@ -284,6 +285,33 @@ void hm_sampler_run(HmSampler *sampler, uint32_t events)
                                  &(Turn){shelf, sampler->running & ~events, events & ~sampler->running});
     }
     sampler->running = events;
+}
+
+typedef struct {
+    const Shelf *shelf;
+    uint64_t time;
+} RunningTime;
+
+static void add_running_time(void *data)
+{
+    RunningTime *sum = data;
+    for (size_t i = 0; i < sum->shelf->fds[NEWS]->len; i++) {
+        struct {
+            uint64_t count, time_running;
+        } event;
+        if (read(g_array_index(sum->shelf->fds[NEWS], int, i), &event, sizeof event) == sizeof event)
+            sum->time += event.time_running;
+    }
+}
+
+uint64_t hm_sampler_running_time(const HmSampler *sampler)
+{
+    RunningTime sum = {0};
+    for (size_t i = 0; i < sampler->shelves->len; i++) {
+        sum.shelf = sampler->shelves->pdata[i];
+        hm_descriptor_table_call(sum.shelf->table, add_running_time, &sum);
+    }
+    return sum.time;
 }
 
 static void count_finished(void *data)

@@ -56,6 +56,9 @@ bool hm_sampler_has_event(const HmSampler *sampler, uint32_t event);
 /* Runs the events whose bits are set, and stops the others. The news goes on. */
 void hm_sampler_run(HmSampler *sampler, uint32_t events);
 
+/* The nanoseconds for which the followed threads and their descendants have run, since they were followed. */
+uint64_t hm_sampler_running_time(const HmSampler *sampler);
+
 /* Whether any followed thread or descendant is alive. */
 bool hm_sampler_has_tasks(HmSampler *sampler);
 

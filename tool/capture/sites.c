@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "capture/procfs.h"
+#include "capture/thread_pointers.h"
 #include "isa/nearest.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ struct HmSites {
     HmImages *images;
     const HmIsa *isa;
     HmMap *decoded; /* binary, kind of stop and link-time address to Decoded */
+    HmThreadPointers *thread_pointers;
     Decoded volatile_code;
     uint32_t window;
     HmTrapTally tallies[HM_MAX_WINDOW_THREADS]; /* of that window */
@@ -24,14 +26,18 @@ struct HmSites {
 HmSites *hm_sites_new(HmJournal *journal, HmImages *images, const HmIsa *isa)
 {
     HmSites *sites = g_new(HmSites, 1);
-    *sites = (HmSites){
-        .journal = journal, .images = images, .isa = isa, .decoded = hm_map_new(sizeof(Decoded), NULL)};
+    *sites = (HmSites){.journal = journal,
+                       .images = images,
+                       .isa = isa,
+                       .decoded = hm_map_new(sizeof(Decoded), NULL),
+                       .thread_pointers = hm_thread_pointers_new(journal->program)};
     return sites;
 }
 
 void hm_sites_free(HmSites *sites)
 {
     hm_map_free(sites->decoded);
+    hm_thread_pointers_free(sites->thread_pointers);
     g_free(sites);
 }
 
@@ -80,14 +86,26 @@ static const Decoded *decoded_at(HmSites *sites, const HmRecord *record, const H
     return decoded;
 }
 
+static HmRegisters registers_for(const HmSites *sites, const HmRecord *record, const HmSite *site)
+{
+    HmRegisters registers = record->sample.registers;
+    for (uint32_t i = 0; i < site->count; i++)
+        if (site->operands[i].is_thread_local)
+            registers.value[HM_THREAD_POINTER] =
+                hm_thread_pointer(sites->thread_pointers, record->pid, record->tid);
+    return registers;
+}
+
 /* A wrong guess at the path taken would make an address out of the program's data, so it must be mapped. */
 static HmAccess access_of(const HmSites *sites, const HmRecord *record, const Decoded *decoded,
                           uint32_t index)
 {
     const HmOperand *operand = &decoded->site.operands[index];
-    HmAccess access = {hm_operand_address(operand, record->sample.ip, &record->sample.registers),
-                       operand->size, operand->flags, operand->role, decoded->code[index]};
-    if (access.flags & HM_UNPLACED || !hm_intervals_at(mappings_of(sites, record), access.address)) {
+    HmRegisters registers = registers_for(sites, record, &decoded->site);
+    HmAccess access = {hm_operand_address(operand, record->sample.ip, &registers), operand->size,
+                       operand->flags, operand->role, decoded->code[index]};
+    if (!hm_operand_is_placed(operand, &registers) ||
+        !hm_intervals_at(mappings_of(sites, record), access.address)) {
         access.address = 0;
         access.flags |= HM_UNPLACED;
     }
@@ -107,7 +125,7 @@ bool hm_sites_explain_sample(HmSites *sites, const HmRecord *record, HmSampleEve
     }
     const HmOperand *first = &decoded->site.operands[0];
     bool stalled_on_unmapped = decoded->site.count && first->role == HM_ROLE_STALLED &&
-                               sample->accesses.items[0].flags != first->flags;
+                               !first->is_thread_local && sample->accesses.items[0].flags != first->flags;
     return at.mapping && !stalled_on_unmapped;
 }
 
@@ -162,11 +180,11 @@ uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmA
     const HmSite *site = &decoded->site;
     const HmOperand *operand = site->count ? site->operands : NULL;
     uint32_t slots = 1U << fired->slot;
+    HmRegisters registers = registers_for(sites, record, site);
     if (sites->isa->reports_nearest_watch)
         slots = share_out(sites, record, site, aim, fired, accesses);
     else
-        operand = hm_site_explain_trap(site, record->sample.ip, &record->sample.registers, fired,
-                                       &accesses[fired->slot]);
+        operand = hm_site_explain_trap(site, record->sample.ip, &registers, fired, &accesses[fired->slot]);
     uint32_t code = operand ? decoded->code[operand - site->operands] : hm_images_code(sites->images, &at, 0);
     for (uint32_t slot = 0; slot < HM_MAX_WATCHES; slot++)
         accesses[slot].code = code;

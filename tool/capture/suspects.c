@@ -44,8 +44,8 @@ static double score_of(const HmAccess *access)
 static HmSuspectLine *suspect_at(HmSuspects *suspects, const HmProcess *process, uint64_t address)
 {
     const HmMapping *mapping = hm_intervals_at(process->mappings, address);
-    if (!mapping ||
-        (!mapping->memory && (!(mapping->flags & HM_MAPPING_WRITABLE) || process->threads->len < 2)))
+    if (!mapping || (!mapping->memory && (!(mapping->flags & HM_MAPPING_WRITABLE) ||
+                                          (process->threads->len < 2 && !process->shares_memory))))
         return NULL;
     return hm_map_get(suspects->lines,
                       hm_program_line(suspects->program, process, address, suspects->line_size));

@@ -33,15 +33,27 @@ typedef struct {
 
     HmWindow window;
     uint32_t window_count;
-    bool window_is_open, window_is_pressing;
+    bool window_is_open, window_is_pressing, has_had_window, was_refused_watchpoints;
     uint64_t window_opened, window_work;
 } Watch;
+
+/* The kernel's news of a fork does not say whether the child got a copy of the memory, or the memory itself.
+ */
+static void check_address_space(Watch *watch, uint32_t pid)
+{
+    long parent = hm_proc_status(pid, "PPid");
+    if (parent > 0 && hm_program_live_process(watch->journal->program, parent) &&
+        hm_proc_share_address_space(pid, parent))
+        hm_journal_add(watch->journal,
+                       &(HmEvent){.kind = HM_EVENT_SHARED_ADDRESS_SPACE, .pid = pid, .other_pid = parent});
+}
 
 /* Only processes that draw samples are worth the trouble. */
 static void do_chores(Watch *watch, uint32_t pid)
 {
     uint64_t *next_objects = g_hash_table_lookup(watch->next_objects, GUINT_TO_POINTER(pid));
     if (!next_objects) {
+        check_address_space(watch, pid);
         next_objects = g_new0(uint64_t, 1);
         g_hash_table_insert(watch->next_objects, GUINT_TO_POINTER(pid), next_objects);
     }
@@ -178,6 +190,7 @@ static void note_window_failure(Watch *watch, int cause)
 {
     g_autofree char *sentences = hm_watch_explain_no_watchpoint(cause);
     hm_journal_note(watch->journal, "%s", sentences);
+    watch->was_refused_watchpoints = true;
     watch->governor.pacing.next_window = watch->journal->now + PAUSE_AFTER_FAILURE;
 }
 
@@ -193,6 +206,7 @@ static void open_window(Watch *watch)
         hm_window_open(&watch->window, &aim, ++watch->window_count, watch->isa->register_mask);
     watch->window_opened = hm_now();
     watch->window_work = hm_own_cpu_time() - before;
+    watch->has_had_window |= watch->window_is_open;
     if (!watch->window_is_open && watch->window.failure)
         note_window_failure(watch, watch->window.failure);
 }
@@ -301,8 +315,12 @@ static bool is_intruding(const HmCapture *capture)
 
 static void finish(HmCapture *capture)
 {
+    Watch *watch = (Watch *)capture;
     stand_down(capture);
-    hm_governor_finish(&((Watch *)capture)->governor);
+    hm_governor_finish(&watch->governor);
+    if (watch->was_refused_watchpoints && !watch->has_had_window)
+        hm_journal_gap(watch->journal, "hitmap doctor says what is in the way.",
+                       "no watchpoint could be set, so no line was checked");
 }
 
 static void release(HmCapture *capture)

@@ -12,7 +12,6 @@
 #include "capture/extraction.h"
 #include "capture/perf.h"
 #include "capture/source.h"
-#include "coherence/gaps.h"
 #include "heap/pool.h"
 #include "model/compiler.h"
 #include "model/deadlock.h"
@@ -157,15 +156,14 @@ static uint64_t step(HmCapture *capture)
 static void note_refusal(HmJournal *journal, int refusal)
 {
     if (refusal == EPROTO)
-        hm_journal_note(journal,
-                        HM_UNSEEN "a program whose runtime is of another version of hitmap. Link it again.");
+        hm_journal_gap(journal, "Link it again.",
+                       "the model did not see a program whose runtime is of another version of hitmap");
     else if (refusal == ESRCH)
-        hm_journal_note(journal, HM_UNSEEN "a program in another pid namespace. Run hitmap inside that.");
+        hm_journal_gap(journal, "Run hitmap inside that.",
+                       "the model did not see a program in another pid namespace");
     else
-        hm_journal_note(journal,
-                        HM_UNSEEN
-                        "a program that could not join it (%s). Run that program under hitmap by itself.",
-                        g_strerror(refusal));
+        hm_journal_gap(journal, "Run that program under hitmap by itself.",
+                       "the model did not see a program that could not join it (%s)", g_strerror(refusal));
 }
 
 static void finish(HmCapture *capture)

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "coherence/gaps.h"
 #include "model/assembly.h"
 #include "model/programs.h"
 
@@ -102,13 +101,10 @@ void hm_note_unseen(HmJournal *journal, const HmImages *images)
                  "Not counted: the kernel's accesses%s%s. Calls to libc's locks, memcpy and memset are.",
                  runtimes->len ? ", and those inside " : "", runtime_names);
     if (plain->len)
-        hm_journal_note(journal,
-                        HM_UNSEEN "the accesses made in %s. Build that code with hitmap cc too, " OR_WATCH,
-                        plain_names);
+        hm_journal_gap(journal, "Build that code with hitmap cc too, " OR_WATCH,
+                       "the model did not see the accesses made in %s", plain_names);
     if (functions->len)
-        hm_journal_note(journal,
-                        HM_UNSEEN
-                        "the writes of inline assembly or uninstrumented code in %s. Write them in C, "
-                        "with the compiler's atomics, " OR_WATCH,
-                        function_names);
+        hm_journal_gap(journal, "Write them in C, with the compiler's atomics, " OR_WATCH,
+                       "the model did not see the writes of inline assembly or uninstrumented code in %s",
+                       function_names);
 }

@@ -1,5 +1,7 @@
 #include "render/evidence_text.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "render/coherence.h"
 #include "render/memory_text.h"
@@ -38,11 +40,18 @@ static void print_clock_evidence(HmPage *page, int indent, const HmProfile *prof
         hm_page_paragraph(page, indent, HM_PLAIN,
                           "Of those, %u had a writer and several threads, but never on two CPUs at once.",
                           totals->lines_in_turns);
+    if (!isnan(profile->coverage.sampled))
+        hm_page_paragraph(
+            page, indent, HM_PLAIN,
+            "Decoded samples stand for %.0f%% of the user CPU time, and %.0f%% of the suspects' cost "
+            "is settled.",
+            100 * profile->coverage.sampled, 100 * profile->coverage.settled);
     print_overhead(page, indent, &profile->overhead);
     if (profile->lines->len)
         hm_page_paragraph(
             page, indent, HM_PLAIN,
-            "A share is all the time spent on those accesses, and a fix saves only part of it.");
+            "A share is the time spent on a line's accesses while it is in conflict. A fix may gain "
+            "more than that, or less.");
 }
 
 static void print_hardware_evidence(HmPage *page, int indent, const HmProfile *profile)
@@ -71,5 +80,6 @@ void hm_print_evidence(HmPage *page, int indent, const HmProfile *profile)
     if (profile->model)
         hm_print_model_totals(page, indent, profile);
     for (size_t i = 0; i < profile->notes->len; i++)
-        hm_page_paragraph(page, indent, HM_YELLOW, "%s", (const char *)profile->notes->pdata[i]);
+        if (profile->notes->pdata[i] != profile->coverage.note) /* which is in the heading */
+            hm_page_paragraph(page, indent, HM_YELLOW, "%s", (const char *)profile->notes->pdata[i]);
 }

@@ -59,21 +59,31 @@ static GPtrArray *choose_lines(const Report *report, size_t most_findings, size_
     return chosen;
 }
 
+static bool has_lower_bounds(const HmProfile *profile)
+{
+    for (size_t i = 0; i < profile->lines->len; i++)
+        if (((const HmLine *)profile->lines->pdata[i])->is_lower_bound)
+            return true;
+    return false;
+}
+
 static void print_answer(Report *report)
 {
     const HmProfile *profile = report->profile;
     const HmTotals *totals = &profile->totals;
+    const HmCoverage *coverage = &profile->coverage;
     g_autoptr(GString) answer = g_string_new(NULL);
     if (totals->contended_lines)
-        g_string_printf(answer, "%u contended line%s %s of %s", totals->contended_lines,
+        g_string_printf(answer, "%u contended line%s %s%s of %s", totals->contended_lines,
                         totals->contended_lines == 1 ? " holds" : "s hold",
+                        has_lower_bounds(profile) && totals->contended_share >= 0.001 ? "at least " : "",
                         hm_percent(totals->contended_share).text, profile->traits->whole);
+    else if (totals->inconclusive)
+        g_string_printf(answer, "Inconclusive: %s", coverage->gap);
     else
         g_string_assign(answer, totals->suspect_lines ? "No contention confirmed" : "No contention found");
-    if (!totals->contended_lines && profile->filter_summary)
+    if (!totals->contended_lines && !totals->inconclusive && profile->filter_summary)
         g_string_append(answer, " under this filter");
-    if (!totals->contended_lines && !totals->suspect_lines && totals->inconclusive)
-        g_string_append(answer, ", but there is too little evidence to rule it out");
     if (totals->suspect_lines)
         g_string_append_printf(answer, "; %u unconfirmed suspect%s", totals->suspect_lines,
                                hm_plural(totals->suspect_lines));
@@ -82,6 +92,11 @@ static void print_answer(Report *report)
                                hm_with_commas(profile->lines->len).text,
                                hm_with_commas(profile->lines->len + profile->unlisted_lines).text);
     hm_page_paragraph(&report->page, 0, HM_BOLD, "%s", answer->str);
+    if (totals->inconclusive && totals->contended_lines)
+        hm_page_paragraph(&report->page, 0, HM_YELLOW, "There may be more: %s. %s", coverage->gap,
+                          coverage->remedy);
+    else if (totals->inconclusive)
+        hm_page_paragraph(&report->page, 0, HM_YELLOW, "%s", coverage->remedy);
     g_autofree char *machine = profile->model ? hm_describe_machine(profile) : NULL;
     if (machine)
         hm_page_paragraph(&report->page, 0, HM_PLAIN, "Modelled by the model source: %s, %s; %s%s",
@@ -123,7 +138,10 @@ static void add_line_row(HmTable *table, const HmLine *line, const HmProfile *pr
 {
     const HmName *name = &hm_line_use(line, 0)->name;
     hm_table_cell(table, HM_PLAIN, "%u", line->id);
-    hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(line->share).text);
+    if (line->is_lower_bound)
+        hm_table_cell(table, HM_PLAIN, ">%.1f%%", 100 * line->share);
+    else
+        hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(line->share).text);
     if (profile->traits->knows_transfers)
         hm_table_cell(table, HM_PLAIN, "%s",
                       hm_with_commas(line->transfers_false + line->transfers_true).text);

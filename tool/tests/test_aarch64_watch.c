@@ -233,7 +233,7 @@ static void a_trap_on_a_watch_that_is_only_near_proves_nothing_of_it(void)
                     ==, "false");
     g_assert_cmpstr(verdict_on(LOOP("ldr x2, [x0]; ldp x2, x3, [x0, 8]", R(0, 8), R(8, 16)),
                                LOOP("str x2, [x1]", W(16, 8))),
-                    ==, "true");
+                    ==, "mixed");
 }
 
 static void exclusive_updates_get_their_verdicts(void)

@@ -70,7 +70,7 @@ def test_the_pages_that_the_code_names_exist():
 @pytest.mark.parametrize("sources, pattern, pages", [
     ("libanalyze/include/hitmap/layout.h", r"#define (HITMAP_\w*[A-Z])\(", "layout-tables"),
     ("libanalyze/rules/kinds.c", r'\n    \{"([a-z-]+)"', "man/hitmap-check"),
-    ("tool/render/*json.c", r'"([a-z][a-z_0-9]*)"', "json perf-c2c man/hitmap-*"),
+    ("tool/render/*json.c", r'"([a-z][a-z_0-9]*)"', "json fixes perf-c2c man/hitmap-*"),
 ], ids=["macros", "rules", "json"])
 def test_what_a_script_can_rely_on_is_documented(sources, pattern, pages):
     names = {name for source in SOURCE.glob(sources) for name in re.findall(pattern, source.read_text())}

@@ -2,12 +2,20 @@
 
 const LINES_WORTH_A_SEARCH = 6;
 
+function lowerBound(share) {
+  return `>${(100 * share).toFixed(1)}%`;
+}
+
 function lineColumns(report) {
   const most = largest(report.lines, (line) => line.share);
   const transfers = (line) => (isAbsent(line.transfers_false) ? null : line.transfers_false + line.transfers_true);
   return [
     {title: "#", kind: "number", ascending: true, value: (line) => line.id},
-    {...shareColumn(most), hint: `Of ${shareOf(report)}`},
+    {
+      ...shareColumn(most),
+      hint: `Of ${shareOf(report)}`,
+      cell: (line) => shareBar(line.share, most, line.verdict, line.share_is_lower_bound ? lowerBound : percent)
+    },
     {title: "sharing", value: (line) => line.verdict, cell: (line) => verdictBadge(line.verdict)},
     nameColumn("where", (line) => line.title),
     {...nameColumn("type", lineType), minor: true},

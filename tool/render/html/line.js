@@ -43,7 +43,7 @@ function countFacts(pairs) {
 
 function lineFacts(report, line) {
   return facts([
-    [`of ${shareOf(report)}`, percent(line.share)],
+    [`of ${shareOf(report)}${line.share_is_lower_bound ? ", at least" : ""}`, percent(line.share)],
     ["of it at a later fence", line.deferred_share > 0 && percent(line.deferred_share)],
     ...countFacts([
       ["threads", line.threads],

@@ -3,15 +3,21 @@
 function reportAnswer(report) {
   const {contended_lines: contended, suspect_lines: suspects, contended_share: share, unlisted_lines: unlisted} =
     report.totals;
-  const found = contended
-    ? `${plural(contended, "contended line")} ${contended === 1 ? "holds" : "hold"} ` +
-      `${share > 0 ? percent(share) : "<0.1%"} of ${shareOf(report)}`
+  const atLeast = share >= 0.001 && report.lines.some((line) => line.share_is_lower_bound) ? "at least " : "";
+  const none = report.totals.inconclusive
+    ? `Inconclusive: ${report.coverage.gap}`
     : `No contention ${suspects ? "confirmed" : "found"}${report.filter ? " under this filter" : ""}`;
+  const found = contended ? `${plural(contended, "contended line")} ${contended === 1 ? "holds" : "hold"} ` +
+      `${atLeast}${share > 0 ? percent(share) : "<0.1%"} of ${shareOf(report)}`
+                          : none;
   const among =
     unlisted > 0 && `, among the worst ${count(report.lines.length)} of ${count(report.lines.length + unlisted)} lines`;
-  const doubt =
-    !contended && !suspects && report.totals.inconclusive && ", but there is too little evidence to rule it out";
-  return [found, html("span.aside", doubt, suspects > 0 && `; ${plural(suspects, "unconfirmed suspect")}`, among)];
+  return [found, html("span.aside", suspects > 0 && `; ${plural(suspects, "unconfirmed suspect")}`, among)];
+}
+
+function gapWarning({totals, coverage}) {
+  if (!totals.inconclusive) return [];
+  return totals.contended_lines ? `There may be more: ${coverage.gap}. ${coverage.remedy}` : coverage.remedy;
 }
 
 function sourceLine(report) {
@@ -23,7 +29,8 @@ function sourceLine(report) {
 }
 
 function reportHeading(report, heading = "h1") {
-  const urgent = [report.filter?.summary ?? [], report.complete ? [] : "The recording was cut short."];
+  const urgent =
+    [gapWarning(report), report.filter?.summary ?? [], report.complete ? [] : "The recording was cut short."];
   return [
     html(heading, reportAnswer(report)), sourceLine(report), report.command && html("p.command", report.command),
     warnings(urgent.flat())
@@ -56,12 +63,16 @@ function overheadLine({estimate, budget, without_heap: withoutHeap}) {
     `The budget was ${percent(budget)}.`);
 }
 
+function wholePercent(part) {
+  return isAbsent(part) ? null : `${Math.round(100 * part)}%`;
+}
+
 function evidenceCard(report) {
   const {totals, overhead} = report;
   return html("div.card",
     html("p", evidenceBadge(report.evidence), " ", EVIDENCE[report.evidence],
       report.share_of === "cpu_time" &&
-        " A share is all the time spent on those accesses, and a fix saves only part of it."),
+        " A share is the time spent on a line's accesses while it is in conflict. A fix may gain more, or less."),
     overhead && overheadLine(overhead), facts([
       ...countFacts([
         ["bytes in a line", report.line_size],
@@ -76,6 +87,8 @@ function evidenceCard(report) {
         ["hot lines found uncontended", totals.cleared_lines],
         ["lines not listed", totals.unlisted_lines || null],
       ]),
+      ["of user CPU time in decoded samples", wholePercent(report.coverage.sampled)],
+      ["of the suspects' cost settled", wholePercent(report.coverage.settled)],
       ...(totals.memory ? memoryFacts(totals.memory)
                         : countFacts([["loads", totals.loads], ["stores", totals.stores], ["HITMs", totals.hitm]])),
       ...coherenceFacts(totals.coherence),
