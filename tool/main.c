@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "commands/commands.h"
-#include "render/messages.h"
+#include "term/messages.h"
 
 static const struct {
     const char *name;

@@ -22,18 +22,22 @@ injected_library = {
   'install_dir': library_folder,
 }
 
-subdir('runtime')
-subdir('model')
-subdir('capture')
-subdir('commands')
-subdir('compare')
-subdir('heap')
+# Each folder adds its sources.
+tool_sources = []
+subdir('inject/heap')
+subdir('inject/model')
 subdir('os')
+subdir('term')
+subdir('record')
+subdir('record/heap')
+subdir('sources/perf')
+subdir('sources/watch')
+subdir('sources/pmu')
+subdir('sources/model')
+subdir('compare')
 subdir('render')
 subdir('render/html')
-
-tool_sources = capture_sources + commands_sources + compare_sources + heap_sources + model_sources
-tool_sources += os_sources + render_sources + html_sources
+subdir('commands')
 
 # A library, so that unit tests can link to all of the tool but main.
 libtool = declare_dependency(

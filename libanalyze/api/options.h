@@ -3,7 +3,7 @@
 
 #include <hitmap/analyze.h>
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 struct hitmap_options {
     uint32_t line_size; /* 0 for the usual one */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 typedef struct {
     const char *unit;    /* "cpu_time", "hitm_per_load" or "transfers_per_access" */

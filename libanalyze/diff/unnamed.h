@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 typedef struct HmUnnamed HmUnnamed;
 

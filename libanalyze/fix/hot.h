@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 #define HM_NOBODY UINT32_MAX
 #define HM_SEVERAL (UINT32_MAX - 1)

@@ -1,7 +1,7 @@
 /* How each language spells the changes that fixes call for. */
 #pragma once
 
-#include "fix/fix.h"
+#include "profile/fix.h"
 
 typedef enum {
     HM_IDIOM_SEPARATE_FIELDS, /* a sentence, about "each group" */

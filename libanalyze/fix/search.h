@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "fix/fix.h"
+#include "profile/fix.h"
 
 typedef enum {
     HM_MOVE_NOTHING,

@@ -1,7 +1,7 @@
 /* A fix in words, for the program's language. */
 #pragma once
 
-#include "fix/fix.h"
+#include "profile/fix.h"
 
 /*
  * Sentences for one change, without its `also` and `true_part`. Where they are advice on a line, what is to

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "recording/event.h"
+#include "events/event.h"
 
 enum {
     /* Where the thread's variables are, or 0. It comes after all that perf_event gives, which lacks it. */

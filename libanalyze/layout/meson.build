@@ -2,6 +2,7 @@ libanalyze_sources += files(
   'address.c',
   'archive.c',
   'describe.c',
+  'geometry.c',
   'given.c',
   'json.c',
   'layout.c',

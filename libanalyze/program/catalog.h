@@ -2,8 +2,8 @@
 #pragma once
 
 #include "elf/symbols.h"
+#include "events/event.h"
 #include "layout/layout.h"
-#include "recording/event.h"
 
 typedef struct {
     uint32_t id;

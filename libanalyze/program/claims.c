@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "program/names.h"
+#include "program/code_names.h"
 
 static const char *part(const GMatchInfo *match, const char *name, GStringChunk *strings)
 {

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "program/names.h"
+#include "program/code_names.h"
 
 /*
  * Evidence is gathered by line, so a line must keep its identity while short-lived blocks come and go, or a

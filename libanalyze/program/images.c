@@ -1,7 +1,7 @@
 #include "program/images.h"
 
-#include "dwarf/automatic.h"
 #include "elf/source_lines.h"
+#include "program/automatic_tables.h"
 #include "program/library_code.h"
 
 typedef struct {

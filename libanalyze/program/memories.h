@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intervals.h"
-#include "recording/event.h"
+#include "events/event.h"
 
 typedef struct {
     uint32_t number;

@@ -1,16 +1,16 @@
 libanalyze_sources += files(
+  'automatic_tables.c',
   'catalog.c',
   'claims.c',
+  'code_names.c',
   'heap.c',
   'images.c',
   'library_code.c',
   'memories.c',
-  'names.c',
   'placement.c',
   'placer.c',
   'process.c',
   'program.c',
   'regions.c',
-  'scope.c',
 )
 unit_tests += ['heap', 'program']

@@ -64,7 +64,7 @@ struct HmProcess {
      * this time. */
     size_t checked_mappings;
     uint64_t next_check;
-    /* Caches of program/scope.c; NULL when they are out of date. */
+    /* Caches of names/scope.c; NULL when they are out of date. */
     const HmLayout *layout;
     HmIntervals *objects;
 };

@@ -7,10 +7,10 @@
 #include "base/intervals.h"
 #include "base/map.h"
 
+#include "events/sink.h"
 #include "program/heap.h"
 #include "program/process.h"
 #include "program/regions.h"
-#include "recording/sink.h"
 
 typedef struct HmProgram HmProgram;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "program/scope.h"
+#include "names/scope.h"
 
 typedef struct {
     HmInventory *inventory;

@@ -1,7 +1,7 @@
 /* All that a recording has which a what-if can name: types, bound objects and symbols. */
 #pragma once
 
-#include "contention/analysis.h"
+#include "analysis/analysis.h"
 #include "relayout/scenario.h"
 
 struct HmInventory {

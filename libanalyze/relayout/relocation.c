@@ -1,7 +1,7 @@
 #include "relayout/relocation.h"
 
 #include "base/error.h"
-#include "program/scope.h"
+#include "names/scope.h"
 #include "relayout/inventory.h"
 
 #define OWN_MEMORY (1ULL << 63)

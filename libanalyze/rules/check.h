@@ -1,7 +1,7 @@
 /* Judging rules, and the results. Renderers print them and compute nothing of their own. */
 #pragma once
 
-#include "fix/fix.h"
+#include "profile/fix.h"
 #include "rules/subject.h"
 
 enum {

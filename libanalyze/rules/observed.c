@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "events/format.h"
 #include "layout/build.h"
-#include "program/scope.h"
-#include "recording/format.h"
+#include "names/scope.h"
 
 enum {
     MOST_TOUCHES = 1 << 20

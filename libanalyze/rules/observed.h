@@ -1,8 +1,8 @@
 /* What a recording tells about layouts: where objects lay, and which threads used which of their bytes. */
 #pragma once
 
-#include "contention/profile.h"
 #include "layout/object.h"
+#include "profile/profile.h"
 
 typedef enum {
     HM_SEEN_REGION,

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "contention/profile.h"
 #include "layout/build.h"
 #include "layout/nearest.h"
+#include "profile/profile.h"
 
 #define DIGITS "0123456789"
 

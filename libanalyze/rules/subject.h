@@ -1,7 +1,7 @@
 /* What is checked or shown: the types that some files describe, and where their objects can lie. */
 #pragma once
 
-#include "fix/geometry.h"
+#include "layout/geometry.h"
 #include "layout/layout.h"
 #include "layout/statics.h"
 #include "rules/observed.h"

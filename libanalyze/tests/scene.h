@@ -1,8 +1,8 @@
 /* Writes the recording that the watch source would make of threads that loop over given accesses. */
 #pragma once
 
-#include "contention/profile.h"
-#include "recording/writer.h"
+#include "events/writer.h"
+#include "profile/profile.h"
 
 enum {
     SCENE_LINE = 0x10000,

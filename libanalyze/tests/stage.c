@@ -1,8 +1,8 @@
 #include "tests/stage.h"
 
-#include "contention/advice.h"
-#include "fix/origins.h"
+#include "fix/advice.h"
 #include "layout/build.h"
+#include "profile/origins.h"
 
 static void apply(const Stage *stage, HmEvent event)
 {

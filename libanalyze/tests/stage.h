@@ -1,7 +1,7 @@
 /* Lines whose uses and pairs are given by hand, so that their fixes hold whatever source made the verdict. */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 enum {
     R = HM_READ,

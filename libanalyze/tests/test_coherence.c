@@ -2,10 +2,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "coherence/trace_words.h"
-#include "contention/profile.h"
+#include "events/trace_words.h"
+#include "events/writer.h"
 #include "facts.h"
-#include "recording/writer.h"
+#include "profile/profile.h"
 #include "whatif/whatif.h"
 
 enum {

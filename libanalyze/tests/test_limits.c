@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "coherence/trace_words.h"
+#include "events/trace_words.h"
+#include "events/writer.h"
 #include "layout/build.h"
-#include "recording/writer.h"
 #include "rules/baseline.h"
 #include "rules/text_file.h"
 #include "tests/facts.h"

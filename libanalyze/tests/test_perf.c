@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/cpu_list.h"
-#include "contention/profile.h"
-#include "perf/file.h"
-#include "perf/queue.h"
+#include "input/perf/file.h"
+#include "input/perf/queue.h"
+#include "profile/profile.h"
 #include "tests/facts.h"
 
 #define LOCKED_HITM 0x1066a800842ULL

@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "program/names.h"
+#include "names/names.h"
 #include "tests/facts.h"
 
 enum {

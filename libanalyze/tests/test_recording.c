@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "recording/codec.h"
-#include "recording/format.h"
-#include "recording/reader.h"
-#include "recording/writer.h"
+#include "events/codec.h"
+#include "events/format.h"
+#include "events/writer.h"
+#include "input/reader.h"
 #include "tests/facts.h"
 
 enum {

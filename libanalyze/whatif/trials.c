@@ -1,7 +1,7 @@
 #include "whatif/trials.h"
 
+#include "analysis/model/scans.h"
 #include "base/order.h"
-#include "coherence/scans.h"
 
 enum {
     /* They share the reading of the trace, and each has a directory of its own to keep in memory. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 #include "relayout/scenario.h"
 
 typedef struct {

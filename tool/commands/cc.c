@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "commands/commands.h"
-#include "model/compiler.h"
+#include "sources/model/compiler.h"
 
 static const char usage[] = "Usage: hitmap cc COMPILER ARGUMENT...\n\n"
                             "Runs gcc, clang, g++ or clang++ so that the result can be recorded with\n"

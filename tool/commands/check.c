@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "commands/commands.h"
 #include "commands/subject.h"
-#include "render/messages.h"
-#include "render/page.h"
 #include "rules/run.h"
 #include "rules/starter.h"
+#include "term/messages.h"
+#include "term/page.h"
 
 typedef struct {
     HmSubjectFlags subject;

@@ -10,8 +10,8 @@
 #include "compare/runner.h"
 #include "render/comparison.h"
 #include "render/html/html.h"
-#include "render/messages.h"
-#include "render/printable.h"
+#include "term/messages.h"
+#include "term/printable.h"
 
 enum {
     EXIT_UNWANTED_VERDICT = 1,

@@ -1,10 +1,10 @@
 /* `hitmap doctor`: tries each source, and says what would make the others work. */
 #include "base/error.h"
-#include "capture/source.h"
 #include "commands/commands.h"
 #include "commands/flags.h"
-#include "render/output.h"
-#include "render/page.h"
+#include "record/source.h"
+#include "term/output.h"
+#include "term/page.h"
 
 enum {
     INDENT = 3

@@ -4,8 +4,8 @@
 #include "commands/commands.h"
 #include "commands/flags.h"
 #include "dwarf/selection.h"
-#include "render/messages.h"
-#include "render/output.h"
+#include "term/messages.h"
+#include "term/output.h"
 
 static bool extract(char **words, const char *path, GError **error)
 {

@@ -1,7 +1,7 @@
 /* The flags that narrow a report. */
 #pragma once
 
-#include "contention/filter.h"
+#include "profile/filter.h"
 
 typedef struct {
     char *from, *to;

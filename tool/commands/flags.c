@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "render/output.h"
+#include "term/output.h"
 
 #define LONGEST_SECONDS 1e9
 

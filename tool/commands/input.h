@@ -3,7 +3,7 @@
 
 #include "commands/flags.h"
 #include "commands/machine.h"
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 typedef struct {
     char **layout_files;

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "coherence/machine.h"
+#include "profile/machine.h"
 
 typedef struct {
     char *cores, *sockets;

@@ -1,4 +1,4 @@
-commands_sources = files(
+tool_sources += files(
   'cc.c',
   'check.c',
   'compare.c',

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "capture/procfs.h"
 #include "commands/commands.h"
-#include "contention/profile.h"
-#include "render/messages.h"
-#include "render/numbers.h"
+#include "os/procfs.h"
+#include "profile/profile.h"
+#include "term/messages.h"
+#include "term/numbers.h"
 
 enum {
     LEAST_SIZE = 64 << 10,

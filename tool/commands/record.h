@@ -1,8 +1,8 @@
 /* The recording half of `record` and `run`. */
 #pragma once
 
-#include "capture/recorder.h"
 #include "commands/input.h"
+#include "record/recorder.h"
 
 typedef struct {
     char **pid_lists;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "commands/commands.h"
-#include "render/messages.h"
+#include "term/messages.h"
 
 enum {
     /* Each line past these has under 0.1% of the whole, and text would only count it. */

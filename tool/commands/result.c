@@ -1,7 +1,7 @@
 #include "commands/result.h"
 
 #include "base/error.h"
-#include "render/page.h"
+#include "term/page.h"
 
 void hm_result_flags_init(HmResultFlags *flags)
 {

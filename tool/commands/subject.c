@@ -1,7 +1,7 @@
 #include "commands/subject.h"
 
-#include "render/messages.h"
 #include "rules/check.h"
+#include "term/messages.h"
 
 void hm_subject_flags_init(HmSubjectFlags *flags)
 {

@@ -5,7 +5,7 @@
 #include "commands/input.h"
 #include "commands/result.h"
 #include "render/html/html.h"
-#include "render/messages.h"
+#include "term/messages.h"
 
 typedef struct {
     char **edits[HM_EDIT_KINDS];

@@ -1,1 +1,7 @@
-compare_sources = files('comparison.c', 'metric.c', 'runner.c', 'shell.c', 'sweep.c')
+tool_sources += files(
+  'comparison.c',
+  'metric.c',
+  'runner.c',
+  'shell.c',
+  'sweep.c',
+)

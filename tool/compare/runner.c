@@ -2,7 +2,7 @@
 
 #include "compare/metric.h"
 #include "compare/shell.h"
-#include "render/messages.h"
+#include "term/messages.h"
 
 enum {
     PADDING_RANGE = 4096, /* a page, so that the stack starts at every alignment */

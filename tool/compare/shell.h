@@ -1,7 +1,7 @@
 /* Runs shell commands one at a time, each in a process group of its own, and keeps what they print. */
 #pragma once
 
-#include "capture/signals.h"
+#include "os/signals.h"
 
 typedef struct {
     HmSignals signals;

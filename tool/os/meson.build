@@ -1,5 +1,11 @@
-os_sources = files(
+tool_sources += files(
+  'child.c',
+  'clock.c',
+  'descriptor_table.c',
+  'library.c',
+  'procfs.c',
   'relay.c',
+  'signals.c',
   'survivors.c',
   'witness.c',
 )

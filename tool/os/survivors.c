@@ -3,7 +3,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "base/time_units.h"
+#include "os/procfs.h"
 
 #include "base/order.h"
 
@@ -14,31 +16,13 @@ enum {
 /* False if it has exited. */
 static bool look_up(uint32_t pid, HmSurvivor *survivor)
 {
-    /* The fields of /proc/PID/stat, counted from the parenthesis that ends the name. */
-    enum {
-        STATE = 1,
-        FIRST_CPU_TIME = 12,
-        LAST_CPU_TIME = 15,
-        THREADS = 18,
-        START_TIME = 20,
-    };
-    g_autofree char *path = g_strdup_printf("/proc/%u/stat", pid), *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    HmProcessStat stat;
+    if (!hm_proc_stat(pid, &stat) || stat.has_exited)
         return false;
-    char *name = strchr(text, '('), *name_end = strrchr(text, ')');
-    if (!name || !name_end)
-        return false;
-    g_auto(GStrv) fields = g_strsplit(name_end, " ", -1);
-    /* A process whose first thread has exited shows as a zombie while its other threads run. */
-    if (g_strv_length(fields) <= START_TIME ||
-        (*fields[STATE] == 'Z' && strtol(fields[THREADS], NULL, 10) <= 1))
-        return false;
-
-    *survivor = (HmSurvivor){.pid = pid, .born = strtoull(fields[START_TIME], NULL, 10)};
-    for (int i = FIRST_CPU_TIME; i <= LAST_CPU_TIME; i++)
-        survivor->cpu_seconds += strtod(fields[i], NULL) / sysconf(_SC_CLK_TCK);
-    *name_end = '\0';
-    g_strlcpy(survivor->name, name + 1, sizeof survivor->name);
+    *survivor = (HmSurvivor){.pid = pid,
+                             .born = stat.born,
+                             .cpu_seconds = (double)(stat.cpu_time.user + stat.cpu_time.kernel) / HM_SECOND};
+    g_strlcpy(survivor->name, stat.name, sizeof survivor->name);
     return true;
 }
 

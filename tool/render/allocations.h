@@ -1,9 +1,9 @@
 /* Where a line's memory came from, and who called its code: in text and in JSON. */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 #include "render/json_values.h"
-#include "render/page.h"
+#include "term/page.h"
 
 /* Each prints a table of at most `most` rows, or nothing. */
 void hm_print_allocations(HmPage *page, int indent, const HmLine *line, uint32_t line_size, size_t most);

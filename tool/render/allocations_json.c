@@ -1,4 +1,4 @@
-#include "contention/allocations.h"
+#include "profile/allocations.h"
 #include "render/allocations.h"
 
 // clang-format off

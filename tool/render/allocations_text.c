@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "render/numbers.h"
+#include "term/numbers.h"
 
 /* Without a source line, the address is what addr2line takes. */
 static char *spell_place(const HmCodeName *code)

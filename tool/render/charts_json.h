@@ -1,7 +1,7 @@
 /* The parts of the JSON report that are there to be drawn, and the filter that they are drawn under. */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 #include "render/json_values.h"
 
 /* Each gives null for what the profile lacks. */

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "render/check.h"
-#include "render/printable.h"
+#include "term/printable.h"
 
 char *hm_workspace_path(const char *path)
 {

@@ -1,6 +1,6 @@
 /* A check as JUnit XML: a test case for each rule. One that is waived or only assumed counts as skipped. */
 #include "render/check.h"
-#include "render/printable.h"
+#include "term/printable.h"
 
 /* XML cannot hold control characters, or the two that end Unicode's first plane, even as references. */
 static char *xml_text(const char *text, bool is_printable)

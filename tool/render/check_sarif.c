@@ -3,7 +3,7 @@
 
 #include "render/check.h"
 #include "render/json_values.h"
-#include "render/printable.h"
+#include "term/printable.h"
 
 static json_object *list_of(json_object *only)
 {

@@ -1,7 +1,7 @@
 /* A check for people to read. Each result begins FILE:LINE, as editors expect of a compiler. */
 #include "render/check.h"
-#include "render/page.h"
-#include "render/printable.h"
+#include "term/page.h"
+#include "term/printable.h"
 
 static void add_detail(GString *text, const char *label, const char *sentence)
 {

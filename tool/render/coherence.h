@@ -1,9 +1,9 @@
 /* The model's counts, as text and as JSON. */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 #include "render/json_values.h"
-#include "render/page.h"
+#include "term/page.h"
 
 /* "8 cores on 2 sockets, 64-byte lines". The caller frees it. */
 char *hm_describe_machine(const HmProfile *profile);

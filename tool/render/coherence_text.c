@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "render/coherence.h"
-#include "render/numbers.h"
+#include "term/numbers.h"
 
 enum {
     MOST_ROWS = 6

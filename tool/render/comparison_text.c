@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "render/comparison.h"
-#include "render/numbers.h"
-#include "render/page.h"
+#include "term/numbers.h"
+#include "term/page.h"
 
 enum {
     INDENT = 1

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "render/diff.h"
-#include "render/numbers.h"
-#include "render/page.h"
+#include "term/numbers.h"
+#include "term/page.h"
 
 enum {
     MOST_NAMED = 3,

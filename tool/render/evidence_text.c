@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "render/coherence.h"
 #include "render/memory_text.h"
-#include "render/numbers.h"
+#include "term/numbers.h"
 
 static void print_overhead(HmPage *page, int indent, const HmOverhead *overhead)
 {

@@ -1,7 +1,7 @@
 /* A line's fix as JSON. docs/fixes.md lists the keys. */
 #pragma once
 
-#include "fix/fix.h"
+#include "profile/fix.h"
 #include "render/json_values.h"
 
 /* NULL gives null. */

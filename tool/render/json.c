@@ -1,7 +1,7 @@
 /* The JSON report. docs/json.md lists its keys, which are kept from release to release. */
 #include <string.h>
 
-#include "contention/allocations.h"
+#include "profile/allocations.h"
 #include "render/allocations.h"
 #include "render/charts_json.h"
 #include "render/coherence.h"

@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "render/layout.h"
-#include "render/numbers.h"
-#include "render/page.h"
-#include "render/printable.h"
+#include "term/numbers.h"
+#include "term/page.h"
+#include "term/printable.h"
 
 enum {
     INDENT = 4,

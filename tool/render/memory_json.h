@@ -1,7 +1,7 @@
 /* What the hardware said of the sampled accesses, as JSON. Both give null where there are no such samples. */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 #include "render/json_values.h"
 
 json_object *hm_memory_to_json(const HmMemory *memory);

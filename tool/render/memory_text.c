@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "render/numbers.h"
+#include "term/numbers.h"
 
 typedef enum {
     COUNT,

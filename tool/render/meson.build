@@ -1,4 +1,4 @@
-render_sources = files(
+tool_sources += files(
   'allocations_json.c',
   'allocations_text.c',
   'charts_json.c',
@@ -21,11 +21,6 @@ render_sources = files(
   'layout_text.c',
   'memory_json.c',
   'memory_text.c',
-  'messages.c',
-  'numbers.c',
-  'output.c',
-  'page.c',
-  'printable.c',
   'rows.c',
   'text.c',
   'whatif_json.c',

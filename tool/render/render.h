@@ -1,8 +1,8 @@
 /* A profile in each output format. */
 #pragma once
 
-#include "contention/profile.h"
-#include "render/output.h"
+#include "profile/profile.h"
+#include "term/output.h"
 
 typedef struct {
     bool colour;

@@ -1,7 +1,7 @@
 /* A line's uses, folded into as few rows as a person needs. */
 #pragma once
 
-#include "contention/profile.h"
+#include "profile/profile.h"
 
 /* Uses that are shown as one. */
 typedef struct {

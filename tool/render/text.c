@@ -6,10 +6,10 @@
 #include "render/coherence.h"
 #include "render/evidence_text.h"
 #include "render/memory_text.h"
-#include "render/numbers.h"
-#include "render/page.h"
 #include "render/render.h"
 #include "render/rows.h"
+#include "term/numbers.h"
+#include "term/page.h"
 
 enum {
     INDENT = 3,

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "render/coherence.h"
-#include "render/numbers.h"
 #include "render/whatif.h"
+#include "term/numbers.h"
 
 enum {
     INDENT = 3,

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/sites.h"
 #include "isa/nearest.h"
+#include "sources/watch/sites.h"
 #include "tests/aarch64/binutils.h"
 #include "tests/facts.h"
 #include "tests/scene.h"

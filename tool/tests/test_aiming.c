@@ -1,5 +1,5 @@
 /* What the recorder goes on to watch, given the samples and windows that it has had. */
-#include "capture/priority.h"
+#include "schedule/priority.h"
 #include "tests/facts.h"
 #include "tests/scene.h"
 

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/perf.h"
-#include "capture/tracker.h"
-#include "heap/origins.h"
+#include "record/heap/origins.h"
+#include "record/tracker.h"
+#include "sources/perf/perf.h"
 #include "tests/facts.h"
 
 enum {

@@ -2,9 +2,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/perf.h"
-#include "heap/ledger.h"
-#include "heap/pool_reader.h"
+#include "record/heap/ledger.h"
+#include "record/heap/pool_reader.h"
+#include "sources/perf/perf.h"
 
 static HmLedgerBlock *add(HmBlockLedger *ledger, uint64_t address, uint64_t size, uint64_t time)
 {

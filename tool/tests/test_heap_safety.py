@@ -116,11 +116,11 @@ def test_attaching_says_so_and_records_the_rest(spawn):
 
 def test_the_library_is_found_in_a_moved_installation_and_missed_clearly():
     folder = Path("a folder: odd").resolve()
-    (folder / "heap").mkdir(parents=True)
+    (folder / "inject" / "heap").mkdir(parents=True)
     moved = shutil.copy(HITMAP, folder)
     command = [moved, "record", "--heap", "--", "grep", "-c", "libhitmap-heap", "/proc/self/maps"]
     missing = subprocess.run(command, capture_output=True, text=True)
     if missing.returncode != 0:  # unless this machine has hitmap installed
         assert_refused(missing, "libhitmap-heap.so is not in")
-    shutil.copy(BUILD / "tool" / "heap" / "libhitmap-heap.so", folder / "heap")
+    shutil.copy(BUILD / "tool" / "inject" / "heap" / "libhitmap-heap.so", folder / "inject" / "heap")
     assert int(subprocess.run(command, capture_output=True, text=True, check=True).stdout) > 0

@@ -1,5 +1,5 @@
 /* The pacing, against made-up programs on made-up machines. Nothing here reads a real clock. */
-#include "capture/pacing.h"
+#include "schedule/pacing.h"
 #include "tests/facts.h"
 
 #define PERIOD (HM_SECOND / 701)

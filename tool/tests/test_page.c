@@ -1,10 +1,10 @@
 #include <string.h>
 
 #include "render/allocations.h"
-#include "render/numbers.h"
-#include "render/page.h"
-#include "render/printable.h"
 #include "render/rows.h"
+#include "term/numbers.h"
+#include "term/page.h"
+#include "term/printable.h"
 #include "tests/facts.h"
 
 static void escapes_and_bad_utf8_become_plain_text(void)

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "capture/refusal.h"
+#include "sources/perf/refusal.h"
 #include "tests/facts.h"
 
 static void assert_explained(HmRefusal refusal, const char *said, const char *unsaid)

@@ -1,8 +1,8 @@
 /* What keeps a watchpoint from crippling its target. The target here is the test itself. */
 #include <unistd.h>
 
-#include "capture/guardian.h"
-#include "capture/window.h"
+#include "record/guardian.h"
+#include "sources/perf/window.h"
 #include "tests/facts.h"
 
 static volatile uint64_t watched;

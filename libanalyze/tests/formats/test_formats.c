@@ -4,8 +4,8 @@
  */
 #include <inttypes.h>
 
+#include "events/format.h"
 #include "layout/build.h"
-#include "recording/format.h"
 #include "rules/baseline.h"
 #include "tests/facts.h"
 

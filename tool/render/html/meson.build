@@ -21,9 +21,9 @@ page_assets = {
   ),
 }
 
-html_sources = files('html.c', 'packing.c')
+tool_sources += files('html.c', 'packing.c')
 foreach name, inputs : page_assets
-  html_sources += custom_target(
+  tool_sources += custom_target(
     input: inputs,
     output: name,
     command: [find_program('embed.sh'), '@INPUT@'],

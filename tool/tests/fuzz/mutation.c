@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "recording/codec.h"
+#include "events/codec.h"
 #include "targets.h"
 
 static size_t below(GRand *random, size_t count)

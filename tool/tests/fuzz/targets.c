@@ -5,11 +5,11 @@
 #include <zstd.h>
 
 #include "diff/diff.h"
+#include "events/codec.h"
+#include "events/format.h"
+#include "input/perf/header.h"
 #include "layout/build.h"
 #include "layout/object.h"
-#include "perf/header.h"
-#include "recording/codec.h"
-#include "recording/format.h"
 #include "render/check.h"
 #include "render/diff.h"
 #include "render/layout.h"

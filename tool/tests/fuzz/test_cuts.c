@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "recording/writer.h"
+#include "events/writer.h"
 #include "render/render.h"
 #include "targets.h"
 

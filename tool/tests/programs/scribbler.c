@@ -13,8 +13,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "heap/pool.h"
-#include "runtime/arena.h"
+#include "inject/heap/pool.h"
+#include "inject/model/arena.h"
 
 enum {
     CHUNKS = 64,

@@ -1,0 +1,86 @@
+#include "analysis/parties.h"
+
+#include <string.h>
+
+#include "program/library_code.h"
+
+static void clear_party(void *data)
+{
+    g_array_unref(((HmParty *)data)->holdings);
+}
+
+GArray *hm_parties_new(void)
+{
+    GArray *parties = g_array_new(FALSE, FALSE, sizeof(HmParty));
+    g_array_set_clear_func(parties, clear_party);
+    return parties;
+}
+
+static HmSpan spanning(HmSpan a, HmSpan b)
+{
+    uint32_t start = MIN(a.offset, b.offset);
+    return (HmSpan){start, MAX(a.offset + a.size, b.offset + b.size) - start};
+}
+
+static bool is_in_opaque_struct(const HmCatalog *catalog, const HmUse *use)
+{
+    const HmCode *code = use->base && !use->approximate ? hm_catalog_code(catalog, use->code) : NULL;
+    return code && use->displacement >= 0 && hm_uses_opaque_structs(code);
+}
+
+/*
+ * The words of a pthread mutex cannot be moved apart, although one of them is only ever read. The system's
+ * code reaches them all from one pointer, and that shows them to be one struct without any layout table.
+ */
+static HmSpan find_whole(const HmAnalysis *analysis, const HmLine *line, const HmUse *use)
+{
+    const HmCatalog *catalog = hm_program_catalog(analysis->program);
+    const HmCode *code = hm_catalog_code(catalog, use->code);
+    if (code && !use->displacement && hm_rust_lock_size(code))
+        return (HmSpan){use->span.offset,
+                        MIN(hm_rust_lock_size(code), analysis->profile->line_size - use->span.offset)};
+    HmSpan whole = use->span;
+    if (use->displacement <= 0 || !is_in_opaque_struct(catalog, use))
+        return (HmSpan){0};
+    for (const HmUse *other = hm_line_use(line, 0); other->span.offset < use->span.offset; other++)
+        if (other->thread == use->thread && other->span.offset < whole.offset &&
+            other->span.offset - other->displacement == use->span.offset - use->displacement &&
+            is_in_opaque_struct(catalog, other))
+            whole = spanning(whole, other->span);
+    return whole;
+}
+
+static HmHolding *holding_for(HmParty *party, HmSpan span)
+{
+    HmHolding *holdings = (HmHolding *)party->holdings->data;
+    size_t at = 0;
+    while (at < party->holdings->len && memcmp(&holdings[at].span, &span, sizeof span) != 0)
+        at++;
+    if (at == party->holdings->len)
+        g_array_append_vals(party->holdings, &(HmHolding){.span = span}, 1);
+    return &g_array_index(party->holdings, HmHolding, at);
+}
+
+HmParty *hm_parties_add(GArray *parties, const HmAnalysis *analysis, const HmLine *line, uint32_t thread,
+                        double total_cost)
+{
+    const HmThread *life = hm_program_thread_by_index(analysis->program, thread);
+    const HmProfile *profile = analysis->profile;
+    HmParty party = {.thread = thread,
+                     .born = CLAMP(life->born, profile->start, profile->end),
+                     .ended = CLAMP(life->ended, profile->start, profile->end),
+                     .holdings = g_array_new(FALSE, FALSE, sizeof(HmHolding))};
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        if (use->thread != thread || use->approximate)
+            continue;
+        party.masks |= (use->flags & HM_MASKED) != 0;
+        HmHolding *holding = holding_for(&party, use->span);
+        holding->cost += use->share * total_cost;
+        holding->flags |= use->flags;
+        HmSpan whole = find_whole(analysis, line, use);
+        holding->whole = whole.size > holding->whole.size ? whole : holding->whole;
+    }
+    g_array_append_val(parties, party);
+    return &g_array_index(parties, HmParty, parties->len - 1);
+}

@@ -1,0 +1,4 @@
+libanalyze_sources += files(
+  'pmu.c',
+  'sampled.c',
+)

@@ -1,0 +1,354 @@
+/*
+ * The pmu source's analysis. The first pass counts each line's HITMs and peer hits, in a few bytes a line.
+ * The second looks closely at the lines that will be reported, and at no others.
+ */
+#include <string.h>
+
+#include "analysis/analysis.h"
+#include "analysis/pmu/sampled.h"
+#include "base/cpu_list.h"
+#include "base/hash.h"
+#include "base/order.h"
+#include "profile/lines.h"
+#include "profile/totals.h"
+
+const HmSource hm_source_pmu = {.name = "pmu",
+                                .evidence = "measured",
+                                .share_of = "hitm",
+                                .whole = "the sampled HITMs",
+                                .count_unit = "samples",
+                                .knows_hitm = true};
+
+/* A transfer, here, is a sample that is a HITM or a peer hit. */
+typedef struct {
+    uint64_t transfers;
+    uint64_t sorted_by; /* those of them that the sort asks for */
+    uint32_t order;     /* of the line's first transfer */
+} Candidate;
+
+typedef struct {
+    HmLine *line; /* the profile's; NULL until its first sample */
+    HmMap *uses;
+    Candidate counts;
+} Chosen;
+
+/* All that decides which use a sample belongs to, and what it adds to the use's CPUs and flags. */
+typedef struct {
+    uint64_t address, instruction;
+    uint32_t version, thread, cpu, code, size, flags;
+} Origin;
+
+/* Most samples on a hot line repeat an earlier one's origin, and finding their use again would cost the most.
+ */
+typedef struct {
+    Origin origin;
+    HmMemory *memory; /* NULL while it is free */
+    HmSketch *sketch;
+} Shortcut;
+
+typedef struct {
+    HmKey line;
+    bool is_sorted_by;
+} Transfer;
+
+/* A recording has a few dozen different data sources. */
+typedef struct {
+    uint64_t data_source;
+    HmAccessResult result;
+} KnownResult;
+
+enum {
+    KNOWN_RESULT_BITS = 8,
+    SHORTCUT_BITS = 13,
+    TRANSFER_BATCH = 256,
+    RECENT_THREADS = 256
+};
+
+typedef struct {
+    HmAnalysis *analysis;
+    HmProfile *profile;
+    HmMap *candidates, *chosen; /* by line */
+    HmMap *threads;             /* a set of those sampled */
+    HmFieldShares *fields;
+    uint64_t transfers;
+    HmCpuSet sampled_cpus;
+    uint16_t nodes[HM_MAX_CPUS];
+    Shortcut *shortcuts;
+    Transfer batch[TRANSFER_BATCH];
+    size_t batch_size;
+    KnownResult results[1 << KNOWN_RESULT_BITS];
+    HmKey recent_threads[RECENT_THREADS]; /* that are in the set, by the last bits of their tids */
+} Pmu;
+
+static void clear_chosen(void *data)
+{
+    hm_map_free(((Chosen *)data)->uses);
+}
+
+static void clear_pmu(Pmu *pmu)
+{
+    hm_map_free(pmu->candidates);
+    hm_map_free(pmu->chosen);
+    hm_map_free(pmu->threads);
+    hm_field_shares_free(pmu->fields);
+    g_free(pmu->shortcuts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pmu, clear_pmu)
+
+static HmKey line_of(const Pmu *pmu, const HmProcess *process, const HmAccess *access)
+{
+    return hm_program_line(pmu->analysis->program, process, access->address, pmu->profile->line_size);
+}
+
+static const HmAccessResult *result_of(Pmu *pmu, uint64_t data_source)
+{
+    KnownResult *known = &pmu->results[hm_hash_bits(data_source, KNOWN_RESULT_BITS)];
+    if (known->data_source != data_source)
+        *known = (KnownResult){data_source, hm_access_result_of(data_source)};
+    return &known->result;
+}
+
+static void count_thread(Pmu *pmu, const HmEvent *event)
+{
+    HmKey thread = {event->pid + 1ULL, event->tid},
+          *recent = &pmu->recent_threads[event->tid % RECENT_THREADS];
+    if (!hm_key_equal(*recent, thread))
+        hm_map_get(pmu->threads, *recent = thread);
+}
+
+static bool is_sorted_by(HmSort sort, const HmAccessResult *result)
+{
+    if (sort == HM_SORT_PEER)
+        return result->peer;
+    return sort == HM_SORT_TOTAL || (result->hitm && result->remote == (sort == HM_SORT_REMOTE));
+}
+
+/* Counted in batches, since the processor can then wait for several cache misses at once. */
+static void count_transfers(Pmu *pmu)
+{
+    for (size_t i = 0; i < pmu->batch_size; i++) {
+        Candidate *line = hm_map_get(pmu->candidates, pmu->batch[i].line);
+        line->order = line->order ?: hm_map_size(pmu->candidates);
+        line->transfers++;
+        line->sorted_by += pmu->batch[i].is_sorted_by;
+    }
+    pmu->batch_size = 0;
+}
+
+static void count(const HmEvent *event, HmProcess *process, void *context)
+{
+    Pmu *pmu = context;
+    if (event->kind == HM_EVENT_CPU && event->cpu.number < HM_MAX_CPUS)
+        pmu->nodes[event->cpu.number] = MIN(event->cpu.node, HM_NO_NODE);
+    if (event->kind != HM_EVENT_MEMORY_SAMPLE)
+        return;
+    const HmMemorySampleEvent *sample = &event->memory;
+    pmu->profile->totals.samples++;
+    count_thread(pmu, event);
+    hm_cpu_set_add(&pmu->sampled_cpus, sample->cpu);
+    const HmAccessResult *result = result_of(pmu, sample->data_source);
+    if (!result->load && !result->store)
+        return;
+    hm_memory_add(pmu->profile->memory, result, sample->latency);
+    pmu->transfers += result->hitm || result->peer;
+    if (sample->access.flags & HM_UNPLACED) {
+        pmu->profile->totals.unresolved++;
+    } else if (result->hitm || result->peer) {
+        pmu->batch[pmu->batch_size++] =
+            (Transfer){line_of(pmu, process, &sample->access), is_sorted_by(pmu->profile->sort, result)};
+        if (pmu->batch_size == TRANSFER_BATCH)
+            count_transfers(pmu);
+    }
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    return HM_DESCENDING(a->sorted_by, b->sorted_by) ?: HM_DESCENDING(a->transfers, b->transfers) ?: HM_ASCENDING(a->order, b->order);
+}
+
+static void choose_lines(Pmu *pmu)
+{
+    count_transfers(pmu);
+    size_t count = hm_map_size(pmu->candidates),
+           most = MIN(count, pmu->analysis->options->most_lines ?: SIZE_MAX);
+    g_autoptr(GArray) ranked = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    g_array_sort(g_array_append_vals(ranked, hm_map_value(pmu->candidates, 0), count), compare_candidates);
+    for (size_t i = 0; i < most; i++) {
+        const Candidate *line = &g_array_index(ranked, Candidate, i);
+        ((Chosen *)hm_map_get(pmu->chosen, hm_map_key(pmu->candidates, line->order - 1)))->counts = *line;
+    }
+    pmu->profile->unlisted_lines = count - most;
+    g_clear_pointer(&pmu->candidates, hm_map_free);
+}
+
+static void add_cpu(const Pmu *pmu, HmMemory *memory, uint32_t cpu)
+{
+    if (cpu < HM_MAX_CPUS)
+        hm_memory_add_cpu(memory, (HmCpu){pmu->nodes[cpu], cpu});
+}
+
+static const HmUse *find_use(Pmu *pmu, Chosen *chosen, const HmThread *thread, const HmEvent *event)
+{
+    HmAccess access = hm_reader_explain(pmu->analysis->recording, thread->process, &event->memory);
+    if (!chosen->line) {
+        chosen->line = hm_profile_add_line(pmu->profile, thread->process, access.address);
+        chosen->uses = hm_map_new(sizeof(HmUse), NULL);
+    }
+    HmUse *use = hm_use_for(chosen->uses, pmu->analysis->program, thread, &access, pmu->profile);
+    use->memory = use->memory ?: hm_profile_new_memory(pmu->profile);
+    add_cpu(pmu, use->memory, event->memory.cpu);
+    return use;
+}
+
+static void add_to_line(Pmu *pmu, Chosen *chosen, const HmEvent *event, const HmAccessResult *result)
+{
+    HmProgram *program = pmu->analysis->program;
+    const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
+    const HmMemorySampleEvent *sample = &event->memory;
+    const HmAccess *access = &sample->access;
+    Origin origin = {access->address,
+                     sample->instruction,
+                     hm_program_version(program),
+                     thread->index,
+                     sample->cpu,
+                     access->code,
+                     access->size,
+                     access->flags << 1 | sample->after_instruction};
+    uint64_t mixed =
+        origin.address ^ (origin.instruction + origin.code) << 24 ^ (uint64_t)origin.thread << 48;
+    Shortcut *shortcut = &pmu->shortcuts[hm_hash_bits(mixed, SHORTCUT_BITS)];
+    if (!shortcut->memory || memcmp(&shortcut->origin, &origin, sizeof origin) != 0) {
+        const HmUse *use = find_use(pmu, chosen, thread, event);
+        *shortcut = (Shortcut){origin, use->memory, use->sketch};
+    }
+    hm_memory_add(shortcut->memory, result, sample->latency);
+    hm_timeline_add(pmu->profile->timeline, &shortcut->sketch->costs, event->time,
+                    result->hitm || result->peer);
+}
+
+static void look_closely(const HmEvent *event, HmProcess *process, void *context)
+{
+    Pmu *pmu = context;
+    const HmMemorySampleEvent *sample = &event->memory;
+    if (event->kind != HM_EVENT_MEMORY_SAMPLE)
+        return;
+    const HmAccessResult *result = result_of(pmu, sample->data_source);
+    if (!result->load && !result->store)
+        return;
+    hm_timeline_add_total(pmu->profile->timeline, event->time, result->hitm || result->peer);
+    if (sample->access.flags & HM_UNPLACED)
+        return;
+    Chosen *chosen = hm_map_find(pmu->chosen, line_of(pmu, process, &sample->access));
+    if (chosen)
+        add_to_line(pmu, chosen, event, result);
+
+    const HmProgram *program = pmu->analysis->program;
+    HmObject object;
+    if ((result->hitm || result->peer) &&
+        hm_scope_object_at(program, process, sample->access.address, &object)) {
+        HmAccess access = hm_reader_explain(pmu->analysis->recording, process, sample);
+        hm_field_shares_add(pmu->fields, hm_scope_layout(program, process), &object, &access,
+                            1.0 / pmu->transfers);
+    }
+}
+
+static void complete_line(Pmu *pmu, Chosen *chosen)
+{
+    HmLine *line = chosen->line;
+    line->memory = hm_profile_new_memory(pmu->profile);
+    g_array_append_vals(line->uses, hm_map_value(chosen->uses, 0), hm_map_size(chosen->uses));
+    g_clear_pointer(&chosen->uses, hm_map_free);
+    for (size_t i = 0; i < line->uses->len; i++) {
+        HmUse *use = hm_line_use(line, i);
+        use->reads = use->memory->counts[HM_COUNT_LOADS];
+        use->writes = use->memory->counts[HM_COUNT_STORES];
+        use->samples = use->reads + use->writes;
+        use->hitm = hm_memory_hitm(use->memory);
+        use->share = (double)(use->hitm + hm_memory_peer(use->memory)) / pmu->transfers;
+        hm_memory_merge(line->memory, use->memory);
+    }
+    hm_line_complete(line, pmu->analysis->program, pmu->profile->strings);
+    /* Not the sum of the uses' shares, whose rounding would decide between equal lines. */
+    line->share = (double)chosen->counts.transfers / pmu->transfers;
+    line->sorted_by = chosen->counts.sorted_by;
+    line->cpus = line->memory->cpu_count;
+    line->moved = true;
+    hm_judge_sampled_line(line, pmu->analysis, pmu->transfers);
+}
+
+static void sum_up(Pmu *pmu)
+{
+    enum {
+        FEW_LOADS = 1000
+    };
+    HmProfile *profile = pmu->profile;
+    HmTotals *totals = &profile->totals;
+    for (uint32_t cpu = 0; cpu < HM_MAX_CPUS; cpu++)
+        if (hm_cpu_set_has(&pmu->sampled_cpus, cpu))
+            add_cpu(pmu, profile->memory, cpu);
+    totals->threads = hm_map_size(pmu->threads);
+    totals->cpus = profile->memory->cpu_count;
+    totals->loads = profile->memory->counts[HM_COUNT_LOADS];
+    totals->stores = profile->memory->counts[HM_COUNT_STORES];
+    totals->hitm = hm_memory_hitm(profile->memory);
+    bool few_loads = !pmu->transfers && totals->loads < FEW_LOADS;
+    bool no_levels = totals->loads && profile->memory->levels[HM_LEVEL_UNKNOWN] == totals->loads;
+    if (few_loads)
+        hm_profile_add_gap(profile, "Record a longer or busier run.",
+                           "there are too few sampled loads to rule anything out");
+    if (no_levels)
+        hm_profile_add_gap(profile, "Record with an event that can, or with the watch source.",
+                           "no sampled load says where its data came from, so this event cannot show a HITM");
+    if (hm_memory_peer(profile->memory))
+        hm_profile_note(
+            profile,
+            "Shares count peer hits with the HITMs. A peer hit does not say whether the line was modified.");
+    if (pmu->transfers && !totals->stores)
+        hm_profile_note(
+            profile, "No store was sampled, so a write is known only where a sampled load is part of one.");
+}
+
+/* Any program has a few stray HITMs, and in a clean one they are all that there is to have a share of. */
+static void weigh_suspects(HmProfile *profile)
+{
+    double unsettled = 0, dearest = 0;
+    for (size_t i = 0; i < profile->lines->len; i++) {
+        const HmLine *line = profile->lines->pdata[i];
+        bool is_suspect = line->sharing == HM_SHARING_UNCONFIRMED && hm_sampled_line_moves_often(line);
+        unsettled += is_suspect ? line->share : 0;
+        dearest = MAX(dearest, is_suspect ? line->share : 0);
+    }
+    hm_profile_weigh_suspects(profile, unsettled, dearest);
+}
+
+bool hm_analyze_pmu(HmAnalysis *analysis, GError **error)
+{
+    HmProfile *profile = analysis->profile;
+    profile->memory = hm_profile_new_memory(profile);
+    g_auto(Pmu) pmu = {.analysis = analysis,
+                       .profile = profile,
+                       .candidates = hm_map_new(sizeof(Candidate), NULL),
+                       .chosen = hm_map_new(sizeof(Chosen), clear_chosen),
+                       .threads = hm_map_new(1, NULL),
+                       .shortcuts = g_new0(Shortcut, 1 << SHORTCUT_BITS),
+                       .fields = hm_field_shares_new(profile->strings)};
+    for (size_t cpu = 0; cpu < HM_MAX_CPUS; cpu++)
+        pmu.nodes[cpu] = HM_NO_NODE;
+    if (!hm_analysis_pass(analysis, HM_PASS_LINES, count, &pmu, error))
+        return false;
+    sum_up(&pmu);
+    choose_lines(&pmu);
+    profile->timeline = hm_timeline_new(profile->start, profile->end, "seconds", "hitm");
+    if (!hm_analysis_pass(analysis, HM_PASS_NAMES, look_closely, &pmu, error))
+        return false;
+    for (size_t i = 0; i < hm_map_size(pmu.chosen); i++) {
+        Chosen *chosen = hm_map_value(pmu.chosen, i);
+        if (chosen->line)
+            complete_line(&pmu, chosen);
+    }
+    hm_profile_rank(profile);
+    weigh_suspects(profile);
+    hm_total_fields(profile, pmu.fields, true);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Verdicts from hardware samples, which show what a thread does with a line only by chance. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+/* Gives a completed line its verdict, pairs and advice. `total` is the count that its share is a part of. */
+void hm_judge_sampled_line(HmLine *line, const HmAnalysis *analysis, uint64_t total);
+
+/* Whether enough samples show it moving for a verdict to be tried. */
+bool hm_sampled_line_moves_often(const HmLine *line);

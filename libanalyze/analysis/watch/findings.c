@@ -1,0 +1,146 @@
+#include "analysis/watch/findings.h"
+
+#include "analysis/watch/caveats.h"
+#include "analysis/watch/watched.h"
+#include "base/text.h"
+#include "profile/lines.h"
+#include "program/library_code.h"
+
+#define NOTABLE_LATER_STALLS 0.05
+#define PLAINLY_DEAR_SHARE 0.25
+#define NOTABLE_LIBRARY_SHARE 0.01
+
+/* Whether narrower watches went on to place an access that a wide one could not. */
+static bool was_placed_later(const HmMap *uses, const HmUse *vague)
+{
+    for (size_t i = 0; i < hm_map_size(uses); i++) {
+        const HmUse *use = hm_map_value(uses, i);
+        if (!use->approximate && use->thread == vague->thread && use->code == vague->code &&
+            use->span.offset / HM_WORD == vague->span.offset / HM_WORD)
+            return true;
+    }
+    return false;
+}
+
+static void copy_uses(HmLine *line, const HmLineUsage *usage)
+{
+    for (size_t i = 0; i < hm_map_size(usage->uses); i++) {
+        const HmUse *use = hm_map_value(usage->uses, i);
+        if (!use->approximate || !was_placed_later(usage->uses, use))
+            g_array_append_vals(line->uses, use, 1);
+    }
+}
+
+/* An atomic on the line itself waits for the stores before it, and so has their cost. */
+static bool has_unfenced_stores(const HmLine *line, const HmWatchEvidence *watched)
+{
+    for (size_t i = 0; i < watched->threads->len && 2 * line->deferred_share <= line->share; i++) {
+        const HmThreadEvidence *thread = watched->threads->pdata[i];
+        bool unfenced = hm_thread_keeps_storing(thread);
+        for (size_t j = 0; unfenced && j < line->uses->len; j++)
+            unfenced =
+                hm_line_use(line, j)->thread != thread->thread || !(hm_line_use(line, j)->flags & HM_ATOMIC);
+        if (unfenced)
+            return true;
+    }
+    return false;
+}
+
+static void find_later_stalls(HmLine *line, const HmAnalysis *analysis, const HmWatchEvidence *watched,
+                              const HmUsage *usage)
+{
+    for (size_t i = 0; i < line->uses->len; i++)
+        line->has_plain_stores |= hm_line_use(line, i)->writes && !(hm_line_use(line, i)->flags & HM_ATOMIC);
+    uint32_t code;
+    double later = hm_store_stalls_behind(hm_usage_store_stalls(usage), watched, &code);
+    if (later > MAX(line->share, NOTABLE_LATER_STALLS)) {
+        line->later_atomics_share = later;
+        line->later_atomics_function = hm_name_function(
+            hm_catalog_code(hm_program_catalog(analysis->program), code), analysis->profile->strings);
+    }
+    line->is_lower_bound = line->later_atomics_share > 0 ||
+                           (line->share < PLAINLY_DEAR_SHARE && has_unfenced_stores(line, watched));
+}
+
+/* Whether the line is a system library's own data, which only that library uses. */
+static bool is_librarys_own(const HmLine *line, const HmCatalog *catalog)
+{
+    for (size_t i = 0; i < line->uses->len; i++) {
+        const HmUse *use = hm_line_use(line, i);
+        const HmCode *code = hm_catalog_code(catalog, use->code);
+        if (!code || !hm_is_in_system_library(code) || !g_str_has_suffix(code->binary->path, line->mapping))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * No user can move libc's variables, so a fight over them is worth a finding only if it costs enough to call
+ * libc less. That goes by all the CPU time: malloc's statistics loom large in a program that lives in mmap.
+ */
+static void set_aside_library_lines(const HmAnalysis *analysis, double user_part)
+{
+    HmProfile *profile = analysis->profile;
+    double share = 0;
+    uint32_t count = 0;
+    const char *library = NULL;
+    for (size_t i = profile->lines->len; i-- > 0;) {
+        const HmLine *line = profile->lines->pdata[i];
+        if (line->share * user_part >= NOTABLE_LIBRARY_SHARE ||
+            !is_librarys_own(line, hm_program_catalog(analysis->program)))
+            continue;
+        share += line->share * user_part;
+        count++;
+        library = hm_keep(profile->strings, line->mapping);
+        g_ptr_array_remove_index_fast(profile->lines, i);
+    }
+    if (count)
+        hm_profile_note(
+            profile,
+            "The threads also share %u line%s of the variables of %s. That is left out: it holds %.1f%% "
+            "of all CPU time, and the program cannot move them.",
+            count, hm_plural(count), library, 100 * share);
+}
+
+static void fill_line(const HmProfile *profile, const HmProgram *program, const HmLineEvidence *evidence,
+                      const HmLineUsage *usage)
+{
+    HmLine *line = usage->line;
+    line->cpus = hm_map_size(usage->cpus);
+    if (evidence->watched) {
+        line->windows = evidence->watched->windows;
+        line->bounced_windows = evidence->watched->bounced_windows;
+    }
+    line->moved = line->bounced_windows || hm_line_standing(evidence) == HM_STANDING_CONTENDED;
+    copy_uses(line, usage);
+    hm_line_complete(line, program, profile->strings);
+    hm_line_list_callers(line, usage->callers, hm_program_catalog(program), profile->strings);
+}
+
+void hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence, const HmUsage *usage,
+                         double user_part)
+{
+    HmProfile *profile = analysis->profile;
+    const HmProgram *program = analysis->program;
+    const HmMap *known = hm_evidence_lines(evidence), *used = hm_usage_lines(usage);
+    for (size_t i = 0; i < hm_map_size(used); i++) {
+        const HmLineUsage *seen = hm_map_value(used, i);
+        const HmLineEvidence *shown = hm_map_find(known, seen->key);
+        HmLine *line = seen->line;
+        fill_line(profile, program, shown, seen);
+        if (shown->watched && hm_line_standing(shown) == HM_STANDING_CONTENDED)
+            hm_judge_watched_line(line, shown, analysis, usage);
+        if (line->sharing != HM_SHARING_UNCONFIRMED)
+            find_later_stalls(line, analysis, shown->watched, usage);
+        hm_advise_on_watched_line(line, profile);
+    }
+    set_aside_library_lines(analysis, user_part);
+    hm_profile_rank(profile);
+
+    HmTotals *totals = &profile->totals;
+    for (size_t i = 0; i < hm_map_size(known); i++) {
+        totals->cleared_lines += hm_line_is_cleared(hm_map_value(known, i));
+        totals->lines_in_turns += hm_line_standing(hm_map_value(known, i)) == HM_STANDING_IN_TURNS;
+    }
+    hm_total_fields(profile, hm_usage_fields(usage), false);
+}

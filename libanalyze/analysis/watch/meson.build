@@ -1,0 +1,11 @@
+libanalyze_sources += files(
+  'caveats.c',
+  'findings.c',
+  'gaps.c',
+  'range.c',
+  'store_stalls.c',
+  'usage.c',
+  'watch.c',
+  'watched.c',
+)
+unit_tests += ['contention', 'coverage', 'shares', 'verdicts', 'views']

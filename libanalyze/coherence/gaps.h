@@ -1,6 +1,0 @@
-/* What in a trace keeps it from giving an all-clear. The recorder adds what only the binaries show. */
-#pragma once
-
-#include "coherence/replay.h"
-
-void hm_model_add_gaps(HmProfile *profile, const HmReplayed *replayed);

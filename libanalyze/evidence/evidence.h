@@ -1,0 +1,105 @@
+/*
+ * What samples and watchpoints have shown of each cache line: who uses which bytes, who does not, and whether
+ * they do so at the same time. The recorder consults it to aim the next window, and the analysis to judge.
+ */
+#pragma once
+
+#include "evidence/byte_evidence.h"
+#include "program/program.h"
+
+/* A sample or a trap. */
+typedef struct {
+    uint32_t thread, cpu;
+    uint64_t time;
+    HmSpan span;
+    bool writes;
+    uint64_t mapped; /* when its private memory may last have been mapped anew; 0 for shared memory */
+    /* With --heap: the allocation that it was in, and that one's part of the line. */
+    bool freed; /* only just */
+    uint32_t block;
+    uint64_t block_address;
+    HmSpan block_span;
+} HmSighting;
+
+enum {
+    HM_RECENT_TRAPS = 8,
+    HM_FOLLOWED_WORDS = 8,
+};
+
+/* Of the writes to some bytes that were made while a thread on another CPU had a watch on them. */
+typedef struct {
+    uint32_t exposed;
+    uint32_t answered; /* that CPU then used the bytes */
+} HmWriteTally;
+
+typedef struct {
+    GPtrArray *threads;                             /* HmThreadEvidence */
+    uint32_t windows;                               /* in which it was watched */
+    uint32_t active_windows;                        /* with a trap */
+    uint32_t telling_windows;                       /* with a trap, while its other users were free to run */
+    uint32_t bounced_windows;                       /* in which it went back and forth between CPUs */
+    uint32_t window, window_traps, window_handoffs; /* of the latest */
+    uint32_t handoffs;                              /* of the line between CPUs, in all windows */
+    uint32_t same_byte_handoffs;                    /* traps on bytes that another CPU had just used */
+    uint32_t same_byte_returns; /* those of them on bytes that this thread had used just before that */
+    HmSighting recent_traps[HM_RECENT_TRAPS];         /* latest first */
+    HmWriteTally writes, writes_at[HM_MAX_LINE_SIZE]; /* in all, and by their first byte */
+    /* By their words: how often a write came just after another CPU's write to other bytes. */
+    uint32_t crossed_writes[HM_FOLLOWED_WORDS][HM_FOLLOWED_WORDS];
+    HmSighting unanswered[HM_FOLLOWED_WORDS]; /* the latest of each word */
+    uint64_t last_write_time, last_handoff_time;
+    bool written;
+} HmWatchEvidence;
+
+enum {
+    HM_REMEMBERED_THREADS = 5,
+    HM_OVERLAPS_TO_CONFIRM = 8,
+};
+
+typedef struct {
+    uint32_t samples;  /* whose time may belong to it */
+    uint32_t overlaps; /* times that one thread was sampled on it while another stayed on it */
+    uint32_t same_byte_overlaps;
+    uint32_t coincidences; /* times that two CPUs were sampled on it within one period, and one wrote */
+    uint32_t thread_count, threads[HM_REMEMBERED_THREADS]; /* the first few that were sampled on or near it */
+    bool written, several_cpus;
+    bool moved_at_some_time; /* of the recording, where this evidence is of only a range of it */
+    HmSighting last_sample;
+    HmWatchEvidence *watched; /* NULL until it is */
+} HmLineEvidence;
+
+typedef enum {
+    HM_STANDING_QUIET,     /* one thread, one CPU or no writer, as far as is known */
+    HM_STANDING_IN_TURNS,  /* watched: shared and written, but not at the same time */
+    HM_STANDING_SUSPECT,   /* may be contended */
+    HM_STANDING_CONTENDED, /* watched, and seen to be */
+} HmStanding;
+
+typedef struct HmEvidence HmEvidence;
+
+HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period);
+void hm_evidence_free(HmEvidence *evidence);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmEvidence, hm_evidence_free)
+
+/* Takes samples, watches and traps, in order of time, and ignores the rest. */
+void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *event);
+
+/* The access of a sample or a trap, as the event's thread made it. */
+HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAccess *access,
+                          uint32_t line_size);
+
+/* HmLineEvidence by line. Callers may remove entries. */
+HmMap *hm_evidence_lines(const HmEvidence *evidence);
+
+HmStanding hm_line_standing(const HmLineEvidence *line);
+
+/* Whether the watches have shown it to be free of contention. */
+bool hm_line_is_cleared(const HmLineEvidence *line);
+
+/* Both give NULL for a thread that was never watched on the line. */
+HmThreadEvidence *hm_watched_thread(const HmWatchEvidence *watched, uint32_t thread);
+const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
+
+/* A thread that only ever had the line to itself, such as the one that set it up, is no party to the fight.
+ */
+bool hm_thread_is_party(const HmWatchEvidence *watched, const HmThreadEvidence *thread);

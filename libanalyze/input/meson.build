@@ -1,0 +1,4 @@
+libanalyze_sources += files(
+  'reader.c',
+  'spool.c',
+)

@@ -1,0 +1,159 @@
+#include "input/reader.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "events/codec.h"
+#include "events/format.h"
+#include "input/perf/import.h"
+#include "input/spool.h"
+
+struct HmReader {
+    int fd;
+    char *name;
+    uint64_t size;    /* when it was opened */
+    HmImport *import; /* for a perf.data */
+};
+
+static bool read_at(const HmReader *reader, uint64_t offset, void *buffer, size_t size, GError **error)
+{
+    ssize_t got = pread(reader->fd, buffer, size, offset);
+    if (got < 0)
+        return hm_fail_errno(error, "cannot read %s", reader->name);
+    return (size_t)got == size ||
+           hm_fail(error, HM_ERROR_INVALID, "%s shrank while it was read", reader->name);
+}
+
+static bool check_header(HmReader *reader, GError **error)
+{
+    struct stat status;
+    if (reader->fd < 0 || fstat(reader->fd, &status) < 0)
+        return hm_fail_errno(error, "cannot open %s", reader->name);
+    if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+        return hm_spool(&reader->fd, reader->name, error) && check_header(reader, error);
+    if (!S_ISREG(status.st_mode))
+        return hm_fail(error, HM_ERROR_INVALID, "%s is not a regular file or a pipe, as a recording must be",
+                       reader->name);
+    reader->size = status.st_size;
+    if (!reader->size)
+        return hm_fail(error, HM_ERROR_INVALID, "%s is empty", reader->name);
+
+    HmFileHeader header = {0};
+    if (!read_at(reader, 0, &header, MIN(sizeof header, reader->size), error))
+        return false;
+    if (hm_is_perf_magic(header.magic))
+        return (reader->import = hm_import_open(reader->fd, reader->name, reader->size, error)) != NULL;
+    if (memcmp(header.magic, HM_RECORDING_MAGIC, MIN(sizeof header.magic, reader->size)) != 0)
+        return hm_fail(error, HM_ERROR_INVALID, "%s is not a hitmap recording or a perf.data", reader->name);
+    if (reader->size >= sizeof header && GUINT32_FROM_LE(header.version) != HM_RECORDING_VERSION)
+        return hm_fail(error, HM_ERROR_UNSUPPORTED,
+                       "%s has format version %u, and this hitmap reads version %d", reader->name,
+                       GUINT32_FROM_LE(header.version), HM_RECORDING_VERSION);
+    return true;
+}
+
+static HmReader *adopt(int fd, const char *name, GError **error)
+{
+    g_autoptr(HmReader) reader = g_new(HmReader, 1);
+    *reader = (HmReader){.fd = fd, .name = g_strdup(name)};
+    return check_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+}
+
+HmReader *hm_reader_open(const char *path, GError **error)
+{
+    if (g_str_equal(path, "-"))
+        return hm_reader_open_fd(STDIN_FILENO, "standard input", error);
+    return adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path, error);
+}
+
+HmReader *hm_reader_open_fd(int fd, const char *name, GError **error)
+{
+    return adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, error);
+}
+
+void hm_reader_free(HmReader *reader)
+{
+    if (!reader)
+        return;
+    if (reader->fd >= 0)
+        close(reader->fd);
+    hm_import_free(reader->import);
+    g_free(reader->name);
+    g_free(reader);
+}
+
+const char *hm_reader_name(const HmReader *reader)
+{
+    return reader->name;
+}
+
+static bool damaged(const HmReader *reader, uint64_t frame, const char *how, GError **error)
+{
+    return hm_fail(error, HM_ERROR_INVALID, "%s is damaged in the frame at byte %" PRIu64 ": %s",
+                   reader->name, frame, how);
+}
+
+static bool replay_frame(const HmReader *reader, uint64_t frame, uint32_t size, HmEventHandler *handler,
+                         void *context, GError **error)
+{
+    if (size > ZSTD_COMPRESSBOUND(HM_MAX_FRAME_SIZE))
+        return damaged(reader, frame, "it is larger than any that hitmap writes", error);
+    g_autofree uint8_t *stored = g_malloc(size);
+    if (!read_at(reader, frame + sizeof(HmFrameHeader), stored, size, error))
+        return false;
+
+    unsigned long long capacity = ZSTD_getFrameContentSize(stored, size);
+    if (capacity == 0 || capacity > HM_MAX_FRAME_SIZE)
+        return damaged(reader, frame, "its compression header is wrong", error);
+    g_autofree uint8_t *events = g_malloc(capacity);
+    size_t length = ZSTD_decompress(events, capacity, stored, size);
+    if (ZSTD_isError(length))
+        return damaged(reader, frame, ZSTD_getErrorName(length), error);
+
+    HmEventDecoder decoder = {.at = events, .end = events + length};
+    while (decoder.at < decoder.end) {
+        HmEvent event;
+        if (!hm_event_decode(&decoder, &event))
+            return damaged(reader, frame, "it holds a malformed event", error);
+        if (!handler(&event, context, error))
+            return false;
+    }
+    return true;
+}
+
+bool hm_reader_replay(HmReader *reader, HmEventHandler *handler, void *context, GError **error)
+{
+    return hm_reader_replay_with(reader, &(HmReplayOptions){0}, handler, context, error);
+}
+
+HmAccess hm_reader_explain(HmReader *reader, const HmProcess *process, const HmMemorySampleEvent *sample)
+{
+    return reader->import ? hm_import_explain(reader->import, process, sample) : sample->access;
+}
+
+bool hm_reader_replay_with(HmReader *reader, const HmReplayOptions *options, HmEventHandler *handler,
+                           void *context, GError **error)
+{
+    if (reader->import)
+        return hm_import_replay(reader->import, options, handler, context, error);
+    HmFrameHeader header;
+    for (uint64_t frame = sizeof(HmFileHeader); frame + sizeof header <= reader->size;) {
+        if (!read_at(reader, frame, &header, sizeof header, error))
+            return false;
+        uint32_t kind = GUINT32_FROM_LE(header.kind), size = GUINT32_FROM_LE(header.size);
+        if (GUINT32_FROM_LE(header.check) != hm_frame_check(kind, size))
+            return damaged(reader, frame, "its header fails its check", error);
+        uint64_t next = frame + sizeof header + size;
+        if (next > reader->size)
+            break;
+        if (kind == HM_FRAME_EVENTS && !replay_frame(reader, frame, size, handler, context, error))
+            return false;
+        frame = next;
+    }
+    return true;
+}

@@ -1,0 +1,4 @@
+libanalyze_sources += files(
+  'names.c',
+  'scope.c',
+)

@@ -1,0 +1,88 @@
+#include "profile/callers.h"
+
+#include "base/hash.h"
+#include "base/order.h"
+#include "program/library_code.h"
+
+#define NOTABLE_PART 0.05
+
+typedef struct {
+    uint32_t code, caller;
+    uint64_t samples;
+    double share;
+} Call;
+
+struct HmCallerTally {
+    HmMap *calls; /* by the instruction and a hash of the stack */
+};
+
+void hm_caller_tally_add(HmCallerTally **tally, const HmCatalog *catalog, uint32_t code, HmStack stack,
+                         double share)
+{
+    if (!stack.depth)
+        return;
+    if (!*tally)
+        *tally = g_memdup2(&(HmCallerTally){hm_map_new(sizeof(Call), NULL)}, sizeof **tally);
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < stack.depth; i++)
+        hash = (hash + stack.code[i]) * HM_GOLDEN_RATIO;
+    Call *call = hm_map_get((*tally)->calls, (HmKey){code, hash});
+    if (!call->samples++) {
+        call->code = code;
+        call->caller = stack.code[hm_first_own_frame(catalog, stack)];
+    }
+    call->share += share;
+}
+
+void hm_caller_tally_free(HmCallerTally *tally)
+{
+    if (tally)
+        hm_map_free(tally->calls);
+    g_free(tally);
+}
+
+static int compare_callers(const void *left, const void *right)
+{
+    const HmCaller *a = left, *b = right;
+    return HM_DESCENDING(a->share, b->share)
+               ?: g_strcmp0(a->function, b->function)
+               ?: HM_ASCENDING(a->call.address, b->call.address)
+               ?: g_strcmp0(a->call.binary, b->call.binary);
+}
+
+/* The program's own function is worth its callers only when it has several. */
+static void mark_shared_functions(const HmLine *line)
+{
+    HmCaller *callers = (HmCaller *)line->callers->data;
+    size_t notable = 0;
+    while (notable < line->callers->len && callers[notable].share > NOTABLE_PART * line->share)
+        notable++;
+    for (size_t i = 0; i < notable; i++)
+        for (size_t j = 0; j < notable; j++)
+            callers[i].telling |= i != j && callers[i].function == callers[j].function;
+}
+
+void hm_line_list_callers(HmLine *line, const HmCallerTally *tally, const HmCatalog *catalog,
+                          GStringChunk *strings)
+{
+    g_autoptr(HmMap) callers = hm_map_new(sizeof(HmCaller), NULL);
+    for (size_t i = 0; tally && i < hm_map_size(tally->calls); i++) {
+        const Call *call = hm_map_value(tally->calls, i);
+        const HmCode *code = hm_catalog_code(catalog, call->code),
+                     *from = hm_catalog_code(catalog, call->caller);
+        if (!code || !from)
+            continue;
+        const char *function = hm_name_function(code, strings);
+        HmCaller *caller = hm_map_get(callers, (HmKey){(uintptr_t)function, call->caller});
+        if (!caller->function)
+            *caller = (HmCaller){.function = function,
+                                 .call = hm_name_code(from, strings),
+                                 .telling = hm_is_library_code(code) && !hm_is_in_system_library(from) &&
+                                            (hm_is_in_system_library(code) || !hm_is_library_code(from))};
+        caller->samples += call->samples;
+        caller->share += call->share;
+    }
+    g_array_append_vals(line->callers, hm_map_value(callers, 0), hm_map_size(callers));
+    g_array_sort(line->callers, compare_callers);
+    mark_shared_functions(line);
+}

@@ -1,0 +1,18 @@
+libanalyze_sources += files(
+  'allocations.c',
+  'callers.c',
+  'coverage.c',
+  'filter.c',
+  'fix.c',
+  'lines.c',
+  'machine.c',
+  'matrix.c',
+  'memory.c',
+  'model_figures.c',
+  'origins.c',
+  'profile.c',
+  'scan.c',
+  'segments.c',
+  'timeline.c',
+  'totals.c',
+)

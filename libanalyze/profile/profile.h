@@ -1,0 +1,267 @@
+/* The result of an analysis. Renderers print it and compute nothing of their own. Shares are parts of 1. */
+#pragma once
+
+#include "evidence/verdict.h"
+#include "input/reader.h"
+#include "names/names.h"
+#include "profile/coverage.h"
+#include "profile/filter.h"
+#include "profile/fix.h"
+#include "profile/matrix.h"
+#include "profile/memory.h"
+#include "profile/model_figures.h"
+#include "profile/segments.h"
+#include "profile/source.h"
+#include "profile/timeline.h"
+
+/* What is gathered to draw a line. The profile owns it, and the line and its uses point to it. */
+typedef struct {
+    HmKey line;
+    GArray *segments; /* HmSegment */
+    uint64_t *costs;  /* a series of the profile's timeline */
+    HmMap *exchanges; /* only from the model: the threads that took and lost the line, to a count */
+} HmSketch;
+
+/* What one thread does with some bytes of a line, from one instruction. */
+typedef struct {
+    HmSpan span;
+    bool size_known;
+    bool approximate; /* the access lies somewhere in the span */
+    uint32_t flags;   /* HM_READ, HM_WRITE, HM_ATOMIC */
+    HmName name;
+    uint32_t name_version; /* of the program, when the name was last looked for */
+    uint32_t thread, pid, tid;
+    const char *thread_name;
+    uint32_t code;
+    const char *function, *binary, *file; /* NULL when unknown */
+    uint64_t code_address;
+    uint32_t source_line;
+    uint64_t reads, writes; /* in the source's count_unit */
+    uint64_t samples;
+    double share;
+    uint64_t hitm;
+    HmMemory *memory; /* the profile's; NULL without hardware samples */
+    HmSketch *sketch;
+    const char *base;     /* the instruction's base register, or NULL */
+    int64_t displacement; /* from that */
+    uint32_t allocation;  /* its index among the line's, plus one; 0 for none */
+    uint32_t last_block;  /* the id of the latest block that it was seen in; its name has the first */
+    HmStorage storage;
+    /* Only from the model. */
+    uint64_t transfers, silent_stores, silent_transfers;
+    uint32_t threads; /* above 1 where it stands for so many, of which `thread` is the first */
+} HmUse;
+
+enum {
+    HM_ALLOCATION_FRAMES = 4
+};
+
+/* A block on a line. */
+typedef struct {
+    HmBlockKind kind;
+    const char *name; /* "heap(make_queue)", with "#2" after it if it is the line's second of that name */
+    uint64_t address, size;
+    uint32_t depth;
+    HmCodeName frames[HM_ALLOCATION_FRAMES]; /* the allocation site, then its callers */
+    const char *wrapper;     /* what the site called, unless that was the allocator; else NULL */
+    const char *thread_name; /* whose stack or variables it is; NULL for an allocation */
+    uint32_t tid;
+} HmAllocation;
+
+/* Why falsely shared fields in allocations lie on one line. Each has its own cure. */
+typedef enum {
+    HM_CAUSE_UNKNOWN,
+    HM_CAUSE_INSIDE_OBJECT,
+    HM_CAUSE_UNALIGNED_BASE,
+    HM_CAUSE_NEIGHBOURS,
+} HmCause;
+
+/* One call of a function that spends time on a line. Calls inside libraries are passed over. */
+typedef struct {
+    const char *function;
+    HmCodeName call;
+    uint64_t samples;
+    double share;
+    bool telling; /* the function is a library's, or has several callers that matter */
+} HmCaller;
+
+typedef struct {
+    const HmUse *first, *second; /* examples of each side; the first is written */
+    bool second_written;
+    HmSharing sharing;
+    double weight; /* its part of the line's cost */
+} HmFieldPair;
+
+typedef struct {
+    uint32_t id;
+    uint32_t pid;
+    uint64_t address; /* in that process */
+    const char *mapping;
+    bool shared_mapping;
+    const char *title;  /* "slots[0..3]" */
+    GPtrArray *objects; /* names */
+    HmSharing sharing;
+    double share;
+    double false_share;    /* the part of `share` that moving the fields apart would remove */
+    bool is_lower_bound;   /* its plain stores cost more than `share` shows */
+    double deferred_share; /* the part of `share` that was spent at a later fence */
+    double probed_share;   /* the part whose address a probe supplied */
+    bool has_plain_stores;
+    double later_atomics_share;         /* what the threads that make them spend on uncontended atomics */
+    const char *later_atomics_function; /* where most of that is */
+    uint64_t samples;
+    uint32_t threads, cpus;
+    uint32_t windows, bounced_windows;
+    bool moved;        /* it was seen going back and forth between CPUs */
+    GArray *uses;      /* HmUse, by offset, thread and code */
+    GArray *pairs;     /* HmFieldPair, heaviest first */
+    GPtrArray *advice; /* sentences */
+    uint64_t hitm, transfers_false, transfers_true;
+    uint64_t sorted_by; /* the count that ranks it before its share does */
+    HmMemory *memory;   /* the profile's; NULL without hardware samples */
+    const HmSketch *sketch;
+    GArray *members;              /* HmLineThread */
+    const HmCoherence *coherence; /* the profile's; NULL unless from the model */
+    GArray *allocations;          /* HmAllocation, by address */
+    HmCause cause;
+    GArray *callers;     /* HmCaller, by share */
+    bool tasks_move;     /* a thread here may stand for several tasks, as in Go */
+    const char *doubt;   /* why a verdict was withheld, or NULL */
+    HmLanguage language; /* of the code that uses it */
+    HmFix *fix;          /* NULL without a verdict, and for a line that a what-if has moved */
+    bool wants_fix;
+    uint32_t fix_position; /* where its sentences go in the advice */
+} HmLine;
+
+typedef struct {
+    const char *type, *field; /* the field is NULL for bytes that no table lists */
+    double share;             /* on all lines but those shown to be uncontended */
+    double contended_share;   /* on lines that have a verdict */
+    uint32_t lines;           /* that have a verdict */
+} HmFieldTotal;
+
+typedef struct {
+    const char *type;
+    double share, contended_share;
+} HmTypeTotal;
+
+enum {
+    HM_FEW_SAMPLES = 100 /* of the clock: fewer rule nothing out */
+};
+
+typedef struct {
+    uint64_t samples;
+    uint64_t lost;       /* records of any kind that the kernel dropped */
+    uint64_t unresolved; /* samples in undecoded code, or after an access of unknown address */
+    uint64_t windows, traps;
+    uint32_t threads, cpus;     /* that were sampled */
+    uint64_t effective_samples; /* of the clock: so many of equal weight would say as much */
+    double parallel_share;      /* of the CPU time, in which another CPU ran the program too */
+    uint32_t contended_lines, suspect_lines;
+    uint32_t cleared_lines;  /* watched, and found uncontended */
+    uint32_t lines_in_turns; /* of those, shared and written at different times */
+    double contended_share;
+    bool inconclusive; /* contention could have gone unseen, and a note says why */
+    uint64_t loads, stores, hitm;
+} HmTotals;
+
+/* What the whole recording cost the program, as parts of its CPU time. An estimate. */
+typedef struct {
+    bool known, without_heap;
+    double total, in_threads, in_recorder;
+    double budget;
+} HmOverhead;
+
+typedef enum {
+    HM_SORT_TOTAL, /* by share */
+    HM_SORT_LOCAL,
+    HM_SORT_REMOTE,
+    HM_SORT_PEER,
+} HmSort;
+
+/* What keeps the uses of one offset in separate rows. */
+enum {
+    HM_BY_OFFSET = 1 << 0,
+    HM_BY_PROCESS = 1 << 1,
+    HM_BY_THREAD = 1 << 2,
+    HM_BY_CODE = 1 << 3,
+    HM_BY_OBJECT = 1 << 4, /* the binary that holds the code */
+};
+
+typedef struct HmProfile {
+    GStringChunk *strings;
+    const char *source, *command;
+    uint32_t line_size;
+    uint32_t least_latency; /* as in HmStartEvent */
+    bool complete;
+    bool ignored_pointers; /* the tables given to the analysis bind pointers, which it cannot read */
+    double seconds;
+    HmTotals totals;
+    HmCoverage coverage;
+    HmOverhead overhead;
+    GPtrArray *lines;        /* HmLine, by share */
+    GArray *fields;          /* HmFieldTotal, by share */
+    GArray *types;           /* HmTypeTotal, by share */
+    GArray *uncleared;       /* HmFieldTotal, with only `share`: of every field, even one on no listed line */
+    GPtrArray *notes;        /* sentences on what limits the evidence */
+    const HmSource *traits;  /* of `source` */
+    uint64_t unlisted_lines; /* contended or suspect, but past the options' most_lines */
+    HmSort sort;
+    uint32_t grouping;
+    HmMemory *memory;     /* of all samples; NULL without hardware samples */
+    GPtrArray *memories;  /* owns every HmMemory */
+    uint64_t start, end;  /* of the time that it covers, in nanoseconds since the recording began */
+    HmTimeline *timeline; /* NULL when the samples have no time */
+    HmMatrix *matrix;
+    HmModelFigures *model; /* NULL unless from the model */
+    HmMap *sketches;       /* a line's key to its HmSketch * */
+    HmFilter filter;
+    const char *filter_summary; /* sentences; NULL when nothing was left out */
+    uint32_t filtered_lines;    /* left out for their threads, objects or types */
+} HmProfile;
+
+typedef struct {
+    uint32_t line_size;       /* 0 for the recording's; else as hm_line_size_is_valid allows */
+    const HmLayout *tables;   /* more tables, or NULL */
+    const GArray *placements; /* HmPlacement, or NULL */
+    const char *symfs;        /* a folder to search for a perf.data's binaries, or NULL */
+    uint32_t most_lines;      /* 0 for all */
+    HmSort sort;
+    uint32_t grouping; /* HM_BY_OFFSET and so on; 0 leaves it to the renderer */
+    HmFilter filter;
+    bool no_extract; /* DWARF makes no tables */
+    /* Optional: gets each event of the pass that gives names, once the program has had it. */
+    void (*onlooker)(HmProgram *program, const HmEvent *event, void *context);
+    void *onlooker_context;
+    HmMachine machine;                 /* for the model; what is 0 is as recorded */
+    const struct HmScenario *scenario; /* a what-if's, or NULL */
+    const GArray *claims;              /* HmTypeClaim, or NULL */
+} HmAnalysisOptions;
+
+bool hm_line_size_is_valid(uint64_t size);
+
+/* Takes a recording or a perf.data, as hm_reader_open does. */
+HmProfile *hm_profile_open(const char *path, const HmAnalysisOptions *options, GError **error);
+HmProfile *hm_analyze(HmReader *recording, const HmAnalysisOptions *options, GError **error);
+
+HmProfile *hm_profile_new(void);
+void hm_profile_free(HmProfile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmProfile, hm_profile_free)
+
+/* Adds a sentence to the notes, unless it is there. */
+void hm_profile_note(HmProfile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+HmMemory *hm_profile_new_memory(HmProfile *profile);
+
+/* Finds or adds the one for a line. */
+HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line);
+
+/* Makes the matrix and the timeline's sums, from the lines that the profile has in the end. */
+void hm_profile_sum_up_lines(HmProfile *profile);
+
+HmLine *hm_line_new(void);
+
+static inline HmUse *hm_line_use(const HmLine *line, size_t index)
+{
+    return &g_array_index(line->uses, HmUse, index);
+}

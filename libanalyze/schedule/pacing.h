@@ -1,0 +1,74 @@
+/*
+ * Spends the budget. The clock runs in bursts when it cannot afford to run all the time, and less as samples
+ * pile up. If just following the program is too dear, the recorder stays away from it in between.
+ * Windows draw on an allowance of what those leave. Times are since the recording began.
+ */
+#pragma once
+
+#include "schedule/budget.h"
+#include "schedule/cost_model.h"
+#include "schedule/window_plan.h"
+
+/* The first two are the sampler's events. */
+typedef enum {
+    HM_CLOCK_STEADY,
+    /*
+     * Gets more samples for each context switch that it burdens. An inherited event's period cannot be
+     * changed, so it is a second event.
+     */
+    HM_CLOCK_FAST,
+    HM_CLOCK_NONE,
+} HmClock;
+
+typedef struct {
+    HmBudget budget;
+    HmPrices prices;
+    HmHabits habits;
+    uint32_t cpus;
+    uint64_t samples;
+    double handling; /* the recorder's usual time for a sample */
+
+    uint64_t periods[HM_CLOCK_NONE];
+    double duties[HM_CLOCK_NONE]; /* the part of the time that each ran for, when it was last started */
+    HmClock clock, next_clock;
+    double next_duty;
+    double clock_cost; /* a part of the program's time */
+    uint64_t burst, next_turn;
+
+    bool is_away;
+    double presence; /* the part of this cycle of absence and stay that is the stay */
+    uint64_t stay, stay_end;
+
+    double allowance;
+    uint64_t next_window; /* none may open before */
+} HmPacing;
+
+HmPacing hm_pacing_start(HmBudget budget, HmPrices prices, uint64_t period, uint32_t cpus);
+
+/* Charges for a sample, and returns the time that it stands for. */
+uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock);
+void hm_pacing_add_trap(HmPacing *pacing);
+
+/* The recorder took `work` to handle so many samples. */
+void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples);
+
+/* `own` is the recorder's CPU time so far. */
+void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own);
+
+/*
+ * For when `next_turn` has come: chooses `clock`, and the turn after. `turn_work` is what starting or
+ * stopping a clock took last time.
+ */
+void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work);
+
+/* Ask before a turn. `work` is what leaving and returning take. */
+bool hm_pacing_wants_absence(const HmPacing *pacing, uint64_t now, uint64_t work);
+
+/* In place of that turn. The next one ends the absence. */
+void hm_pacing_leave(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t work);
+
+bool hm_pacing_allows_window(const HmPacing *pacing, uint64_t now);
+
+/* For a window that has just closed. `work` is the recorder's CPU time in aiming, opening and closing it. */
+void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmAim *aim, bool is_pressing,
+                             uint64_t work);

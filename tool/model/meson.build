@@ -1,9 +1,0 @@
-model_sources = files(
-  'assembly.c',
-  'compiler.c',
-  'deadlock.c',
-  'programs.c',
-  'ring.c',
-  'source.c',
-  'unseen.c',
-)

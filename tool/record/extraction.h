@@ -1,0 +1,29 @@
+/*
+ * Tables from the DWARF of the program's binaries, within budgets that keep recording quick. Pointers have to
+ * be known while the program runs, so an executable is read before it starts, and a library when it is loaded
+ * if that takes only moments. Globals can wait for the end. What is too large even then is left to the
+ * report.
+ */
+#pragma once
+
+#include "program/images.h"
+#include "record/source.h"
+
+HmExtraction *hm_extraction_new(const HmLayout *given);
+void hm_extraction_free(HmExtraction *extraction);
+
+/*
+ * For a source that can make the program wait, and has no samples to say which globals matter: each file that
+ * is wanted gets all of its tables as it is loaded, and no other gets any.
+ */
+void hm_extraction_take_whole(HmExtraction *extraction, bool (*is_wanted)(const HmElfFile *file));
+
+/* Before recording starts, for an executable that has no tables. */
+void hm_extraction_prepare(HmExtraction *extraction, HmElfFile *file);
+
+/* These do nothing for a journal without an extraction. */
+void hm_extraction_see(HmJournal *journal, const HmEvent *event);
+void hm_extraction_add_binary(HmJournal *journal, uint32_t id, const HmImage *image);
+
+/* After the last sample, while the images are still open. */
+void hm_extraction_finish(HmJournal *journal);

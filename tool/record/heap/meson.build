@@ -1,0 +1,7 @@
+tool_sources += files(
+  'follower.c',
+  'ledger.c',
+  'obstacles.c',
+  'origins.c',
+  'pool_reader.c',
+)

@@ -1,0 +1,15 @@
+/* From a live process's mapping to the very file that it mapped, whatever has been put at its path since. */
+#pragma once
+
+#include "elf/elf_file.h"
+#include "events/event.h"
+
+/*
+ * `mapped_at` is by hm_now. NULL if the file cannot be found; `problem` is set as well if it is past the
+ * limits on a foreign file.
+ */
+HmElfFile *hm_mapped_file_open(uint32_t pid, const HmMappingEvent *mapping, uint64_t mapped_at,
+                               GError **problem);
+
+/* NULL if it cannot be read. */
+HmElfFile *hm_executable_open(uint32_t pid);

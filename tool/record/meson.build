@@ -1,0 +1,13 @@
+tool_sources += files(
+  'binaries.c',
+  'extraction.c',
+  'guardian.c',
+  'journal.c',
+  'mapped_file.c',
+  'pointers.c',
+  'recorder.c',
+  'snapshot.c',
+  'source.c',
+  'tables.c',
+  'tracker.c',
+)

@@ -1,0 +1,47 @@
+#include "record/tables.h"
+
+#include <stdlib.h>
+
+#include "layout/object.h"
+#include "record/extraction.h"
+#include "record/mapped_file.h"
+
+/* `file` is NULL for a script, or for one that is missing, which starting it will tell. */
+static bool check_executable(HmElfFile *file, const HmLayout *given, HmExtraction *extraction, GError **error)
+{
+    g_autoptr(HmLayout) tables = file ? hm_layout_read(file, error) : hm_layout_new();
+    if (file && tables && extraction && hm_layout_is_empty(tables))
+        hm_extraction_prepare(extraction, file);
+    return tables &&
+           (!given || (hm_layout_merge(tables, given, error) && hm_layout_check_paths(tables, error)));
+}
+
+bool hm_tables_check_before_start(const HmRecordOptions *options, HmExtraction *extraction, GError **error)
+{
+    if (options->command) {
+        g_autofree char *path = g_find_program_in_path(options->command[0]);
+        /* As the kernel will name its mapping. */
+        g_autofree char *name = path ? realpath(path, NULL) : NULL;
+        g_autoptr(HmElfFile) file = name ? hm_elf_file_open_as(path, name, NULL) : NULL;
+        return check_executable(file, options->tables, extraction, error);
+    }
+    for (size_t i = 0; i < options->pids->len; i++) {
+        g_autoptr(HmElfFile) file = hm_executable_open(g_array_index(options->pids, uint32_t, i));
+        if (!check_executable(file, options->tables, extraction, error))
+            return false;
+    }
+    return true;
+}
+
+bool hm_tables_check_symbols(const HmRecordOptions *options, const HmJournal *journal, GError **error)
+{
+    return !options->tables ||
+           hm_catalog_check_tables(hm_program_catalog(journal->program), options->tables, error);
+}
+
+void hm_tables_note_problems(HmJournal *journal)
+{
+    const GPtrArray *problems = hm_catalog_problems(hm_program_catalog(journal->program));
+    for (size_t i = 0; i < problems->len; i++)
+        hm_journal_note(journal, "%s", (const char *)problems->pdata[i]);
+}

@@ -1,0 +1,7 @@
+/* Times the watch source's mechanisms on the recorder itself. */
+#pragma once
+
+#include "schedule/cost_model.h"
+
+/* Takes about two milliseconds. */
+HmPrices hm_prices_measure(void);

@@ -1,0 +1,173 @@
+#include "term/page.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "term/printable.h"
+
+enum {
+    COLUMN_GAP = 2
+};
+
+typedef struct {
+    char *text;
+    HmStyle style;
+} Cell;
+
+struct HmTable {
+    const HmColumn *columns;
+    size_t column_count;
+    GArray *cells; /* the headings, then row by row */
+};
+
+bool hm_wants_colour(int fd)
+{
+    const char *no_colour = g_getenv("NO_COLOR");
+    return isatty(fd) && !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+static void pad(HmPage *page, int columns)
+{
+    g_string_append_printf(page->text, "%*s", MAX(columns, 0), "");
+}
+
+static int append_styled(HmPage *page, HmStyle style, const char *printable, int width)
+{
+    static const int codes[] = {[HM_BOLD] = 1, [HM_DIM] = 2, [HM_RED] = 31, [HM_YELLOW] = 33, [HM_CYAN] = 36};
+    bool styled = page->colour && style != HM_PLAIN;
+    if (styled)
+        g_string_append_printf(page->text, "\033[%dm", codes[style]);
+    int used = hm_append_fitted(page->text, printable, width);
+    if (styled)
+        g_string_append(page->text, "\033[0m");
+    return used;
+}
+
+static void end_line(HmPage *page)
+{
+    while (page->text->len && page->text->str[page->text->len - 1] == ' ')
+        g_string_truncate(page->text, page->text->len - 1);
+    g_string_append_c(page->text, '\n');
+}
+
+void hm_page_blank_line(HmPage *page)
+{
+    g_string_append_c(page->text, '\n');
+}
+
+static G_GNUC_PRINTF(1, 0) char *format_printable(const char *format, va_list arguments)
+{
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    return hm_printable(text);
+}
+
+void hm_page_line(HmPage *page, int indent, HmStyle style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = format_printable(format, arguments);
+    va_end(arguments);
+    pad(page, indent);
+    append_styled(page, style, text, G_MAXINT);
+    end_line(page);
+}
+
+void hm_page_paragraph(HmPage *page, int indent, HmStyle style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = format_printable(format, arguments);
+    va_end(arguments);
+
+    int room = HM_PAGE_WIDTH - indent;
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    for (char **word = words; *word;) {
+        g_autoptr(GString) line = g_string_new(*word);
+        int width = hm_text_width(*word++);
+        for (; *word && (width += 1 + hm_text_width(*word)) <= room; word++)
+            g_string_append_printf(line, " %s", *word);
+        pad(page, indent);
+        append_styled(page, style, line->str, room);
+        end_line(page);
+    }
+}
+
+void hm_page_heading(HmPage *page, const char *title)
+{
+    hm_page_blank_line(page);
+    hm_page_paragraph(page, 0, HM_BOLD, "%s", title);
+}
+
+void hm_page_mention_rest(HmPage *page, int indent, size_t rest, const char *what)
+{
+    if (rest)
+        hm_page_paragraph(page, indent, HM_DIM, "... and %zu more %s%s; --all shows them", rest, what,
+                          hm_plural(rest));
+}
+
+static void clear_cell(void *cell)
+{
+    g_free(((Cell *)cell)->text);
+}
+
+HmTable *hm_table_new(const HmColumn *columns, size_t count)
+{
+    HmTable *table = g_new(HmTable, 1);
+    *table = (HmTable){columns, count, g_array_new(FALSE, FALSE, sizeof(Cell))};
+    g_array_set_clear_func(table->cells, clear_cell);
+    for (size_t i = 0; i < count; i++)
+        hm_table_cell(table, HM_DIM, "%s", columns[i].heading);
+    return table;
+}
+
+void hm_table_cell(HmTable *table, HmStyle style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Cell cell = {format_printable(format, arguments), style};
+    va_end(arguments);
+    g_array_append_val(table->cells, cell);
+}
+
+/* Takes a column at a time from whichever is furthest above its narrowest. */
+static void fit_columns(const HmTable *table, int room, int *widths)
+{
+    int total = COLUMN_GAP * (table->column_count - 1);
+    for (size_t i = 0; i < table->cells->len; i++) {
+        int width = MIN(hm_text_width(g_array_index(table->cells, Cell, i).text), room);
+        widths[i % table->column_count] = MAX(widths[i % table->column_count], width);
+    }
+    for (size_t i = 0; i < table->column_count; i++)
+        total += widths[i];
+    for (; total > room; total--) {
+        int *widest = NULL, most_slack = 0;
+        for (size_t i = 0; i < table->column_count; i++) {
+            int slack = table->columns[i].narrowest ? widths[i] - table->columns[i].narrowest : 0;
+            if (slack > most_slack) {
+                widest = &widths[i];
+                most_slack = slack;
+            }
+        }
+        if (!widest)
+            break;
+        --*widest;
+    }
+}
+
+void hm_page_table(HmPage *page, int indent, HmTable *table)
+{
+    g_autofree int *widths = g_new0(int, table->column_count);
+    fit_columns(table, HM_PAGE_WIDTH - indent, widths);
+    for (size_t i = 0; i < table->cells->len; i++) {
+        const Cell *cell = &g_array_index(table->cells, Cell, i);
+        size_t column = i % table->column_count;
+        int lead =
+            table->columns[column].right_aligned ? MAX(widths[column] - hm_text_width(cell->text), 0) : 0;
+        pad(page, (column ? COLUMN_GAP : indent) + lead);
+        pad(page, widths[column] - lead - append_styled(page, cell->style, cell->text, widths[column]));
+        if (column == table->column_count - 1)
+            end_line(page);
+    }
+    g_array_unref(table->cells);
+    g_free(table);
+}
