@@ -1,4 +1,4 @@
 libanalyze_sources += files(
   'analyze.c',
-  'parties.c',
+  'sharers.c',
 )

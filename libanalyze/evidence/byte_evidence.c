@@ -72,10 +72,10 @@ static void extend_run(HmThreadEvidence *thread, HmOpenWatch *fired, bool is_ret
     for (HmOpenWatch *watch = thread->watches; watch < thread->watches + HM_MAX_WATCHES; watch++) {
         if (!(watch->flags & HM_READ))
             continue;
-        watch->exposure += !watch->blurred;
+        watch->exposure += !watch->has_unplaced_trap;
         for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
             add_to_run(&thread->bytes[i], (HmRunTally){.length = grows});
-            thread->bytes[i].exposure += !watch->blurred;
+            thread->bytes[i].exposure += !watch->has_unplaced_trap;
         }
     }
 }
@@ -86,16 +86,16 @@ static void take_back_exposure(HmThreadEvidence *thread, HmOpenWatch *watch)
     for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++)
         thread->bytes[i].exposure -= watch->exposure;
     watch->exposure = 0;
-    watch->blurred = true;
+    watch->has_unplaced_trap = true;
 }
 
-static void blur(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *access)
+static void add_unplaced_trap(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAccess *access)
 {
     uint8_t size = CLAMP(access->size, 1, HM_WORD);
     for (uint32_t i = watch->offset; i < watch->offset + watch->size; i++) {
         HmByteEvidence *byte = &thread->bytes[i];
-        byte->blur = byte->blur ? MIN(byte->blur, size) : size;
-        byte->blur_flags |= access->flags & (HM_READ | HM_WRITE);
+        byte->unplaced_size = byte->unplaced_size ? MIN(byte->unplaced_size, size) : size;
+        byte->unplaced_flags |= access->flags & (HM_READ | HM_WRITE);
     }
     take_back_exposure(thread, watch);
 }
@@ -118,7 +118,7 @@ void hm_thread_add_trap(HmThreadEvidence *thread, HmOpenWatch *watch, const HmAc
         thread->faithful = false;
 
     if (access->flags & HM_UNPLACED) {
-        blur(thread, watch, access);
+        add_unplaced_trap(thread, watch, access);
         return;
     }
     if (is_retry)
@@ -170,7 +170,7 @@ bool hm_thread_keeps_storing(const HmThreadEvidence *thread)
 bool hm_thread_leaves_alone(const HmThreadEvidence *thread, uint32_t offset)
 {
     const HmByteEvidence *byte = &thread->bytes[offset];
-    return !byte->traps && !byte->blur && byte->exposure >= EXPOSURE_TO_RULE_OUT;
+    return !byte->traps && !byte->unplaced_size && byte->exposure >= EXPOSURE_TO_RULE_OUT;
 }
 
 static double hit_rate(const HmByteEvidence *byte)
@@ -192,7 +192,7 @@ static HmByteUse byte_use(const HmByteEvidence *byte, double busiest)
     bool trapped_busily = byte->traps >= TRAPS_PER_WATCH_IF_BUSY * MAX(watches, 1);
     if (byte->exposure >= (trapped_busily ? EXPOSURE_TO_OVERRULE_TRAPS : EXPOSURE_TO_RULE_OUT))
         return HM_BYTE_UNUSED;
-    return byte->blur ? HM_BYTE_MAYBE : HM_BYTE_UNKNOWN;
+    return byte->unplaced_size ? HM_BYTE_MAYBE : HM_BYTE_UNKNOWN;
 }
 
 void hm_thread_byte_uses(const HmThreadEvidence *thread, uint8_t *uses)

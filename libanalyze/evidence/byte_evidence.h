@@ -16,7 +16,7 @@ enum {
     HM_MIN_LINE_SIZE = 32,
     HM_MAX_LINE_SIZE = 256,
     HM_WORD = 8,         /* the most that one watchpoint covers */
-    HM_MAX_PARTIES = 32, /* judging is quadratic in the threads, so the busiest stand for the rest */
+    HM_MAX_SHARERS = 32, /* judging is quadratic in the threads, so the busiest stand for the rest */
 };
 
 typedef struct {
@@ -45,8 +45,9 @@ typedef struct {
      * afterwards. */
     uint32_t kept_up, outrun;
     uint32_t watches, write_watches; /* read-write and write-only watches that have covered it */
-    uint8_t blur; /* the size of an access that may have touched it, 1 if unknown; 0 for no such access */
-    uint8_t blur_flags; /* HM_READ and HM_WRITE, of those accesses */
+    uint8_t unplaced_size;  /* the size of an access that may have touched it, 1 if unknown; 0 for no such
+                               access */
+    uint8_t unplaced_flags; /* HM_READ and HM_WRITE, of those accesses */
 } HmByteEvidence;
 
 typedef struct {
@@ -54,7 +55,7 @@ typedef struct {
     uint32_t flags, traps_left;
     uint32_t run_length, late_traps; /* its faithful traps, and its others */
     uint32_t exposure;               /* to take back, should a trap be unplaced */
-    bool blurred;
+    bool has_unplaced_trap;
     bool is_stuck; /* on an exclusive access, which its thread retries until the watch is spent */
 } HmOpenWatch;
 

@@ -255,7 +255,7 @@ static bool is_thread_kept(HmKey key, G_GNUC_UNUSED void *value, void *program)
     return hm_program_thread_by_index(program, key.low)->tid != 0;
 }
 
-/* The latest stay in any case, since the line's standing rests on them. */
+/* The latest stay in any case, since the line's status rests on them. */
 static void drop_forgotten_threads(HmWatchEvidence *watched, const HmProgram *program)
 {
     enum {
@@ -301,26 +301,26 @@ bool hm_line_is_cleared(const HmLineEvidence *line)
            !line->watched->bounced_windows && line->overlaps < OVERLAPS_TO_SUSPECT;
 }
 
-HmStanding hm_line_standing(const HmLineEvidence *line)
+HmLineStatus hm_line_status(const HmLineEvidence *line)
 {
     const HmWatchEvidence *watched = line->watched;
     bool shown_shared = watched && watched->written && trapping_threads(watched) >= 2;
     if (hm_line_is_cleared(line))
-        return shown_shared ? HM_STANDING_IN_TURNS : HM_STANDING_QUIET;
+        return shown_shared ? HM_STATUS_IN_TURNS : HM_STATUS_QUIET;
 
     /* Among many threads a window seldom catches the two that are running, and samples must show the timing.
      */
     bool crowded = line->thread_count == HM_REMEMBERED_THREADS && line->overlaps >= HM_OVERLAPS_TO_CONFIRM;
     if (shown_shared && (watched->bounced_windows >= BOUNCES_TO_CONFIRM || crowded))
-        return HM_STANDING_CONTENDED;
+        return HM_STATUS_CONTENDED;
 
     bool sampled_shared =
         line->thread_count >= 2 && line->several_cpus && line->written && line->samples >= SAMPLES_TO_SUSPECT;
     bool bounced = watched && watched->bounced_windows;
-    return sampled_shared || bounced || line->moved_at_some_time ? HM_STANDING_SUSPECT : HM_STANDING_QUIET;
+    return sampled_shared || bounced || line->moved_at_some_time ? HM_STATUS_SUSPECT : HM_STATUS_QUIET;
 }
 
-bool hm_thread_is_party(const HmWatchEvidence *watched, const HmThreadEvidence *thread)
+bool hm_thread_is_sharer(const HmWatchEvidence *watched, const HmThreadEvidence *thread)
 {
     bool crowded = watched->threads->len >= HM_REMEMBERED_THREADS;
     return hm_thread_is_active(thread) && (thread->had_company || crowded);

@@ -69,11 +69,11 @@ typedef struct {
 } HmLineEvidence;
 
 typedef enum {
-    HM_STANDING_QUIET,     /* one thread, one CPU or no writer, as far as is known */
-    HM_STANDING_IN_TURNS,  /* watched: shared and written, but not at the same time */
-    HM_STANDING_SUSPECT,   /* may be contended */
-    HM_STANDING_CONTENDED, /* watched, and seen to be */
-} HmStanding;
+    HM_STATUS_QUIET,     /* one thread, one CPU or no writer, as far as is known */
+    HM_STATUS_IN_TURNS,  /* watched: shared and written, but not at the same time */
+    HM_STATUS_SUSPECT,   /* may be contended */
+    HM_STATUS_CONTENDED, /* watched, and seen to be */
+} HmLineStatus;
 
 typedef struct HmEvidence HmEvidence;
 
@@ -91,7 +91,7 @@ HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAcce
 /* HmLineEvidence by line. Callers may remove entries. */
 HmMap *hm_evidence_lines(const HmEvidence *evidence);
 
-HmStanding hm_line_standing(const HmLineEvidence *line);
+HmLineStatus hm_line_status(const HmLineEvidence *line);
 
 /* Whether the watches have shown it to be free of contention. */
 bool hm_line_is_cleared(const HmLineEvidence *line);
@@ -100,6 +100,6 @@ bool hm_line_is_cleared(const HmLineEvidence *line);
 HmThreadEvidence *hm_watched_thread(const HmWatchEvidence *watched, uint32_t thread);
 const HmThreadEvidence *hm_line_thread(const HmLineEvidence *line, uint32_t thread);
 
-/* A thread that only ever had the line to itself, such as the one that set it up, is no party to the fight.
+/* A thread that only ever had the line to itself, such as the one that set it up, is no sharer to the fight.
  */
-bool hm_thread_is_party(const HmWatchEvidence *watched, const HmThreadEvidence *thread);
+bool hm_thread_is_sharer(const HmWatchEvidence *watched, const HmThreadEvidence *thread);

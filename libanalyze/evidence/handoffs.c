@@ -162,7 +162,7 @@ bool hm_line_has_unmet_reader(const HmLineEvidence *line, uint32_t line_size)
     bool read[HM_MAX_LINE_SIZE] = {0}, written[HM_MAX_LINE_SIZE] = {0};
     for (size_t i = 0; i < line->watched->threads->len; i++) {
         const HmThreadEvidence *thread = line->watched->threads->pdata[i];
-        if (!hm_thread_is_party(line->watched, thread))
+        if (!hm_thread_is_sharer(line->watched, thread))
             continue;
         uint8_t uses[HM_MAX_LINE_SIZE];
         hm_thread_byte_uses(thread, uses);

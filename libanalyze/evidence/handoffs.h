@@ -42,7 +42,7 @@ HmTurns hm_line_bytes_go_in_turns(const HmLineEvidence *line);
 void hm_line_find_fields_in_turns(const HmLineEvidence *line, uint32_t line_size, bool *in_turns);
 
 /*
- * Whether the bytes seem to go in turns, although one party only reads some that another writes. A thread
+ * Whether the bytes seem to go in turns, although one sharer only reads some that another writes. A thread
  * that takes over a task would write them too, so the windows have more likely failed to catch those two
  * together.
  */

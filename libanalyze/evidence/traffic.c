@@ -20,15 +20,15 @@
 static double traffic(const HmRivalry *rivalry, const HmFieldGroup *field, const HmFieldGroup *line)
 {
     double sum = 0;
-    for (uint32_t t = 0; t < rivalry->parties; t++)
-        for (uint32_t u = 0; u < rivalry->parties; u++)
+    for (uint32_t t = 0; t < rivalry->sharers; t++)
+        for (uint32_t u = 0; u < rivalry->sharers; u++)
             sum += rivalry->cost[t][u] * hm_miss_rate(field->rates[t], line->rates[u]);
     return sum;
 }
 
-static bool also_uses(const HmFieldGroup *field, const HmFieldGroup *other, uint32_t party)
+static bool also_uses(const HmFieldGroup *field, const HmFieldGroup *other, uint32_t sharer)
 {
-    return hm_access_rate(other->rates[party]) >= LEAST_RATE_TOGETHER * hm_access_rate(field->rates[party]);
+    return hm_access_rate(other->rates[sharer]) >= LEAST_RATE_TOGETHER * hm_access_rate(field->rates[sharer]);
 }
 
 /* The field's own traffic, between threads of which at least one uses the other field too. */
@@ -36,8 +36,8 @@ static double traffic_of_common_users(const HmRivalry *rivalry, const HmFieldGro
                                       const HmFieldGroup *other)
 {
     double sum = 0;
-    for (uint32_t t = 0; t < rivalry->parties; t++)
-        for (uint32_t u = 0; u < rivalry->parties; u++)
+    for (uint32_t t = 0; t < rivalry->sharers; t++)
+        for (uint32_t u = 0; u < rivalry->sharers; u++)
             if (also_uses(field, other, t) || also_uses(field, other, u))
                 sum += rivalry->cost[t][u] * hm_miss_rate(field->rates[t], field->rates[u]);
     return sum;
@@ -46,7 +46,7 @@ static double traffic_of_common_users(const HmRivalry *rivalry, const HmFieldGro
 static HmFieldGroup joined(const HmRivalry *rivalry, const HmFieldGroup *a, const HmFieldGroup *b)
 {
     HmFieldGroup both = {0};
-    for (uint32_t t = 0; t < rivalry->parties; t++)
+    for (uint32_t t = 0; t < rivalry->sharers; t++)
         both.rates[t] = hm_rates_together(a->rates[t], b->rates[t]);
     return both;
 }
@@ -54,7 +54,7 @@ static HmFieldGroup joined(const HmRivalry *rivalry, const HmFieldGroup *a, cons
 static bool keeps_its_misses(const HmRivalry *rivalry, const HmFieldGroup *field, const HmFieldGroup *line)
 {
     uint32_t writers = 0;
-    for (uint32_t t = 0; t < rivalry->parties; t++)
+    for (uint32_t t = 0; t < rivalry->sharers; t++)
         writers += field->rates[t].writes > 0;
     return traffic(rivalry, field, field) >=
            (writers > 1 ? LEAST_OWN_PART_OF_COMMON_DATA : LEAST_OWN_PART) * traffic(rivalry, field, line);

@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "evidence/party.h"
+#include "evidence/sharer.h"
 
 static inline double hm_access_rate(HmRates rates)
 {
@@ -32,14 +32,14 @@ static inline HmRates hm_rates_together(HmRates a, HmRates b)
 
 /* One field, or several. */
 typedef struct {
-    HmRates rates[HM_MAX_PARTIES];
+    HmRates rates[HM_MAX_SHARERS];
     bool in_turns; /* its users never have it at the same time, so it would not move on a line of its own */
 } HmFieldGroup;
 
-/* `cost[t][u]` is the part of party t's cost that is due to party u. */
+/* `cost[t][u]` is the part of sharer t's cost that is due to sharer u. */
 typedef struct {
-    uint32_t parties;
-    double cost[HM_MAX_PARTIES][HM_MAX_PARTIES];
+    uint32_t sharers;
+    double cost[HM_MAX_SHARERS][HM_MAX_SHARERS];
 } HmRivalry;
 
 /*

@@ -32,7 +32,7 @@
 #define MOST_UNJUDGED_IF_TRUE 0.25
 
 typedef struct {
-    uint32_t party;
+    uint32_t sharer;
     HmSpan span; /* of the whole access, which may cover further fields */
     uint32_t group;
     HmRates rates;
@@ -41,13 +41,13 @@ typedef struct {
 } Claim;
 
 typedef struct {
-    const HmParty *parties;
+    const HmSharer *sharers;
     HmRivalry rivalry;
-    GArray *claims;                     /* by party */
-    uint32_t first[HM_MAX_PARTIES + 1]; /* the index of each party's first claim */
+    GArray *claims;                     /* by sharer */
+    uint32_t first[HM_MAX_SHARERS + 1]; /* the index of each sharer's first claim */
     GArray *groups;                     /* HmFieldGroup, one for each field */
     HmFieldGroup line;
-    double pace[HM_MAX_PARTIES];
+    double pace[HM_MAX_SHARERS];
     HmMap *pairs;
     double weights[HM_SHARING_MIXED]; /* by HmSharing */
 } Trial;
@@ -58,20 +58,20 @@ const char *hm_sharing_name(HmSharing sharing)
     return names[sharing];
 }
 
-HmByteUse hm_party_use(const HmParty *party, HmSpan span)
+HmByteUse hm_sharer_use(const HmSharer *sharer, HmSpan span)
 {
     HmByteUse most = HM_BYTE_UNKNOWN;
     bool all_known = true;
     for (uint32_t i = span.offset; i < span.offset + span.size; i++) {
-        most = MAX(most, party->uses[i]);
-        all_known &= party->uses[i] != HM_BYTE_UNKNOWN;
+        most = MAX(most, sharer->uses[i]);
+        all_known &= sharer->uses[i] != HM_BYTE_UNKNOWN;
     }
     return most == HM_BYTE_UNUSED && !all_known ? HM_BYTE_UNKNOWN : most;
 }
 
-static const HmHolding *holding_of(const HmParty *party, size_t index)
+static const HmHolding *holding_of(const HmSharer *sharer, size_t index)
 {
-    return &g_array_index(party->holdings, HmHolding, index);
+    return &g_array_index(sharer->holdings, HmHolding, index);
 }
 
 static Claim *claim_at(const Trial *trial, size_t index)
@@ -84,17 +84,17 @@ static HmFieldGroup *group_at(const Trial *trial, uint32_t index)
     return &g_array_index(trial->groups, HmFieldGroup, index);
 }
 
-#define FOR_EACH_CLAIM(claim, trial, party)                                                                  \
-    for (Claim *claim = claim_at(trial, (trial)->first[party]);                                              \
-         claim < claim_at(trial, (trial)->first[(party) + 1]); claim++)
+#define FOR_EACH_CLAIM(claim, trial, sharer)                                                                 \
+    for (Claim *claim = claim_at(trial, (trial)->first[sharer]);                                             \
+         claim < claim_at(trial, (trial)->first[(sharer) + 1]); claim++)
 
 /* Gives each byte the number of its field. */
 static void cut_into_fields(Trial *trial, const bool *in_turns, uint32_t *field_of)
 {
     bool starts[HM_MAX_LINE_SIZE + 1] = {true}, is_inside_whole[HM_MAX_LINE_SIZE] = {false};
-    for (const HmParty *party = trial->parties; party < trial->parties + trial->rivalry.parties; party++)
-        for (size_t i = 0; i < party->holdings->len; i++) {
-            const HmHolding *holding = holding_of(party, i);
+    for (const HmSharer *sharer = trial->sharers; sharer < trial->sharers + trial->rivalry.sharers; sharer++)
+        for (size_t i = 0; i < sharer->holdings->len; i++) {
+            const HmHolding *holding = holding_of(sharer, i);
             starts[holding->span.offset] = starts[holding->span.offset + holding->span.size] = true;
             for (uint32_t at = 1; at < holding->whole.size; at++)
                 is_inside_whole[holding->whole.offset + at] = true;
@@ -106,9 +106,9 @@ static void cut_into_fields(Trial *trial, const bool *in_turns, uint32_t *field_
     }
 }
 
-static HmRates rates_of(const HmParty *party, const HmHolding *holding, uint32_t at)
+static HmRates rates_of(const HmSharer *sharer, const HmHolding *holding, uint32_t at)
 {
-    HmRates rates = party->rates[at];
+    HmRates rates = sharer->rates[at];
     if (holding->cost >= COST_TO_SHOW_USE && hm_access_rate(rates) == 0)
         *(holding->flags & HM_WRITE ? &rates.writes : &rates.reads) = RARE_RATE;
     return rates;
@@ -116,14 +116,14 @@ static HmRates rates_of(const HmParty *party, const HmHolding *holding, uint32_t
 
 static void add_claims(Trial *trial, uint32_t index, const uint32_t *field_of)
 {
-    const HmParty *party = &trial->parties[index];
-    for (size_t i = 0; i < party->holdings->len; i++) {
-        const HmHolding *holding = holding_of(party, i);
-        double cost_of_byte = (holding->cost + UNSAMPLED_COST / party->holdings->len) / holding->span.size;
+    const HmSharer *sharer = &trial->sharers[index];
+    for (size_t i = 0; i < sharer->holdings->len; i++) {
+        const HmHolding *holding = holding_of(sharer, i);
+        double cost_of_byte = (holding->cost + UNSAMPLED_COST / sharer->holdings->len) / holding->span.size;
         for (uint32_t at = holding->span.offset, end = at + holding->span.size; at < end;) {
-            Claim claim = {.party = index, .span = holding->span, .group = field_of[at]};
+            Claim claim = {.sharer = index, .span = holding->span, .group = field_of[at]};
             for (; at < end && field_of[at] == claim.group; at++) {
-                claim.rates = hm_rates_together(claim.rates, rates_of(party, holding, at));
+                claim.rates = hm_rates_together(claim.rates, rates_of(sharer, holding, at));
                 claim.cost += cost_of_byte;
             }
             if (hm_access_rate(claim.rates) == 0)
@@ -139,7 +139,7 @@ static void add_claims(Trial *trial, uint32_t index, const uint32_t *field_of)
 }
 
 /* The part of the rival's life for which the other was alive too. */
-static double part_lived_with(const HmParty *rival, const HmParty *other)
+static double part_lived_with(const HmSharer *rival, const HmSharer *other)
 {
     uint64_t from = MAX(rival->born, other->born), to = MIN(rival->ended, other->ended);
     if (rival->ended <= rival->born)
@@ -150,9 +150,10 @@ static double part_lived_with(const HmParty *rival, const HmParty *other)
 /* How likely a miss of the claim is to be due to this rival, as against the others. */
 static double weight_of_rival(const Trial *trial, const Claim *claim, uint32_t rival)
 {
-    return rival == claim->party ? 0
-                                 : trial->pace[rival] * hm_miss_rate(claim->rates, trial->line.rates[rival]) *
-                                       part_lived_with(&trial->parties[rival], &trial->parties[claim->party]);
+    return rival == claim->sharer
+               ? 0
+               : trial->pace[rival] * hm_miss_rate(claim->rates, trial->line.rates[rival]) *
+                     part_lived_with(&trial->sharers[rival], &trial->sharers[claim->sharer]);
 }
 
 static double cost_due_to(const Trial *trial, const Claim *claim, uint32_t rival)
@@ -162,19 +163,19 @@ static double cost_due_to(const Trial *trial, const Claim *claim, uint32_t rival
 
 static void find_rivalry(Trial *trial)
 {
-    uint32_t count = trial->rivalry.parties;
+    uint32_t count = trial->rivalry.sharers;
     double dearest = 0;
-    for (uint32_t party = 0; party < count; party++)
-        dearest = MAX(dearest, trial->pace[party]);
-    for (uint32_t party = 0; party < count; party++)
-        trial->pace[party] = MAX(trial->pace[party], dearest * trial->parties[party].store_pace);
+    for (uint32_t sharer = 0; sharer < count; sharer++)
+        dearest = MAX(dearest, trial->pace[sharer]);
+    for (uint32_t sharer = 0; sharer < count; sharer++)
+        trial->pace[sharer] = MAX(trial->pace[sharer], dearest * trial->sharers[sharer].store_pace);
 
     for (size_t i = 0; i < trial->claims->len; i++) {
         Claim *claim = claim_at(trial, i);
         for (uint32_t rival = 0; rival < count; rival++)
             claim->rivals += weight_of_rival(trial, claim, rival);
         for (uint32_t rival = 0; rival < count; rival++)
-            trial->rivalry.cost[claim->party][rival] += cost_due_to(trial, claim, rival);
+            trial->rivalry.cost[claim->sharer][rival] += cost_due_to(trial, claim, rival);
     }
 }
 
@@ -186,9 +187,9 @@ static bool is_written(const Claim *claim)
 /* Two fields are known to be used apart only if the watches or samples would have shown otherwise. */
 static bool is_known_apart(const Trial *trial, const Claim *writer, const Claim *other)
 {
-    HmByteUse other_on_writers = hm_party_use(&trial->parties[other->party], writer->span);
+    HmByteUse other_on_writers = hm_sharer_use(&trial->sharers[other->sharer], writer->span);
     HmByteUse writer_on_others =
-        is_written(other) ? hm_party_use(&trial->parties[writer->party], other->span) : HM_BYTE_READ;
+        is_written(other) ? hm_sharer_use(&trial->sharers[writer->sharer], other->span) : HM_BYTE_READ;
     return other_on_writers == HM_BYTE_UNUSED || writer_on_others == HM_BYTE_UNUSED ||
            (other_on_writers >= HM_BYTE_READ && writer_on_others >= HM_BYTE_READ);
 }
@@ -211,15 +212,15 @@ static void add_pair(Trial *trial, const Claim *a, const Claim *b, double weight
     /* No layout parts two fields that one access covers. */
     bool stays = a->group == b->group || hm_spans_overlap(a->span, b->span);
     HmSharing sharing = stays ? HM_SHARING_TRUE : HM_SHARING_FALSE;
-    if (stays ? trial->parties[a->party].masks || trial->parties[b->party].masks
+    if (stays ? trial->sharers[a->sharer].masks || trial->sharers[b->sharer].masks
               : !is_known_apart(trial, writer, other))
         sharing = HM_SHARING_UNCONFIRMED;
 
     HmPair *pair = hm_map_get(
         trial->pairs, (HmKey){side_key(writer, true) << 2 | sharing, side_key(other, is_written(other))});
     if (pair->weight == 0)
-        *pair = (HmPair){{writer->span, trial->parties[writer->party].thread, true},
-                         {other->span, trial->parties[other->party].thread, is_written(other)},
+        *pair = (HmPair){{writer->span, trial->sharers[writer->sharer].thread, true},
+                         {other->span, trial->sharers[other->sharer].thread, is_written(other)},
                          sharing,
                          0};
     pair->weight += weight;
@@ -267,8 +268,8 @@ static double part_that_stays(const Trial *trial, const Claim *claim, uint32_t r
     if (all_misses_with(trial, claim, rival, false) == 0)
         return 1;
     const HmFieldGroup *group = group_at(trial, claim->group);
-    return MIN(RATE_TOLERANCE * hm_miss_rate(group->rates[claim->party], group->rates[rival]) /
-                   hm_miss_rate(group->rates[claim->party], trial->line.rates[rival]),
+    return MIN(RATE_TOLERANCE * hm_miss_rate(group->rates[claim->sharer], group->rates[rival]) /
+                   hm_miss_rate(group->rates[claim->sharer], trial->line.rates[rival]),
                1);
 }
 
@@ -284,17 +285,17 @@ static double rate_of_costly_visits(HmRates own, HmRates rival)
  * private one. It would miss just the same on a line of its own, so it is given its due, up to half of the
  * cost.
  */
-static double least_part_that_stays(const Trial *trial, uint32_t party, uint32_t rival)
+static double least_part_that_stays(const Trial *trial, uint32_t sharer, uint32_t rival)
 {
     double most = 0;
-    FOR_EACH_CLAIM(claim, trial, party)
+    FOR_EACH_CLAIM(claim, trial, sharer)
     {
         const HmFieldGroup *group = group_at(trial, claim->group);
         if (!group->in_turns)
-            most = MAX(most, rate_of_costly_visits(group->rates[party], group->rates[rival]));
+            most = MAX(most, rate_of_costly_visits(group->rates[sharer], group->rates[rival]));
     }
     return MIN(RATE_TOLERANCE * most /
-                   rate_of_costly_visits(trial->line.rates[party], trial->line.rates[rival]),
+                   rate_of_costly_visits(trial->line.rates[sharer], trial->line.rates[rival]),
                0.5);
 }
 
@@ -311,19 +312,19 @@ static double idle_misses(const Trial *trial, const Claim *claim, uint32_t rival
  * are used in one visit. But a load that stalls nothing still takes the line, so it is given a small part,
  * too small to change a verdict.
  */
-static double least_part_that_goes(const Trial *trial, uint32_t party, uint32_t rival)
+static double least_part_that_goes(const Trial *trial, uint32_t sharer, uint32_t rival)
 {
     double most = 0;
-    FOR_EACH_CLAIM(claim, trial, party)
+    FOR_EACH_CLAIM(claim, trial, sharer)
     most = MAX(most, idle_misses(trial, claim, rival));
     return IDLE_FIELDS_PART * most /
-           rate_of_costly_visits(trial->line.rates[party], trial->line.rates[rival]);
+           rate_of_costly_visits(trial->line.rates[sharer], trial->line.rates[rival]);
 }
 
-static void divide_cost(Trial *trial, uint32_t party, uint32_t rival)
+static void divide_cost(Trial *trial, uint32_t sharer, uint32_t rival)
 {
-    double cost = trial->rivalry.cost[party][rival], stays = 0, true_misses = 0, false_misses = 0;
-    FOR_EACH_CLAIM(claim, trial, party)
+    double cost = trial->rivalry.cost[sharer][rival], stays = 0, true_misses = 0, false_misses = 0;
+    FOR_EACH_CLAIM(claim, trial, sharer)
     {
         stays += cost_due_to(trial, claim, rival) * part_that_stays(trial, claim, rival);
         true_misses += all_misses_with(trial, claim, rival, true);
@@ -331,10 +332,10 @@ static void divide_cost(Trial *trial, uint32_t party, uint32_t rival)
     }
     double goes = cost - stays;
     double hidden_true =
-        true_misses > 0 ? MAX(cost * least_part_that_stays(trial, party, rival) - stays, 0) : 0;
-    double hidden_false = MAX(cost * least_part_that_goes(trial, party, rival) - goes, 0);
+        true_misses > 0 ? MAX(cost * least_part_that_stays(trial, sharer, rival) - stays, 0) : 0;
+    double hidden_false = MAX(cost * least_part_that_goes(trial, sharer, rival) - goes, 0);
 
-    FOR_EACH_CLAIM(claim, trial, party)
+    FOR_EACH_CLAIM(claim, trial, sharer)
     {
         double due = cost_due_to(trial, claim, rival), part = part_that_stays(trial, claim, rival);
         double is_true = due * part, is_false = due - is_true;
@@ -372,31 +373,31 @@ static int compare_pairs(const void *left, const void *right)
 
 static void weigh_pairs(Trial *trial, const bool *in_turns)
 {
-    uint32_t field_of[HM_MAX_LINE_SIZE], group_of[HM_MAX_LINE_SIZE], count = trial->rivalry.parties;
+    uint32_t field_of[HM_MAX_LINE_SIZE], group_of[HM_MAX_LINE_SIZE], count = trial->rivalry.sharers;
     cut_into_fields(trial, in_turns, field_of);
-    for (uint32_t party = 0; party < count; party++)
-        add_claims(trial, party, field_of);
+    for (uint32_t sharer = 0; sharer < count; sharer++)
+        add_claims(trial, sharer, field_of);
     find_rivalry(trial);
     hm_merge_fields(trial->groups, &trial->rivalry, group_of);
     for (size_t i = 0; i < trial->claims->len; i++)
         claim_at(trial, i)->group = group_of[claim_at(trial, i)->group];
-    for (uint32_t party = 0; party < count; party++)
+    for (uint32_t sharer = 0; sharer < count; sharer++)
         for (uint32_t rival = 0; rival < count; rival++)
-            if (trial->rivalry.cost[party][rival] > 0)
-                divide_cost(trial, party, rival);
+            if (trial->rivalry.cost[sharer][rival] > 0)
+                divide_cost(trial, sharer, rival);
 }
 
-HmSharing hm_judge(const GArray *parties, const bool *in_turns, GArray *pairs)
+HmSharing hm_judge(const GArray *sharers, const bool *in_turns, GArray *pairs)
 {
-    g_autoptr(GArray) claims = g_array_sized_new(FALSE, FALSE, sizeof(Claim), parties->len + 1);
+    g_autoptr(GArray) claims = g_array_sized_new(FALSE, FALSE, sizeof(Claim), sharers->len + 1);
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(HmFieldGroup));
     g_autoptr(HmMap) found = hm_map_new(sizeof(HmPair), NULL);
-    Trial trial = {.parties = (const HmParty *)parties->data,
-                   .rivalry.parties = parties->len,
+    Trial trial = {.sharers = (const HmSharer *)sharers->data,
+                   .rivalry.sharers = sharers->len,
                    .claims = claims,
                    .groups = groups,
                    .pairs = found};
-    if (parties->len)
+    if (sharers->len)
         weigh_pairs(&trial, in_turns);
     double total = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(trial.weights); i++)

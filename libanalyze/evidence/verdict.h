@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "evidence/party.h"
+#include "evidence/sharer.h"
 
 typedef enum {
     HM_SHARING_UNCONFIRMED,
@@ -34,13 +34,13 @@ typedef struct {
 } HmPair;
 
 /*
- * `parties` holds at most HM_MAX_PARTIES of HmParty. `in_turns` is NULL, or says of each byte whether its
+ * `sharers` holds at most HM_MAX_SHARERS of HmSharer. `in_turns` is NULL, or says of each byte whether its
  * users only ever have it one after another. Appends the pairs behind the verdict to `pairs`, heaviest first.
  */
-HmSharing hm_judge(const GArray *parties, const bool *in_turns, GArray *pairs);
+HmSharing hm_judge(const GArray *sharers, const bool *in_turns, GArray *pairs);
 
-/* What the party does with a span: the most that it does with any byte, and unused only if it uses none. */
-HmByteUse hm_party_use(const HmParty *party, HmSpan span);
+/* What the sharer does with a span: the most that it does with any byte, and unused only if it uses none. */
+HmByteUse hm_sharer_use(const HmSharer *sharer, HmSpan span);
 
 /* "false", "true", "mixed" or "unconfirmed". */
 const char *hm_sharing_name(HmSharing sharing);

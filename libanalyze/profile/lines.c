@@ -198,10 +198,10 @@ void hm_line_sort_pairs(HmLine *line)
     g_array_sort(line->pairs, compare_field_pairs);
 }
 
-void hm_line_judge(HmLine *line, const GArray *parties, const bool *in_turns)
+void hm_line_judge(HmLine *line, const GArray *sharers, const bool *in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
-    line->sharing = hm_judge(parties, in_turns, pairs);
+    line->sharing = hm_judge(sharers, in_turns, pairs);
     g_array_set_size(line->pairs, 0);
     for (size_t i = 0; i < pairs->len; i++) {
         const HmPair *pair = &g_array_index(pairs, HmPair, i);

@@ -22,7 +22,7 @@ void hm_line_add_pair(HmLine *line, HmFieldPair named);
 void hm_line_sort_pairs(HmLine *line);
 
 /* Gives the line its verdict and pairs, as hm_judge finds them. */
-void hm_line_judge(HmLine *line, const GArray *parties, const bool *in_turns);
+void hm_line_judge(HmLine *line, const GArray *sharers, const bool *in_turns);
 
 /* Takes back the verdict and all that rests on it. `why` is NULL, or a sentence that outlives the line. */
 void hm_line_doubt(HmLine *line, const char *why);

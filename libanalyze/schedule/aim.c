@@ -20,11 +20,11 @@ typedef struct {
     uint32_t runner_count;
     uint32_t on_cpus; /* so many of the latest runners can be running now */
     uint64_t now;
-    HmAim *aim;
+    HmWindowPlan *aim;
     bool revisits;
 } Aiming;
 
-static HmThreadAim *find_thread(HmAim *aim, uint32_t tid)
+static HmThreadPlan *find_thread(HmWindowPlan *aim, uint32_t tid)
 {
     for (uint32_t i = 0; i < aim->count; i++)
         if (aim->threads[i].tid == tid)
@@ -71,8 +71,8 @@ static void add_thread(const Aiming *aiming, size_t index, uint32_t tid, uint32_
     for (size_t i = 0; i < HM_MAX_VISITORS; i++)
         if (line->visitors[i].tid == tid)
             hints.own_word = 1U << line->visitors[i].address % suspects->line_size / HM_WORD;
-    HmThreadAim *aim = &aiming->aim->threads[aiming->aim->count++];
-    *aim = (HmThreadAim){.pid = thread->pid, .tid = tid};
+    HmThreadPlan *aim = &aiming->aim->threads[aiming->aim->count++];
+    *aim = (HmThreadPlan){.pid = thread->pid, .tid = tid};
     hm_plan_watches(hm_map_find(hm_evidence_lines(suspects->evidence), key), thread->index,
                     suspects->line_size, hints, address, aim);
 }
@@ -107,10 +107,10 @@ static bool aim_at_line(const Aiming *aiming, size_t index)
     const HmLineEvidence *evidence = hm_map_find(hm_evidence_lines(aiming->suspects->evidence),
                                                  hm_map_key(aiming->suspects->lines, index));
     const HmWatchEvidence *watched = evidence ? evidence->watched : NULL;
-    bool shared = watched && hm_line_standing(evidence) != HM_STANDING_QUIET;
+    bool shared = watched && hm_line_status(evidence) != HM_STATUS_QUIET;
     bool slow = watched && watched->window_traps < HM_TRAP_BUDGET;
     bool is_long = shared && !aiming->revisits && (slow || line->attention.windows % 3 == 2);
-    *aiming->aim = (HmAim){.length = is_long ? LONG_WINDOW : SHORT_WINDOW};
+    *aiming->aim = (HmWindowPlan){.length = is_long ? LONG_WINDOW : SHORT_WINDOW};
 
     /* Each thread costs some 200 µs to watch, and twice the CPUs leaves room for those that will run next. */
     uint32_t limit = MIN(2 * aiming->on_cpus, MAX_BUSY_THREADS);
@@ -141,7 +141,7 @@ static ssize_t best_instruction(const Aiming *aiming, double *priority)
         if (worth <= *priority || instruction->attention.last_watched == aiming->now ||
             !hm_program_live_thread(aiming->suspects->program, instruction->tid))
             continue;
-        const HmThreadAim *thread = find_thread(aiming->aim, instruction->tid);
+        const HmThreadPlan *thread = find_thread(aiming->aim, instruction->tid);
         if (thread ? thread->count < HM_MAX_WATCHES : aiming->aim->count < MAX_BUSY_THREADS) {
             best = i;
             *priority = worth;
@@ -155,16 +155,16 @@ static bool aim_at_instructions(const Aiming *aiming)
     enum {
         MAX_PROBES = 12
     };
-    HmAim *aim = aiming->aim;
-    *aim = (HmAim){.is_probe = true, .length = SHORT_WINDOW};
+    HmWindowPlan *aim = aiming->aim;
+    *aim = (HmWindowPlan){.is_probe = true, .length = SHORT_WINDOW};
     double priority;
     ssize_t index;
     for (int i = 0; i < MAX_PROBES && (index = best_instruction(aiming, &priority)) >= 0; i++) {
         HmSuspectInstruction *instruction = hm_map_value(aiming->suspects->instructions, index);
-        HmThreadAim *thread = find_thread(aim, instruction->tid);
+        HmThreadPlan *thread = find_thread(aim, instruction->tid);
         if (!thread) {
             thread = &aim->threads[aim->count++];
-            *thread = (HmThreadAim){.pid = instruction->pid, .tid = instruction->tid};
+            *thread = (HmThreadPlan){.pid = instruction->pid, .tid = instruction->tid};
         }
         thread->watches[thread->count++] = (HmWatchEvent){.address = instruction->address};
         hm_attention_give(&instruction->attention, aiming->now);
@@ -211,16 +211,16 @@ static bool revisit(Aiming aiming)
     return line >= 0 && aim_at_line(&aiming, line);
 }
 
-HmUrgency hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim)
+HmUrgency hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmWindowPlan *aim)
 {
     uint32_t count = hm_runners_since(runners, now - MIN(now, RECENTLY));
     if (count < 2)
         return HM_AIM_NONE;
     Aiming aiming = {suspects, runners, count, CLAMP(runners->cpus, 2, count), now, aim, false};
-    *aim = (HmAim){0};
+    *aim = (HmWindowPlan){0};
     double line_priority, instruction_priority;
     ssize_t line = best_line(&aiming, &line_priority);
-    bool is_pressing = line >= 0 && hm_suspect_line_standing(suspects, line) >= HM_STANDING_SUSPECT;
+    bool is_pressing = line >= 0 && hm_suspect_line_status(suspects, line) >= HM_STATUS_SUSPECT;
     if (!is_pressing && now >= suspects->next_revisit && revisit(aiming))
         return HM_AIM_ROUTINE;
     best_instruction(&aiming, &instruction_priority);

@@ -10,4 +10,4 @@ typedef enum {
 } HmUrgency;
 
 /* Counts the window against what it chose. */
-HmUrgency hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmAim *aim);
+HmUrgency hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmWindowPlan *aim);

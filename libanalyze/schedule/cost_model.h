@@ -17,9 +17,9 @@ typedef struct {
     double clock_switch; /* a context switch, out and in, of a thread whose clock is running */
     double watch_switch; /* likewise, of one that has watchpoints */
     double idle_switch;  /* likewise, of one that is only followed */
-} HmPrices;
+} HmCostModel;
 
 typedef struct {
     double switch_rate; /* for each nanosecond that a thread runs */
     double user_part;   /* of the running time; the clock interrupts the kernel too, but reports nothing */
-} HmHabits;
+} HmWorkload;

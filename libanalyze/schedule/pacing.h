@@ -22,8 +22,8 @@ typedef enum {
 
 typedef struct {
     HmBudget budget;
-    HmPrices prices;
-    HmHabits habits;
+    HmCostModel costs;
+    HmWorkload workload;
     uint32_t cpus;
     uint64_t samples;
     double handling; /* the recorder's usual time for a sample */
@@ -35,15 +35,15 @@ typedef struct {
     double clock_cost; /* a part of the program's time */
     uint64_t burst, next_turn;
 
-    bool is_away;
-    double presence; /* the part of this cycle of absence and stay that is the stay */
+    bool is_detached;
+    double attached_part; /* the part of this cycle of detachment and stay that is the stay */
     uint64_t stay, stay_end;
 
     double allowance;
     uint64_t next_window; /* none may open before */
 } HmPacing;
 
-HmPacing hm_pacing_start(HmBudget budget, HmPrices prices, uint64_t period, uint32_t cpus);
+HmPacing hm_pacing_start(HmBudget budget, HmCostModel costs, uint64_t period, uint32_t cpus);
 
 /* Charges for a sample, and returns the time that it stands for. */
 uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock);
@@ -62,13 +62,13 @@ void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own);
 void hm_pacing_turn(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work);
 
 /* Ask before a turn. `work` is what leaving and returning take. */
-bool hm_pacing_wants_absence(const HmPacing *pacing, uint64_t now, uint64_t work);
+bool hm_pacing_wants_detachment(const HmPacing *pacing, uint64_t now, uint64_t work);
 
-/* In place of that turn. The next one ends the absence. */
-void hm_pacing_leave(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t work);
+/* In place of that turn. The next one ends the detachment. */
+void hm_pacing_detach(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t work);
 
 bool hm_pacing_allows_window(const HmPacing *pacing, uint64_t now);
 
 /* For a window that has just closed. `work` is the recorder's CPU time in aiming, opening and closing it. */
-void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmAim *aim, bool is_pressing,
+void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmWindowPlan *aim, bool is_pressing,
                              uint64_t work);

@@ -31,8 +31,8 @@ static void find_others(Plan *plan, const HmLineEvidence *line, uint32_t thread,
         const HmThreadEvidence *other = threads->pdata[i];
         for (uint32_t at = 0; other->thread != thread && other->traps && at < plan->line_size; at++) {
             const HmByteEvidence *byte = &other->bytes[at];
-            plan->others[at] |=
-                (byte->traps ? HM_READ : 0) | (byte->write_traps ? HM_WRITE | TRAPPED : 0) | byte->blur_flags;
+            plan->others[at] |= (byte->traps ? HM_READ : 0) | (byte->write_traps ? HM_WRITE | TRAPPED : 0) |
+                                byte->unplaced_flags;
         }
     }
     for (uint32_t at = 0; at < plan->line_size; at++) {
@@ -49,7 +49,8 @@ static int find_anchor(const Plan *plan, HmWordHints hints)
     double most = 0;
     for (uint32_t at = 0; at < plan->line_size; at++) {
         const HmByteEvidence *byte = &plan->own[at];
-        double traps = byte->traps + byte->write_traps + byte->all.hits + (byte->blur ? HM_TRAP_BUDGET : 0);
+        double traps =
+            byte->traps + byte->write_traps + byte->all.hits + (byte->unplaced_size ? HM_TRAP_BUDGET : 0);
         double per_watch = traps / MAX(byte->watches + byte->write_watches, 1);
         if (per_watch > most) {
             most = per_watch;
@@ -115,12 +116,12 @@ static bool only_reads_what_others_write(const Plan *plan, uint32_t word)
 
 static void propose_for_word(Plan *plan, uint32_t offset, bool is_anchor)
 {
-    uint32_t word_watches = UINT32_MAX, traps = 0, write_traps = 0, blur = 0;
+    uint32_t word_watches = UINT32_MAX, traps = 0, write_traps = 0, unplaced_size = 0;
     for (const HmByteEvidence *byte = plan->own + offset; byte < plan->own + offset + HM_WORD; byte++) {
         word_watches = MIN(word_watches, byte->watches);
         traps += byte->traps;
         write_traps += byte->write_traps;
-        blur = MAX(blur, byte->blur);
+        unplaced_size = MAX(unplaced_size, byte->unplaced_size);
     }
 
     if (is_anchor)
@@ -137,7 +138,7 @@ static void propose_for_word(Plan *plan, uint32_t offset, bool is_anchor)
 
     if (count_uses(plan, offset, HM_WORD, HM_BYTE_MAYBE)) {
         /* Watches no wider than the access show where it is. */
-        uint32_t size = 1U << g_bit_nth_msf(blur, -1);
+        uint32_t size = 1U << g_bit_nth_msf(unplaced_size, -1);
         for (uint32_t at = offset; at < offset + HM_WORD; at += size)
             if (count_uses(plan, at, size, HM_BYTE_MAYBE))
                 propose(plan, at, size, HM_READ | HM_WRITE,
@@ -145,7 +146,7 @@ static void propose_for_word(Plan *plan, uint32_t offset, bool is_anchor)
     } else {
         propose_quiet_pieces(plan, offset, HM_WORD, word_watches);
     }
-    if ((traps || blur) && !write_traps)
+    if ((traps || unplaced_size) && !write_traps)
         propose(plan, offset, HM_WORD, HM_WRITE,
                 interest(plan, offset, HM_WORD) / (3 + 8 * plan->own[offset].write_watches));
 }
@@ -157,7 +158,7 @@ static int compare_worth(const void *left, const void *right)
 }
 
 void hm_plan_watches(const HmLineEvidence *line, uint32_t thread, uint32_t line_size, HmWordHints hints,
-                     uint64_t address, HmThreadAim *aim)
+                     uint64_t address, HmThreadPlan *aim)
 {
     static const HmByteEvidence never_watched[HM_MAX_LINE_SIZE];
     const HmThreadEvidence *own = line ? hm_line_thread(line, thread) : NULL;

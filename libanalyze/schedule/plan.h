@@ -12,4 +12,4 @@ typedef struct {
 
 /* Fills the watches of `aim`, for the line at `address`. `line` may be NULL. */
 void hm_plan_watches(const HmLineEvidence *line, uint32_t thread, uint32_t line_size, HmWordHints hints,
-                     uint64_t address, HmThreadAim *aim);
+                     uint64_t address, HmThreadPlan *aim);

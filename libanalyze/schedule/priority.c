@@ -65,15 +65,15 @@ static bool has_uncaught_visitor(const HmProgram *program, const HmSuspectLine *
         if (!thread || visitor->time <= suspect->attention.last_watched)
             continue;
         const HmThreadEvidence *shown = hm_watched_thread(watched, thread->index);
-        if (!shown || !hm_thread_is_party(watched, shown))
+        if (!shown || !hm_thread_is_sharer(watched, shown))
             return true;
     }
     return false;
 }
 
 /* Among few threads, each can turn the verdict, and the analysis withholds it until each has been seen. */
-static bool lacks_a_party(const HmSuspects *suspects, const HmSuspectLine *suspect,
-                          const HmLineEvidence *line)
+static bool lacks_a_sharer(const HmSuspects *suspects, const HmSuspectLine *suspect,
+                           const HmLineEvidence *line)
 {
     return line->thread_count < HM_REMEMBERED_THREADS &&
            (has_uncaught_visitor(suspects->program, suspect, line->watched) ||
@@ -81,14 +81,14 @@ static bool lacks_a_party(const HmSuspects *suspects, const HmSuspectLine *suspe
 }
 
 static bool is_unsettled(const HmSuspects *suspects, const HmSuspectLine *suspect, const HmLineEvidence *line,
-                         HmStanding standing)
+                         HmLineStatus status)
 {
     const HmWatchEvidence *watched = line ? line->watched : NULL;
     if (watched && watched->windows > WINDOWS_IF_SHARED && watched->active_windows * 4 < watched->windows)
         return false; /* it has gone out of use */
-    return standing == HM_STANDING_SUSPECT ||
-           (watched && standing == HM_STANDING_CONTENDED &&
-            (!is_covered(watched, suspects->line_size) || lacks_a_party(suspects, suspect, line)));
+    return status == HM_STATUS_SUSPECT ||
+           (watched && status == HM_STATUS_CONTENDED &&
+            (!is_covered(watched, suspects->line_size) || lacks_a_sharer(suspects, suspect, line)));
 }
 
 double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now)
@@ -99,15 +99,15 @@ double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64
         return 0;
     const HmLineEvidence *line =
         hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
-    HmStanding standing = line ? hm_line_standing(line) : HM_STANDING_QUIET;
+    HmLineStatus status = line ? hm_line_status(line) : HM_STATUS_QUIET;
 
     /* Lines that show signs of sharing go first. The root gives small ones their turn beside hot ones. */
     double priority = sqrt(attention->score) / (1 + attention->windows);
     uint32_t wanted = WINDOWS_IF_SHARED;
-    if (is_unsettled(suspects, suspect, line, standing)) {
+    if (is_unsettled(suspects, suspect, line, status)) {
         wanted = WINDOWS_IF_UNSETTLED;
         priority *= 8;
-    } else if (standing == HM_STANDING_QUIET) {
+    } else if (status == HM_STATUS_QUIET) {
         wanted = WINDOWS_TO_SCREEN;
         priority *= line && line->written ? 1 : 0.5;
     } else {
@@ -120,18 +120,18 @@ double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64
     return in_round || is_due_again(attention, now) ? priority / 4 : 0;
 }
 
-HmStanding hm_suspect_line_standing(const HmSuspects *suspects, size_t index)
+HmLineStatus hm_suspect_line_status(const HmSuspects *suspects, size_t index)
 {
     const HmLineEvidence *line =
         hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
-    return line ? hm_line_standing(line) : HM_STANDING_QUIET;
+    return line ? hm_line_status(line) : HM_STATUS_QUIET;
 }
 
 double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index, uint64_t now)
 {
     const HmAttention *attention = &((const HmSuspectLine *)hm_map_value(suspects->lines, index))->attention;
     bool is_worth_it = attention->windows && attention->last_seen > attention->last_watched &&
-                       hm_suspect_line_standing(suspects, index) == HM_STANDING_CONTENDED;
+                       hm_suspect_line_status(suspects, index) == HM_STATUS_CONTENDED;
     return is_worth_it ? sqrt(attention->score) * (now - attention->last_watched) : 0;
 }
 

@@ -13,6 +13,6 @@ double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, 
  */
 double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index, uint64_t now);
 
-HmStanding hm_suspect_line_standing(const HmSuspects *suspects, size_t index);
+HmLineStatus hm_suspect_line_status(const HmSuspects *suspects, size_t index);
 
 void hm_attention_give(HmAttention *attention, uint64_t now);

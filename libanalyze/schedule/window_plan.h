@@ -13,11 +13,11 @@ typedef struct {
     uint32_t count;
     /* Most wanted first. For a probe, only the address of the instruction. */
     HmWatchEvent watches[HM_MAX_WATCHES];
-} HmThreadAim;
+} HmThreadPlan;
 
 typedef struct {
     bool is_probe;
     uint64_t length; /* nanoseconds */
     uint32_t count;
-    HmThreadAim threads[HM_MAX_WINDOW_THREADS];
-} HmAim;
+    HmThreadPlan threads[HM_MAX_WINDOW_THREADS];
+} HmWindowPlan;

@@ -46,7 +46,7 @@ def compare(label: str, rounds: int, run: Callable[[str], Run]) -> float:
         print(row, flush=True)
         within = sorted(run.within for run in (each[tool] for each in results) if run.within is not None)
         if within:
-            print(f"            {statistics.median(within):+6.1%}   against its own absences, {len(within)} rounds"
+            print(f"            {statistics.median(within):+6.1%}   against its own detachments, {len(within)} rounds"
                   f" from {within[0]:+.1%} to {within[-1]:+.1%}", flush=True)
     if "perf" not in tools:
         print("    perf    skipped: it is not installed")

@@ -50,7 +50,7 @@ def count_descriptors(process: subprocess.Popen[str]) -> list[tuple[float, int]]
     return polls
 
 
-def find_absences(polls: list[tuple[float, int]], processes: int) -> list[Span]:
+def find_detachments(polls: list[tuple[float, int]], processes: int) -> list[Span]:
     """The recorder is away while it lacks the descriptors that it first had for the server's processes."""
     settled = round(2 / POLL)
     usual = statistics.median(count for _, count in polls[:settled])
@@ -60,10 +60,10 @@ def find_absences(polls: list[tuple[float, int]], processes: int) -> list[Span]:
     return [(start, end) for start, end in spans if end - start > 10 * POLL]
 
 
-def cost_against_absences(transactions: Transactions, whole: Span, absences: list[Span]) -> float:
-    """The machine's speed drifts, so each stay is held against the absences on either side of it."""
-    free = [(whole[0] - LEAD_IN / 2, whole[0]), *absences]
-    expected = sum(map(transactions.count, absences)) + transactions.rate(free[-1]) * (whole[1] - free[-1][1])
+def cost_against_detachments(transactions: Transactions, whole: Span, detachments: list[Span]) -> float:
+    """The machine's speed drifts, so each attached stretch is held against the detachments on either side of it."""
+    free = [(whole[0] - LEAD_IN / 2, whole[0]), *detachments]
+    expected = sum(map(transactions.count, detachments)) + transactions.rate(free[-1]) * (whole[1] - free[-1][1])
     for before, after in itertools.pairwise(free):
         expected += (transactions.rate(before) + transactions.rate(after)) / 2 * (after[0] - before[1])
     return expected / transactions.count(whole) - 1
@@ -86,9 +86,9 @@ def run_pgbench(tool: str, server: postgres.Server) -> Run:
     seconds = 1 / transactions.rate(whole)
     if tool != "hitmap":
         return Run(seconds)
-    absences = find_absences([poll for poll in polls if poll[0] <= whole[1]], len(pids))
+    detachments = find_detachments([poll for poll in polls if poll[0] <= whole[1]], len(pids))
     return Run(seconds, estimate=estimate_in(server.run("./hitmap", "report", "--format", "json")),
-               within=cost_against_absences(transactions, whole, absences) if absences else None)
+               within=cost_against_detachments(transactions, whole, detachments) if detachments else None)
 
 
 def measure(options: argparse.Namespace, _: Path) -> bool:

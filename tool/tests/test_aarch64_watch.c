@@ -83,14 +83,14 @@ typedef struct {
 typedef struct {
     Recorder recorder;
     Scene scene;
-    HmAim aim;
+    HmWindowPlan aim;
     Thread threads[THREADS];
 } Machine;
 
 static void report(Machine *machine, uint32_t index, uint32_t slot)
 {
     Thread *thread = &machine->threads[index];
-    const HmThreadAim *aim = &machine->aim.threads[index];
+    const HmThreadPlan *aim = &machine->aim.threads[index];
     thread->traps_left[slot]--;
     HmRecord record = {.pid = aim->pid,
                        .tid = aim->tid,
@@ -109,7 +109,7 @@ static void report(Machine *machine, uint32_t index, uint32_t slot)
 /* The CPU gives the access's first address. Whether it trapped. */
 static bool raise_traps(Machine *machine, uint32_t index, const Step *step)
 {
-    const HmThreadAim *aim = &machine->aim.threads[index];
+    const HmThreadPlan *aim = &machine->aim.threads[index];
     uint32_t exact = 0, nearest = 0, least = UINT32_MAX;
     bool hits = false;
     for (uint32_t slot = 0; slot < aim->count; slot++) {
@@ -154,11 +154,11 @@ static void run(Machine *machine, uint32_t index)
 static void open_window(Machine *machine)
 {
     uint32_t window = ++machine->scene.windows;
-    machine->aim = (HmAim){.count = THREADS};
+    machine->aim = (HmWindowPlan){.count = THREADS};
     for (uint32_t i = 0; i < THREADS; i++) {
         Thread *thread = &machine->threads[i];
-        HmThreadAim *aim = &machine->aim.threads[i];
-        *aim = (HmThreadAim){.pid = i + 1, .tid = i + 1, .count = HM_MAX_WATCHES};
+        HmThreadPlan *aim = &machine->aim.threads[i];
+        *aim = (HmThreadPlan){.pid = i + 1, .tid = i + 1, .count = HM_MAX_WATCHES};
         thread->at = 0;
         thread->round = 1;
         for (uint32_t slot = 0; slot < HM_MAX_WATCHES; slot++) {

@@ -83,7 +83,7 @@ static bool wants_a_window(const Recorder *recorder)
 static uint32_t planned_words(const Recorder *recorder, uint32_t tid)
 {
     const HmSuspects *suspects = recorder->suspects;
-    HmThreadAim aim = {0};
+    HmThreadPlan aim = {0};
     hm_plan_watches(hm_map_value(hm_evidence_lines(suspects->evidence), 0),
                     hm_program_live_thread(suspects->program, tid)->index, 64, (HmWordHints){0}, SCENE_LINE,
                     &aim);

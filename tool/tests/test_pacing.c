@@ -5,10 +5,10 @@
 #define PERIOD (HM_SECOND / 701)
 #define TICK 500000ULL
 
-static const HmPrices cheap = {5000, 5000, 4000, 1600, 2000}, dear = {40000, 14000, 10000, 4000, 2000};
+static const HmCostModel cheap = {5000, 5000, 4000, 1600, 2000}, dear = {40000, 14000, 10000, 4000, 2000};
 
 typedef struct {
-    HmPrices prices;
+    HmCostModel costs;
     double budget;
     uint32_t cpus, seconds;
     double switch_rate;
@@ -27,23 +27,24 @@ typedef struct {
 /* A busy program that always has a line to watch. */
 static Outcome simulate(Case run)
 {
-    const uint64_t handling = 20000, window_work = 300000, absence_work = 8000000, traps = 32,
+    const uint64_t handling = 20000, window_work = 300000, detachment_work = 8000000, traps = 32,
                    end = run.seconds * HM_SECOND;
-    const HmAim aim = {.length = 2 * HM_MILLISECOND, .count = 2, .threads = {{.count = 4}, {.count = 4}}};
+    const HmWindowPlan aim = {
+        .length = 2 * HM_MILLISECOND, .count = 2, .threads = {{.count = 4}, {.count = 4}}};
     g_random_set_seed(1);
-    HmPacing pacing = hm_pacing_start(hm_budget_start(run.budget, 1, 0), run.prices, PERIOD, run.cpus);
-    pacing.habits.switch_rate = run.switch_rate;
+    HmPacing pacing = hm_pacing_start(hm_budget_start(run.budget, 1, 0), run.costs, PERIOD, run.cpus);
+    pacing.workload.switch_rate = run.switch_rate;
     Outcome outcome = {0};
     uint64_t own = run.start_up, last_there = 0;
     double intrusion = 0, due = 0;
     for (uint64_t now = TICK; now <= end; now += TICK) {
         double running = (double)TICK * run.cpus;
         bool is_last = now > end - HM_SECOND;
-        last_there = pacing.is_away ? last_there : now;
-        double hooked = !pacing.is_away ? 1 : now - last_there <= HM_SECOND ? HM_LINGERING_PART : 0;
-        intrusion += hooked * running * run.switch_rate * run.prices.idle_switch;
+        last_there = pacing.is_detached ? last_there : now;
+        double hooked = !pacing.is_detached ? 1 : now - last_there <= HM_SECOND ? HM_LINGERING_PART : 0;
+        intrusion += hooked * running * run.switch_rate * run.costs.idle_switch;
         if (pacing.clock != HM_CLOCK_NONE) {
-            intrusion += running * run.switch_rate * run.prices.clock_switch;
+            intrusion += running * run.switch_rate * run.costs.clock_switch;
             outcome.went_fast |= pacing.clock == HM_CLOCK_FAST;
             due += running / pacing.periods[pacing.clock];
         }
@@ -53,16 +54,16 @@ static Outcome simulate(Case run)
             outcome.weight += (double)hm_pacing_add_sample(&pacing, pacing.clock) / end / run.cpus;
         hm_pacing_add_handling(&pacing, samples * handling, samples);
         own += samples * handling;
-        intrusion += samples * run.prices.sample;
+        intrusion += samples * run.costs.sample;
         outcome.samples += samples;
         outcome.first_samples += now <= HM_SECOND ? samples : 0;
         outcome.last_samples += is_last ? samples : 0;
 
         hm_pacing_advance(&pacing, now, own);
         if (now >= pacing.next_turn && !run.cannot_be_left &&
-            hm_pacing_wants_absence(&pacing, now, absence_work)) {
-            hm_pacing_leave(&pacing, now, !run.lacks_fast_clock, absence_work);
-            own += absence_work;
+            hm_pacing_wants_detachment(&pacing, now, detachment_work)) {
+            hm_pacing_detach(&pacing, now, !run.lacks_fast_clock, detachment_work);
+            own += detachment_work;
             outcome.left = true;
         } else if (now >= pacing.next_turn) {
             hm_pacing_turn(&pacing, now, !run.lacks_fast_clock, 0);
@@ -73,7 +74,7 @@ static Outcome simulate(Case run)
             hm_pacing_add_trap(&pacing);
         hm_pacing_charge_window(&pacing, now + aim.length, &aim, !run.is_settled, window_work);
         own += window_work;
-        intrusion += traps * run.prices.trap;
+        intrusion += traps * run.costs.trap;
         outcome.open += (double)aim.length / end;
         outcome.last_windows += is_last;
     }
@@ -87,14 +88,14 @@ static Outcome simulate(Case run)
 static void thirty_seconds_keep_to_the_usual_budget_on_any_machine(void)
 {
     for (uint32_t cpus = 1; cpus <= 64; cpus *= 4) {
-        g_assert_cmpfloat(simulate((Case){.prices = cheap, .cpus = cpus, .seconds = 30}).cost, <, 0.02);
-        g_assert_cmpfloat(simulate((Case){.prices = dear, .cpus = cpus, .seconds = 30}).cost, <, 0.02);
+        g_assert_cmpfloat(simulate((Case){.costs = cheap, .cpus = cpus, .seconds = 30}).cost, <, 0.02);
+        g_assert_cmpfloat(simulate((Case){.costs = dear, .cpus = cpus, .seconds = 30}).cost, <, 0.02);
     }
 }
 
 static void a_program_that_switches_often_gets_fast_bursts_within_five_percent(void)
 {
-    Case run = {.prices = dear, .cpus = 2, .seconds = 30, .switch_rate = 1 / 30000.0};
+    Case run = {.costs = dear, .cpus = 2, .seconds = 30, .switch_rate = 1 / 30000.0};
     Outcome outcome = simulate(run);
     g_assert_true(outcome.went_fast);
     g_assert_cmpfloat(outcome.cost, <, 0.05);
@@ -108,7 +109,7 @@ static void a_program_that_switches_often_gets_fast_bursts_within_five_percent(v
 
 static void only_a_program_that_is_dear_to_follow_is_left_alone_in_between(void)
 {
-    Case run = {.prices = cheap, .cpus = 2, .seconds = 30, .switch_rate = 1 / 1000000.0};
+    Case run = {.costs = cheap, .cpus = 2, .seconds = 30, .switch_rate = 1 / 1000000.0};
     g_assert_false(simulate(run).left);
     run.switch_rate = 1 / 20000.0;
     g_assert_cmpfloat(simulate(run).cost, <, 0.05);
@@ -120,16 +121,16 @@ static void only_a_program_that_is_dear_to_follow_is_left_alone_in_between(void)
 
 static void the_stated_budget_counts_the_head_start_until_it_is_paid_back(void)
 {
-    Outcome early = simulate((Case){.prices = cheap, .cpus = 2, .seconds = 2});
+    Outcome early = simulate((Case){.costs = cheap, .cpus = 2, .seconds = 2});
     g_assert_cmpfloat_with_epsilon(early.stated_budget, 0.05, 1e-4);
-    Outcome late = simulate((Case){.prices = cheap, .cpus = 2, .seconds = 31});
+    Outcome late = simulate((Case){.costs = cheap, .cpus = 2, .seconds = 31});
     g_assert_cmpfloat_with_epsilon(late.stated_budget, 0.02, 1e-4);
 }
 
 static void a_budget_that_was_set_holds_for_a_short_recording_too(void)
 {
-    Outcome low = simulate((Case){.prices = cheap, .budget = 0.005, .cpus = 2, .seconds = 5});
-    Outcome high = simulate((Case){.prices = cheap, .budget = 0.05, .cpus = 2, .seconds = 5});
+    Outcome low = simulate((Case){.costs = cheap, .budget = 0.005, .cpus = 2, .seconds = 5});
+    Outcome high = simulate((Case){.costs = cheap, .budget = 0.05, .cpus = 2, .seconds = 5});
     g_assert_cmpfloat(low.cost, <, 0.005);
     g_assert_cmpfloat(high.cost, <, 0.05);
     g_assert_cmpuint(high.samples, >, 4 * low.samples);
@@ -140,7 +141,7 @@ static void weights_and_the_estimate_stay_true_through_the_pauses(void)
 {
     for (int switches = 0; switches <= 1; switches++) {
         Outcome outcome =
-            simulate((Case){.prices = cheap, .cpus = 2, .seconds = 300, .switch_rate = switches / 30000.0});
+            simulate((Case){.costs = cheap, .cpus = 2, .seconds = 300, .switch_rate = switches / 30000.0});
         g_assert_cmpfloat_with_epsilon(outcome.weight, 1, 0.05);
         g_assert_cmpfloat_with_epsilon(outcome.estimate / outcome.cost, 1.05, 0.15);
     }
@@ -148,7 +149,7 @@ static void weights_and_the_estimate_stay_true_through_the_pauses(void)
 
 static void ample_evidence_lowers_the_rate_and_open_verdicts_get_more_windows(void)
 {
-    Case run = {.prices = cheap, .cpus = 2, .seconds = 30, .is_settled = true};
+    Case run = {.costs = cheap, .cpus = 2, .seconds = 30, .is_settled = true};
     Outcome settled = simulate(run);
     g_assert_cmpuint(settled.first_samples, >=, 2 * 700);
     g_assert_cmpuint(settled.last_samples, <, settled.first_samples * 2 / 3);
@@ -159,7 +160,7 @@ static void ample_evidence_lowers_the_rate_and_open_verdicts_get_more_windows(vo
 
 static void a_costly_start_does_not_end_the_evidence(void)
 {
-    Outcome outcome = simulate((Case){.prices = cheap, .cpus = 2, .seconds = 20, .start_up = 3 * HM_SECOND});
+    Outcome outcome = simulate((Case){.costs = cheap, .cpus = 2, .seconds = 20, .start_up = 3 * HM_SECOND});
     g_assert_cmpuint(outcome.last_samples, >, 100);
     g_assert_cmpuint(outcome.last_windows, >, 3);
     g_assert_cmpfloat(outcome.estimate, >, 3.0 / 40);
@@ -167,7 +168,7 @@ static void a_costly_start_does_not_end_the_evidence(void)
 
 static void windows_are_open_a_fifth_of_the_time_at_most(void)
 {
-    Outcome outcome = simulate((Case){.prices = cheap, .budget = 0.5, .cpus = 64, .seconds = 5});
+    Outcome outcome = simulate((Case){.costs = cheap, .budget = 0.5, .cpus = 64, .seconds = 5});
     g_assert_cmpfloat_with_epsilon(outcome.open, 0.2, 0.005);
 }
 

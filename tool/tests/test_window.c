@@ -9,7 +9,7 @@ static volatile uint64_t watched;
 
 static bool open_window(HmWindow *window, uint64_t length)
 {
-    HmAim aim = {
+    HmWindowPlan aim = {
         .length = length,
         .count = 1,
         .threads = {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/parties.h"
+#include "analysis/sharers.h"
 #include "base/order.h"
 #include "fix/advice.h"
 #include "profile/allocations.h"
@@ -10,10 +10,10 @@
 
 enum {
     TRANSFERS_TO_JUDGE = 4,
-    /* Judging is quadratic in the spans that the parties use, so past this many the busiest stand for the
+    /* Judging is quadratic in the spans that the sharers use, so past this many the busiest stand for the
      * rest. */
     MOST_HOLDINGS = 96,
-    FEWEST_PARTIES = 3,
+    FEWEST_SHARERS = 3,
     /* Bytes are in usual use if they draw a twentieth of the samples of the busiest. */
     USUAL_RATIO = 20,
 };
@@ -69,48 +69,48 @@ static float usual_rate(uint64_t count, uint64_t busiest)
  * With neither a width nor a field to go by, an access may reach as far as its alignment allows, and a read
  * may lie inside a wider write.
  */
-static void blur(HmParty *party, const HmUse *use)
+static void mark_possible_reach(HmSharer *sharer, const HmUse *use)
 {
     uint32_t offset = use->span.offset, in_word = offset % HM_WORD;
     uint32_t reach = in_word ? in_word & -in_word : HM_WORD;
-    for (uint32_t at = party->uses[offset] == HM_BYTE_READ ? offset - in_word : offset; at < offset + reach;
+    for (uint32_t at = sharer->uses[offset] == HM_BYTE_READ ? offset - in_word : offset; at < offset + reach;
          at++)
-        party->uses[at] = MAX(party->uses[at], HM_BYTE_MAYBE);
+        sharer->uses[at] = MAX(sharer->uses[at], HM_BYTE_MAYBE);
 }
 
 /* Raises each byte's entry in `parts` to the part of this thread's samples that it draws. */
-static void find_used_bytes(HmParty *party, const HmLine *line, uint64_t samples, uint32_t line_size,
+static void find_used_bytes(HmSharer *sharer, const HmLine *line, uint64_t samples, uint32_t line_size,
                             double *parts)
 {
     Tally tally = {0};
     for (size_t i = 0; i < line->uses->len; i++)
-        if (hm_line_use(line, i)->thread == party->thread)
+        if (hm_line_use(line, i)->thread == sharer->thread)
             tally_use(&tally, hm_line_use(line, i));
     for (uint32_t at = 0; at < line_size; at++) {
         if (is_usual(tally.counts[STORES][at], tally.busiest[STORES]) ||
             is_usual(tally.counts[UPDATES][at], tally.busiest[LOADS]))
-            party->uses[at] = HM_BYTE_WRITTEN;
+            sharer->uses[at] = HM_BYTE_WRITTEN;
         else if (is_usual(tally.counts[LOADS][at], tally.busiest[LOADS]))
-            party->uses[at] = HM_BYTE_READ;
-        party->rates[at] = (HmRates){usual_rate(tally.counts[LOADS][at], tally.busiest[LOADS]),
-                                     MAX(usual_rate(tally.counts[STORES][at], tally.busiest[STORES]),
-                                         usual_rate(tally.counts[UPDATES][at], tally.busiest[LOADS]))};
+            sharer->uses[at] = HM_BYTE_READ;
+        sharer->rates[at] = (HmRates){usual_rate(tally.counts[LOADS][at], tally.busiest[LOADS]),
+                                      MAX(usual_rate(tally.counts[STORES][at], tally.busiest[STORES]),
+                                          usual_rate(tally.counts[UPDATES][at], tally.busiest[LOADS]))};
         parts[at] = MAX(parts[at], (double)(tally.counts[LOADS][at] + tally.counts[STORES][at]) / samples);
     }
 }
 
-static void find_unused_bytes(HmParty *party, const HmLine *line, uint64_t samples, uint32_t line_size,
+static void find_unused_bytes(HmSharer *sharer, const HmLine *line, uint64_t samples, uint32_t line_size,
                               const double *parts, double chance)
 {
     double least_part = 1 - pow(chance, 1.0 / samples);
     for (uint32_t at = 0; at < line_size; at++)
-        if (party->uses[at] == HM_BYTE_UNKNOWN && MIN(parts[at], LARGEST_PART) >= least_part)
-            party->uses[at] = HM_BYTE_UNUSED;
+        if (sharer->uses[at] == HM_BYTE_UNKNOWN && MIN(parts[at], LARGEST_PART) >= least_part)
+            sharer->uses[at] = HM_BYTE_UNUSED;
     for (size_t i = 0; i < line->uses->len; i++) {
         const HmUse *use = hm_line_use(line, i);
-        if (use->thread == party->thread && !use->size_known && use->name.by != HM_NAMED_BY_TABLE &&
-            party->uses[use->span.offset] >= HM_BYTE_READ)
-            blur(party, use);
+        if (use->thread == sharer->thread && !use->size_known && use->name.by != HM_NAMED_BY_TABLE &&
+            sharer->uses[use->span.offset] >= HM_BYTE_READ)
+            mark_possible_reach(sharer, use);
     }
 }
 
@@ -120,7 +120,7 @@ static int compare_members(const void *left, const void *right)
     return HM_DESCENDING(a->is_chief_writer, b->is_chief_writer) ?: HM_DESCENDING(a->samples, b->samples) ?: HM_ASCENDING(a->thread, b->thread);
 }
 
-/* A thread that took no HITM and hardly writes, such as the one that set the line up, is no party. */
+/* A thread that took no HITM and hardly writes, such as the one that set the line up, is no sharer. */
 static GArray *list_members(const HmLine *line)
 {
     g_autoptr(HmMap) threads = hm_map_new(sizeof(Member), NULL);
@@ -150,20 +150,20 @@ static void judge(HmLine *line, const HmAnalysis *analysis, uint64_t total, doub
 {
     uint32_t line_size = analysis->profile->line_size;
     g_autoptr(GArray) members = list_members(line);
-    g_autoptr(GArray) parties = hm_parties_new();
+    g_autoptr(GArray) sharers = hm_sharers_new();
     double parts[HM_MAX_LINE_SIZE] = {0};
     for (size_t i = 0, holdings = 0;
-         i < MIN(members->len, HM_MAX_PARTIES) && (i < FEWEST_PARTIES || holdings < MOST_HOLDINGS); i++) {
+         i < MIN(members->len, HM_MAX_SHARERS) && (i < FEWEST_SHARERS || holdings < MOST_HOLDINGS); i++) {
         const Member *member = &g_array_index(members, Member, i);
-        HmParty *party = hm_parties_add(parties, analysis, line, member->thread, total);
-        party->store_pace = (double)member->writes / MAX(g_array_index(members, Member, 0).writes, 1);
-        find_used_bytes(party, line, member->samples, line_size, parts);
-        holdings += party->holdings->len;
+        HmSharer *sharer = hm_sharers_add(sharers, analysis, line, member->thread, total);
+        sharer->store_pace = (double)member->writes / MAX(g_array_index(members, Member, 0).writes, 1);
+        find_used_bytes(sharer, line, member->samples, line_size, parts);
+        holdings += sharer->holdings->len;
     }
-    for (size_t i = 0; i < parties->len; i++)
-        find_unused_bytes(&g_array_index(parties, HmParty, i), line,
+    for (size_t i = 0; i < sharers->len; i++)
+        find_unused_bytes(&g_array_index(sharers, HmSharer, i), line,
                           g_array_index(members, Member, i).samples, line_size, parts, chance);
-    hm_line_judge(line, parties, NULL);
+    hm_line_judge(line, sharers, NULL);
 }
 
 static bool is_one_field(const HmLine *line)

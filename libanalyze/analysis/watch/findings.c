@@ -111,7 +111,7 @@ static void fill_line(const HmProfile *profile, const HmProgram *program, const 
         line->windows = evidence->watched->windows;
         line->bounced_windows = evidence->watched->bounced_windows;
     }
-    line->moved = line->bounced_windows || hm_line_standing(evidence) == HM_STANDING_CONTENDED;
+    line->moved = line->bounced_windows || hm_line_status(evidence) == HM_STATUS_CONTENDED;
     copy_uses(line, usage);
     hm_line_complete(line, program, profile->strings);
     hm_line_list_callers(line, usage->callers, hm_program_catalog(program), profile->strings);
@@ -128,7 +128,7 @@ void hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence,
         const HmLineEvidence *shown = hm_map_find(known, seen->key);
         HmLine *line = seen->line;
         fill_line(profile, program, shown, seen);
-        if (shown->watched && hm_line_standing(shown) == HM_STANDING_CONTENDED)
+        if (shown->watched && hm_line_status(shown) == HM_STATUS_CONTENDED)
             hm_judge_watched_line(line, shown, analysis, usage);
         if (line->sharing != HM_SHARING_UNCONFIRMED)
             find_later_stalls(line, analysis, shown->watched, usage);
@@ -140,7 +140,7 @@ void hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence,
     HmTotals *totals = &profile->totals;
     for (size_t i = 0; i < hm_map_size(known); i++) {
         totals->cleared_lines += hm_line_is_cleared(hm_map_value(known, i));
-        totals->lines_in_turns += hm_line_standing(hm_map_value(known, i)) == HM_STANDING_IN_TURNS;
+        totals->lines_in_turns += hm_line_status(hm_map_value(known, i)) == HM_STATUS_IN_TURNS;
     }
     hm_total_fields(profile, hm_usage_fields(usage), false);
 }

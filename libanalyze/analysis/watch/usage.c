@@ -80,7 +80,7 @@ double hm_usage_unplaced_share(const HmUsage *usage, uint32_t thread, uint32_t c
 typedef struct {
     const HmAccess *access;
     HmKey key;
-    HmStanding standing;
+    HmLineStatus status;
     bool cleared;
     bool looked_shared, coincided; /* to the samples */
 } Touch;
@@ -92,7 +92,7 @@ static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmPro
                    .key = hm_program_line(program, process, access->address, usage->line_size)};
     const HmLineEvidence *line = hm_map_find(usage->evidence, touch.key);
     if (line) {
-        touch.standing = hm_line_standing(line);
+        touch.status = hm_line_status(line);
         touch.cleared = hm_line_is_cleared(line);
         touch.looked_shared = line->several_cpus && line->thread_count >= 2 && line->written;
         touch.coincided = line->coincidences > 0;
@@ -104,7 +104,7 @@ static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmPro
 static bool is_off_the_path(const HmUsage *usage, uint32_t thread, const Touch *touch)
 {
     HmRole role = touch->access->role;
-    if (touch->standing < HM_STANDING_SUSPECT || role == HM_ROLE_STALLED || role == HM_ROLE_PENDING)
+    if (touch->status < HM_STATUS_SUSPECT || role == HM_ROLE_STALLED || role == HM_ROLE_PENDING)
         return false;
     const HmThreadEvidence *watched = hm_line_thread(hm_map_find(usage->evidence, touch->key), thread);
     return watched && hm_thread_leaves_alone(watched, touch->access->address % usage->line_size);
@@ -168,11 +168,11 @@ static Touch find_blamed(HmUsage *usage, HmProgram *program, const HmEvent *even
         Touch touch = look_up(usage, program, process, access);
         if (is_off_the_path(usage, thread, &touch))
             continue;
-        if (touch.standing == HM_STANDING_SUSPECT)
+        if (touch.status == HM_STATUS_SUSPECT)
             use_for(usage, program, event, line_for(usage, process, &touch, event->sample.cpu), access);
         bool may_be_blamed = access->role == HM_ROLE_STALLED ||
-                             (access->role != HM_ROLE_NEARBY && touch.standing >= HM_STANDING_SUSPECT);
-        if (may_be_blamed && (!blamed.access || touch.standing > blamed.standing))
+                             (access->role != HM_ROLE_NEARBY && touch.status >= HM_STATUS_SUSPECT);
+        if (may_be_blamed && (!blamed.access || touch.status > blamed.status))
             blamed = touch;
     }
     return blamed;
@@ -180,7 +180,7 @@ static Touch find_blamed(HmUsage *usage, HmProgram *program, const HmEvent *even
 
 static bool is_in_conflict(const HmUsage *usage, HmProgram *program, const HmEvent *event, const Touch *touch)
 {
-    if (!usage->conflicts || touch->standing < HM_STANDING_SUSPECT)
+    if (!usage->conflicts || touch->status < HM_STATUS_SUSPECT)
         return true;
     HmSighting sample = hm_sighting_of(program, event, touch->access, usage->line_size);
     return hm_conflicts_include(usage->conflicts, touch->key, &sample, touch->access->code);
@@ -192,7 +192,7 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     HmProcess *process = thread->process;
     double share = event->sample.weight / usage->total_weight;
     Touch blamed = find_blamed(usage, program, event, share);
-    if (blamed.standing < HM_STANDING_SUSPECT) {
+    if (blamed.status < HM_STATUS_SUSPECT) {
         hm_store_stalls_add(usage->store_stalls, thread->index, &event->sample, share);
         usage->unlisted.cleared += blamed.cleared && blamed.looked_shared ? share : 0;
         usage->unlisted.unchecked += !blamed.cleared && blamed.coincided ? share : 0;
@@ -202,7 +202,7 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     HmObject object;
     if (hm_scope_object_at(program, process, blamed.access->address, &object))
         hm_field_shares_add(usage->fields, hm_scope_layout(program, process), &object, blamed.access, share);
-    if (blamed.standing < HM_STANDING_SUSPECT)
+    if (blamed.status < HM_STATUS_SUSPECT)
         return;
     HmLineUsage *seen = line_for(usage, process, &blamed, event->sample.cpu);
     HmUse *use = use_for(usage, program, event, seen, blamed.access);
@@ -222,7 +222,7 @@ void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event)
     const HmProcess *process = hm_program_process(program, event->pid);
     const HmAccess *access = &event->trap.access;
     Touch touch = look_up(usage, program, process, access);
-    if (touch.standing < HM_STANDING_SUSPECT)
+    if (touch.status < HM_STATUS_SUSPECT)
         return;
     HmUse *use = use_for(usage, program, event, line_for(usage, process, &touch, event->trap.cpu), access);
     use->reads += (access->flags & HM_READ) != 0;

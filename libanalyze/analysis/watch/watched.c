@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/parties.h"
+#include "analysis/sharers.h"
 #include "base/order.h"
 #include "evidence/handoffs.h"
 #include "profile/lines.h"
@@ -13,7 +13,7 @@ typedef struct {
     const HmLineEvidence *evidence;
     const HmAnalysis *analysis;
     const HmUsage *usage;
-    const GArray *parties;
+    const GArray *sharers;
     HmTurns turns;
     const bool *in_turns; /* for each byte, as it was judged */
 } Case;
@@ -34,27 +34,27 @@ static uint64_t plain_store_traps(const HmLine *line, uint32_t thread)
     return traps;
 }
 
-static GArray *make_parties(const HmLine *line, const HmWatchEvidence *watched, const HmAnalysis *analysis)
+static GArray *make_sharers(const HmLine *line, const HmWatchEvidence *watched, const HmAnalysis *analysis)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (size_t i = 0; i < watched->threads->len; i++) {
         HmThreadEvidence *thread = watched->threads->pdata[i];
-        if (hm_thread_is_party(watched, thread))
+        if (hm_thread_is_sharer(watched, thread))
             g_ptr_array_add(threads, thread);
     }
     g_ptr_array_sort(threads, compare_by_traps);
 
-    GArray *parties = hm_parties_new();
-    for (size_t i = 0; i < MIN(threads->len, HM_MAX_PARTIES); i++) {
+    GArray *sharers = hm_sharers_new();
+    for (size_t i = 0; i < MIN(threads->len, HM_MAX_SHARERS); i++) {
         const HmThreadEvidence *thread = threads->pdata[i];
-        HmParty *party =
-            hm_parties_add(parties, analysis, line, thread->thread, analysis->profile->totals.samples);
-        hm_thread_byte_uses(thread, party->uses);
-        hm_thread_byte_rates(thread, party->rates);
-        party->store_pace = (double)plain_store_traps(line, thread->thread) /
-                            ((const HmThreadEvidence *)threads->pdata[0])->traps;
+        HmSharer *sharer =
+            hm_sharers_add(sharers, analysis, line, thread->thread, analysis->profile->totals.samples);
+        hm_thread_byte_uses(thread, sharer->uses);
+        hm_thread_byte_rates(thread, sharer->rates);
+        sharer->store_pace = (double)plain_store_traps(line, thread->thread) /
+                             ((const HmThreadEvidence *)threads->pdata[0])->traps;
     }
-    return parties;
+    return sharers;
 }
 
 /* Too few to hand tasks about in a pool, or to slip past every window by chance. */
@@ -70,21 +70,21 @@ static HmTurns find_turns(const HmLine *line, const HmLineEvidence *evidence, ui
 }
 
 /* A thread that takes over a task writes what its last owner wrote. One that only reads is a real reader. */
-static void find_fields_in_turns(const HmLineEvidence *evidence, const GArray *parties, uint32_t line_size,
+static void find_fields_in_turns(const HmLineEvidence *evidence, const GArray *sharers, uint32_t line_size,
                                  bool *in_turns)
 {
     hm_line_find_fields_in_turns(evidence, line_size, in_turns);
-    for (size_t i = 0; i < parties->len; i++)
+    for (size_t i = 0; i < sharers->len; i++)
         for (uint32_t at = 0; at < line_size; at++) {
-            HmRates rates = g_array_index(parties, HmParty, i).rates[at];
+            HmRates rates = g_array_index(sharers, HmSharer, i).rates[at];
             in_turns[at] &= rates.writes > 0 || rates.reads == 0;
         }
 }
 
-static HmSharing verdict_of(const GArray *parties, const bool *in_turns)
+static HmSharing verdict_of(const GArray *sharers, const bool *in_turns)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HmPair));
-    return hm_judge(parties, in_turns, pairs);
+    return hm_judge(sharers, in_turns, pairs);
 }
 
 static bool a_task_may_only_have_moved(const Case *c)
@@ -96,18 +96,18 @@ static bool a_task_may_only_have_moved(const Case *c)
 static bool is_outsiders_read_of_written_bytes(const Case *c, const HmUse *use)
 {
     bool written = false;
-    for (size_t i = 0; i < c->parties->len; i++) {
-        const HmParty *party = &g_array_index(c->parties, HmParty, i);
-        if (party->thread == use->thread)
+    for (size_t i = 0; i < c->sharers->len; i++) {
+        const HmSharer *sharer = &g_array_index(c->sharers, HmSharer, i);
+        if (sharer->thread == use->thread)
             return false;
-        written |= hm_party_use(party, use->span) == HM_BYTE_WRITTEN;
+        written |= hm_sharer_use(sharer, use->span) == HM_BYTE_WRITTEN;
     }
     return written && !(use->flags & HM_WRITE);
 }
 
 /*
- * Threads that no window caught read what a party writes, and would make the line mixed. All their time on it
- * would count, whichever bytes they stalled on, and they would answer for about as much of the writers'.
+ * Threads that no window caught read what a sharer writes, and would make the line mixed. All their time on
+ * it would count, whichever bytes they stalled on, and they would answer for about as much of the writers'.
  */
 static bool outsiders_may_share_truly(const Case *c)
 {
@@ -128,7 +128,7 @@ static bool taking_turns_would_change_it(const Case *c)
 {
     bool in_turns[HM_MAX_LINE_SIZE];
     memset(in_turns, true, sizeof in_turns);
-    return c->turns == HM_TURNS_POSSIBLE && verdict_of(c->parties, in_turns) != c->line->sharing;
+    return c->turns == HM_TURNS_POSSIBLE && verdict_of(c->sharers, in_turns) != c->line->sharing;
 }
 
 /* Gives the line's uses all the unplaced time of their code, in equal parts. Returns whether there is any. */
@@ -158,17 +158,17 @@ static bool unplaced_time_would_change_it(const Case *c)
     HmLine dearest = {.uses = uses};
     if (!add_unplaced_time(&dearest, c->usage))
         return false;
-    g_autoptr(GArray) parties = make_parties(&dearest, c->evidence->watched, c->analysis);
-    return verdict_of(parties, c->in_turns) != c->line->sharing;
+    g_autoptr(GArray) sharers = make_sharers(&dearest, c->evidence->watched, c->analysis);
+    return verdict_of(sharers, c->in_turns) != c->line->sharing;
 }
 
 /* No longer recording would help then. */
 static bool only_masks_withhold_verdict(const Case *c)
 {
-    g_autoptr(GArray) parties = make_parties(c->line, c->evidence->watched, c->analysis);
-    for (size_t i = 0; i < parties->len; i++)
-        g_array_index(parties, HmParty, i).masks = false;
-    return verdict_of(parties, c->in_turns) != HM_SHARING_UNCONFIRMED;
+    g_autoptr(GArray) sharers = make_sharers(c->line, c->evidence->watched, c->analysis);
+    for (size_t i = 0; i < sharers->len; i++)
+        g_array_index(sharers, HmSharer, i).masks = false;
+    return verdict_of(sharers, c->in_turns) != HM_SHARING_UNCONFIRMED;
 }
 
 static const struct {
@@ -186,16 +186,16 @@ void hm_judge_watched_line(HmLine *line, const HmLineEvidence *evidence, const H
                            const HmUsage *usage)
 {
     uint32_t line_size = analysis->profile->line_size;
-    g_autoptr(GArray) parties = make_parties(line, evidence->watched, analysis);
+    g_autoptr(GArray) sharers = make_sharers(line, evidence->watched, analysis);
     HmTurns turns = find_turns(line, evidence, line_size);
     bool in_turns[HM_MAX_LINE_SIZE] = {false};
     if (turns == HM_TURNS_SHOWN || (line->tasks_move && hm_line_bytes_only_follow_tasks(evidence)))
         memset(in_turns, true, sizeof in_turns);
     else
-        find_fields_in_turns(evidence, parties, line_size, in_turns);
-    hm_line_judge(line, parties, in_turns);
+        find_fields_in_turns(evidence, sharers, line_size, in_turns);
+    hm_line_judge(line, sharers, in_turns);
 
-    const Case judged = {line, evidence, analysis, usage, parties, turns, in_turns};
+    const Case judged = {line, evidence, analysis, usage, sharers, turns, in_turns};
     if (line->sharing == HM_SHARING_UNCONFIRMED && only_masks_withhold_verdict(&judged))
         hm_line_doubt(line, "The line moves between CPUs, and the threads seem to use the same bytes. But a "
                             "masked vector access, as in a short memset or memcpy, may use fewer bytes than "

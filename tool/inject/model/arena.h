@@ -71,7 +71,7 @@ typedef struct {
     bool looks_at_home;     /* it was sent a signal that it blocks, which a signalfd shows only there */
     _Atomic bool signalled; /* a signal may be pending for it */
     _Atomic uint32_t state; /* HmSlotState */
-    _Atomic uint32_t bell;  /* a futex: 1 gives its kernel thread the baton */
+    _Atomic uint32_t bell;  /* a futex: 1 gives its kernel thread the run token */
     _Atomic uint32_t call;  /* HmCallState */
     _Atomic int32_t tid;
     uint64_t signal_mask; /* as the program has set it */
@@ -143,7 +143,7 @@ typedef struct {
     uint32_t queue_head, queue_tail;
     _Atomic uint32_t beat;      /* changes while the program gets on */
     _Atomic uint32_t attention; /* a futex: a thread has arrived or been signalled */
-    _Atomic int32_t carrier;    /* the slot whose kernel thread has the baton */
+    _Atomic int32_t carrier;    /* the slot whose kernel thread has the run token */
 
     uint64_t next_deadline, next_sweep, next_look;
     uint64_t idled; /* really slept since the clock last moved */

@@ -58,7 +58,7 @@ long hm_call_set_timer(HmSlot *self, const HmCall *call);
 
 long hm_call_affinity(HmSlot *self, const HmCall *call);
 
-/* The baton passes between processes far faster on one CPU. */
+/* The run token passes between processes far faster on one CPU. */
 void hm_keep_to_one_cpu(void);
 void hm_restore_cpus(void);
 

@@ -5,7 +5,6 @@ if has_model
   model_runtime += shared_library(
     'hitmap-model',
     'atomics.c',
-    'baton.c',
     'clocks.c',
     'cpus.c',
     'emit.c',
@@ -15,6 +14,7 @@ if has_model
     'kernel.c',
     'machine.S',
     'mappings.c',
+    'run_token.c',
     'scheduler.c',
     'signals.c',
     'start.c',

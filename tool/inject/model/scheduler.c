@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "inject/model/baton.h"
 #include "inject/model/emit.h"
+#include "inject/model/run_token.h"
 #include "inject/model/signals.h"
 
 /* A sweep has every waiter look again, since the world outside the model wakes nobody. */

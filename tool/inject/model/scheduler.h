@@ -28,7 +28,7 @@ void hm_end_turn(void);
 /* Likewise, from inside the runtime, and without the handlers. */
 void hm_yield(HmSlot *self);
 
-/* Call it on getting the baton by any other way. */
+/* Call it on getting the run token by any other way. */
 void hm_begin_turn(const HmSlot *self);
 
 /* Whether what a thread waits for has happened. It is asked an unknown number of times. */
@@ -48,10 +48,10 @@ void hm_note_world_changed(void);
 /* The scheduler will look at its timers by then. */
 void hm_note_deadline(uint64_t deadline);
 
-/* Safe without the baton. */
+/* Safe without the run token. */
 void hm_call_attention(void);
 
-/* For one that has the baton and no use for it. NULL when no thread could take it. */
+/* For one that has the run token and no use for it. NULL when no thread could take it. */
 HmSlot *hm_choose_successor(void);
 
 /* Frees the slots of a process that is dead or about to be. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "inject/model/baton.h"
+#include "inject/model/run_token.h"
 #include "inject/model/scheduler.h"
 #include "inject/model/watchdog.h"
 

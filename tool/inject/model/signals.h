@@ -21,7 +21,7 @@ void hm_signals_hand_back(const HmSlot *self);
 /* A signal has been sent to a thread, to a process (`tid` 0) or perhaps to any (`pid` 0). */
 void hm_signals_expect(int pid, int tid, int number);
 
-/* Looks for signals from outside the model. `home` is the calling kernel thread's; needs no baton. */
+/* Looks for signals from outside the model. `home` is the calling kernel thread's; needs no run token. */
 void hm_signals_notice(HmSlot *home);
 
 /* Whether the thread has a signal to handle. A signal without a handler takes its effect here. */
@@ -33,7 +33,7 @@ bool hm_signals_restart(HmSlot *self);
 /* Runs all handlers that are due. One may fork, after which hm_self is another. */
 void hm_signals_handle(HmSlot *self, ucontext_t *context);
 
-/* Has the kernel thread call hm_answer_poke. Needs no baton. */
+/* Has the kernel thread call hm_answer_poke. Needs no run token. */
 void hm_signals_poke(const HmSlot *carrier);
 
 /* For a SIGSYS that is the program's own. */

@@ -8,9 +8,9 @@
 #include <linux/sched.h>
 #include <sys/prctl.h>
 
-#include "inject/model/baton.h"
 #include "inject/model/calls.h"
 #include "inject/model/emit.h"
+#include "inject/model/run_token.h"
 #include "inject/model/scheduler.h"
 #include "inject/model/signals.h"
 #include "inject/model/watchdog.h"
@@ -72,7 +72,7 @@ static void begin_life(HmSlot *self)
     self->thread_pointer = hm_thread_pointer();
     hm_self = self;
     hm_trap_syscalls();
-    hm_await_baton(self);
+    hm_await_run_token(self);
     hm_begin_turn(self);
 }
 
@@ -199,7 +199,7 @@ long hm_call_exit(HmSlot *self, const HmCall *call)
         hm_tell(self, (HmMessage){.kind = HM_MESSAGE_EXIT}, NULL);
         free_slot(self);
     }
-    hm_pass_baton();
+    hm_pass_run_token();
     return hm_syscall(call);
 }
 
@@ -217,7 +217,7 @@ long hm_call_exec(HmSlot *self, const HmCall *call)
     self->state = HM_SLOT_OUTSIDE;
     hm_prune_queue();
     hm_note_world_changed();
-    hm_pass_baton();
+    hm_pass_run_token();
 
     hm_restore_cpus();
     hm_signals_hand_back(self);

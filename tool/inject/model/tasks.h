@@ -1,4 +1,4 @@
-/* The arena's entries for threads and processes. Claiming one needs no baton. */
+/* The arena's entries for threads and processes. Claiming one needs no run token. */
 #pragma once
 
 #include "inject/model/runtime.h"

@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
-#include "inject/model/baton.h"
 #include "inject/model/calls.h"
 #include "inject/model/emit.h"
+#include "inject/model/run_token.h"
 #include "inject/model/scheduler.h"
 #include "inject/model/signals.h"
 #include "inject/model/watchdog.h"

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "inject/model/baton.h"
 #include "inject/model/calls.h"
+#include "inject/model/run_token.h"
 #include "inject/model/scheduler.h"
 #include "inject/model/signals.h"
 

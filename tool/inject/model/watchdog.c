@@ -1,7 +1,7 @@
 #include "inject/model/watchdog.h"
 
-#include "inject/model/baton.h"
 #include "inject/model/emit.h"
+#include "inject/model/run_token.h"
 #include "inject/model/scheduler.h"
 #include "inject/model/signals.h"
 
@@ -49,7 +49,7 @@ void hm_leave_kernel(HmSlot *self)
     hm_runtime.arena->beat++;
 }
 
-static bool take_baton(const HmSlot *from, const HmSlot *home)
+static bool take_run_token(const HmSlot *from, const HmSlot *home)
 {
     return atomic_compare_exchange_strong(&hm_runtime.arena->carrier, &(int32_t){hm_index(from)},
                                           hm_index(home));
@@ -59,14 +59,14 @@ static void inspect_call(HmSlot *carrier, const HmSlot *home)
 {
     /* Stopped counts as asleep. Without /proc there is no telling, and a hang would be worse. */
     char state = hm_thread_state(hm_process(carrier)->pid, carrier->tid);
-    if (state == 'R' || state == 'D' || !take_baton(carrier, home)) {
+    if (state == 'R' || state == 'D' || !take_run_token(carrier, home)) {
         carrier->call = HM_CALL_IN_KERNEL;
         return;
     }
     carrier->state = HM_SLOT_OUTSIDE;
     carrier->call = HM_CALL_ABANDONED;
     hm_note_world_changed();
-    hm_pass_baton();
+    hm_pass_run_token();
 }
 
 static void inspect(HmSlot *carrier, const HmSlot *home)
@@ -77,13 +77,13 @@ static void inspect(HmSlot *carrier, const HmSlot *home)
     if (!hm_is_live(carrier) || !carrier->tid)
         return;
     if (hm_thread_is_dead(process->pid, carrier->tid)) {
-        if (arena->beat != beat || !take_baton(carrier, home))
+        if (arena->beat != beat || !take_run_token(carrier, home))
             return;
         arena->napping = false;
         arena->dying = process->pid;
         hm_rebuild_queue();
         hm_bury(process);
-        hm_pass_baton();
+        hm_pass_run_token();
     } else if (change_call(carrier, HM_CALL_IN_KERNEL, HM_CALL_INSPECTED)) {
         inspect_call(carrier, home);
     } else if (change_call(carrier, HM_CALL_NONE, HM_CALL_INSPECTED)) {

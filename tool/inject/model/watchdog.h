@@ -10,14 +10,14 @@ typedef enum {
     HM_CALL_NONE,
     HM_CALL_IN_KERNEL,
     HM_CALL_INSPECTED, /* the carrier must neither enter nor leave the kernel just now */
-    HM_CALL_ABANDONED, /* the baton was taken from it */
+    HM_CALL_ABANDONED, /* the run token was taken from it */
 } HmCallState;
 
 /* Both return how long the caller should stay parked before it looks. */
 uint64_t hm_watch_pause(const HmSlot *home);
 uint64_t hm_watch(HmSlot *home);
 
-/* Around a system call that may sleep, at home. The second returns with the baton. */
+/* Around a system call that may sleep, at home. The second returns with the run token. */
 void hm_enter_kernel(HmSlot *self);
 void hm_leave_kernel(HmSlot *self);
 

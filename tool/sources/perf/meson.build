@@ -1,10 +1,10 @@
 tool_sources += files(
-  'absence.c',
   'attach.c',
+  'calibration.c',
   'cpu_time.c',
+  'detachment.c',
   'feed.c',
   'perf.c',
-  'prices.c',
   'refusal.c',
   'rings.c',
   'sampler.c',

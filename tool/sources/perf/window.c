@@ -44,7 +44,7 @@ static void close_leader(HmThreadEvents *events)
 }
 
 /* Returns 0 if the thread got a breakpoint, else an errno. A debugger may hold some of its slots. */
-static int open_thread(HmThreadAim *aim, HmThreadEvents *events, bool is_probe, uint64_t register_mask)
+static int open_thread(HmThreadPlan *aim, HmThreadEvents *events, bool is_probe, uint64_t register_mask)
 {
     struct perf_event_attr leader = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
     leader.read_format =
@@ -64,13 +64,13 @@ static int open_thread(HmThreadAim *aim, HmThreadEvents *events, bool is_probe, 
     return cause;
 }
 
-bool hm_window_open(HmWindow *window, const HmAim *aim, uint32_t number, uint64_t register_mask)
+bool hm_window_open(HmWindow *window, const HmWindowPlan *aim, uint32_t number, uint64_t register_mask)
 {
     struct perf_event_attr model = hm_perf_attributes(PERF_TYPE_BREAKPOINT, 0, register_mask);
     *window = (HmWindow){.aim = {.is_probe = aim->is_probe, .length = aim->length},
                          .format = hm_record_format(&model)};
     for (uint32_t i = 0; i < aim->count; i++) {
-        HmThreadAim *thread = &window->aim.threads[window->aim.count];
+        HmThreadPlan *thread = &window->aim.threads[window->aim.count];
         *thread = aim->threads[i];
         for (uint32_t slot = 0; slot < thread->count; slot++) {
             thread->watches[slot].window = number;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "schedule/pacing.h"
-#include "sources/perf/absence.h"
 #include "sources/perf/cpu_time.h"
-#include "sources/watch/habits.h"
+#include "sources/perf/detachment.h"
+#include "sources/watch/gauges.h"
 
 typedef struct {
     HmPacing pacing;
@@ -14,10 +14,10 @@ typedef struct {
     const HmRunners *runners;
     HmGauges gauges;
     HmCpuTime cpu_time;
-    HmAbsence *absence; /* or NULL */
+    HmDetachment *detachment; /* or NULL */
     uint64_t last_fork, last_return, next_statement;
     /* Of the recorder's CPU time. */
-    uint64_t own_at_start, turn_work, absence_work;
+    uint64_t own_at_start, turn_work, detachment_work;
 } HmGovernor;
 
 /* Borrows the feed, which need not be open yet, and the runners. `visit` gets the feed's records. */

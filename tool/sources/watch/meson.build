@@ -1,6 +1,6 @@
 tool_sources += files(
+  'gauges.c',
   'governor.c',
-  'habits.c',
   'sites.c',
   'thread_pointers.c',
   'watch.c',

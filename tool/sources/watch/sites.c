@@ -158,13 +158,13 @@ void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAcce
     }
 }
 
-static uint32_t share_out(HmSites *sites, const HmRecord *record, const HmSite *site, const HmAim *aim,
+static uint32_t share_out(HmSites *sites, const HmRecord *record, const HmSite *site, const HmWindowPlan *aim,
                           const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES])
 {
     if (sites->window != fired->window)
         memset(sites->tallies, 0, sizeof sites->tallies);
     sites->window = fired->window;
-    const HmThreadAim *thread = aim->threads;
+    const HmThreadPlan *thread = aim->threads;
     while (&thread->watches[fired->slot] != fired)
         thread++;
     HmTrapReport report = {site,          record->sample.ip, &record->sample.registers, thread->watches,
@@ -172,7 +172,7 @@ static uint32_t share_out(HmSites *sites, const HmRecord *record, const HmSite *
     return hm_share_out_trap(&sites->tallies[thread - aim->threads], &report, accesses);
 }
 
-uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmAim *aim,
+uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWindowPlan *aim,
                                const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES])
 {
     HmLocation at = locate(sites, record);

@@ -26,7 +26,7 @@ void hm_sites_find_callers_stores(HmSites *sites, const HmRecord *record, HmAcce
                                   uint64_t instructions[HM_MAX_ACCESSES]);
 
 /* `fired` is one of the aim's. Returns a bit for each of its thread's slots that gets an access. */
-uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmAim *aim,
+uint32_t hm_sites_explain_trap(HmSites *sites, const HmRecord *record, const HmWindowPlan *aim,
                                const HmWatchEvent *fired, HmAccess accesses[HM_MAX_WATCHES]);
 
 /* False when the instruction is about to use no address that is known. */

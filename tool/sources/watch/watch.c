@@ -198,7 +198,7 @@ static void note_window_failure(Watch *watch, int cause)
 static void open_window(Watch *watch)
 {
     uint64_t before = hm_own_cpu_time();
-    HmAim aim = {0};
+    HmWindowPlan aim = {0};
     HmUrgency urgency = hm_aim(watch->suspects, &watch->runners, watch->journal->now, &aim);
     if (urgency == HM_AIM_NONE)
         return;
@@ -216,8 +216,8 @@ static void open_window(Watch *watch)
  */
 static void record_watches(Watch *watch)
 {
-    const HmAim *aim = &watch->window.aim;
-    for (const HmThreadAim *thread = aim->threads; !aim->is_probe && thread < aim->threads + aim->count;
+    const HmWindowPlan *aim = &watch->window.aim;
+    for (const HmThreadPlan *thread = aim->threads; !aim->is_probe && thread < aim->threads + aim->count;
          thread++)
         for (uint32_t slot = 0; slot < thread->count; slot++) {
             HmEvent event = {.kind = HM_EVENT_WATCH,
@@ -305,8 +305,8 @@ static uint64_t step(HmCapture *capture)
 
 static bool has_tasks(HmCapture *capture)
 {
-    const HmAbsence *absence = ((Watch *)capture)->governor.absence;
-    return absence ? hm_absence_has_tasks(absence) : hm_feed_has_tasks(capture);
+    const HmDetachment *detachment = ((Watch *)capture)->governor.detachment;
+    return detachment ? hm_detachment_has_tasks(detachment) : hm_feed_has_tasks(capture);
 }
 
 static bool is_intruding(const HmCapture *capture)

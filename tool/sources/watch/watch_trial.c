@@ -32,7 +32,7 @@ char *hm_watch_explain_no_watchpoint(int cause)
 static void try_watchpoint(GPtrArray *sentences)
 {
     static volatile uint64_t watched;
-    HmAim aim = {
+    HmWindowPlan aim = {
         .count = 1,
         .threads = {{getpid(),
                      gettid(),

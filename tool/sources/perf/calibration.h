@@ -4,4 +4,4 @@
 #include "schedule/cost_model.h"
 
 /* Takes about two milliseconds. */
-HmPrices hm_prices_measure(void);
+HmCostModel hm_calibrate(void);

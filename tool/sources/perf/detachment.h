@@ -7,15 +7,15 @@
 
 #include "sources/perf/feed.h"
 
-typedef struct HmAbsence HmAbsence;
+typedef struct HmDetachment HmDetachment;
 
 /* NULL, and nothing changes, if a process could not be attached to again. */
-HmAbsence *hm_absence_begin(HmFeed *feed);
+HmDetachment *hm_detachment_begin(HmFeed *feed);
 
 /* False once every process that it left has been reaped. */
-bool hm_absence_has_tasks(const HmAbsence *absence);
+bool hm_detachment_has_tasks(const HmDetachment *detachment);
 
 /* `visit` gets stand-ins for the records of forks, execs and exits. The events start stopped. */
-void hm_absence_end(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *visit);
+void hm_detachment_end(const HmDetachment *detachment, HmFeed *feed, HmRecordVisitor *visit);
 
-void hm_absence_free(HmAbsence *absence);
+void hm_detachment_free(HmDetachment *detachment);

@@ -25,4 +25,4 @@ typedef struct {
     HmRates rates[HM_MAX_LINE_SIZE];
     GArray *holdings; /* HmHolding */
     bool masks;       /* some of its accesses are under a mask, so it may use fewer bytes than it seems to */
-} HmParty;
+} HmSharer;

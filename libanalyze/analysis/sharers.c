@@ -1,19 +1,19 @@
-#include "analysis/parties.h"
+#include "analysis/sharers.h"
 
 #include <string.h>
 
 #include "program/library_code.h"
 
-static void clear_party(void *data)
+static void clear_sharer(void *data)
 {
-    g_array_unref(((HmParty *)data)->holdings);
+    g_array_unref(((HmSharer *)data)->holdings);
 }
 
-GArray *hm_parties_new(void)
+GArray *hm_sharers_new(void)
 {
-    GArray *parties = g_array_new(FALSE, FALSE, sizeof(HmParty));
-    g_array_set_clear_func(parties, clear_party);
-    return parties;
+    GArray *sharers = g_array_new(FALSE, FALSE, sizeof(HmSharer));
+    g_array_set_clear_func(sharers, clear_sharer);
+    return sharers;
 }
 
 static HmSpan spanning(HmSpan a, HmSpan b)
@@ -50,37 +50,37 @@ static HmSpan find_whole(const HmAnalysis *analysis, const HmLine *line, const H
     return whole;
 }
 
-static HmHolding *holding_for(HmParty *party, HmSpan span)
+static HmHolding *holding_for(HmSharer *sharer, HmSpan span)
 {
-    HmHolding *holdings = (HmHolding *)party->holdings->data;
+    HmHolding *holdings = (HmHolding *)sharer->holdings->data;
     size_t at = 0;
-    while (at < party->holdings->len && memcmp(&holdings[at].span, &span, sizeof span) != 0)
+    while (at < sharer->holdings->len && memcmp(&holdings[at].span, &span, sizeof span) != 0)
         at++;
-    if (at == party->holdings->len)
-        g_array_append_vals(party->holdings, &(HmHolding){.span = span}, 1);
-    return &g_array_index(party->holdings, HmHolding, at);
+    if (at == sharer->holdings->len)
+        g_array_append_vals(sharer->holdings, &(HmHolding){.span = span}, 1);
+    return &g_array_index(sharer->holdings, HmHolding, at);
 }
 
-HmParty *hm_parties_add(GArray *parties, const HmAnalysis *analysis, const HmLine *line, uint32_t thread,
-                        double total_cost)
+HmSharer *hm_sharers_add(GArray *sharers, const HmAnalysis *analysis, const HmLine *line, uint32_t thread,
+                         double total_cost)
 {
     const HmThread *life = hm_program_thread_by_index(analysis->program, thread);
     const HmProfile *profile = analysis->profile;
-    HmParty party = {.thread = thread,
-                     .born = CLAMP(life->born, profile->start, profile->end),
-                     .ended = CLAMP(life->ended, profile->start, profile->end),
-                     .holdings = g_array_new(FALSE, FALSE, sizeof(HmHolding))};
+    HmSharer sharer = {.thread = thread,
+                       .born = CLAMP(life->born, profile->start, profile->end),
+                       .ended = CLAMP(life->ended, profile->start, profile->end),
+                       .holdings = g_array_new(FALSE, FALSE, sizeof(HmHolding))};
     for (size_t i = 0; i < line->uses->len; i++) {
         const HmUse *use = hm_line_use(line, i);
         if (use->thread != thread || use->approximate)
             continue;
-        party.masks |= (use->flags & HM_MASKED) != 0;
-        HmHolding *holding = holding_for(&party, use->span);
+        sharer.masks |= (use->flags & HM_MASKED) != 0;
+        HmHolding *holding = holding_for(&sharer, use->span);
         holding->cost += use->share * total_cost;
         holding->flags |= use->flags;
         HmSpan whole = find_whole(analysis, line, use);
         holding->whole = whole.size > holding->whole.size ? whole : holding->whole;
     }
-    g_array_append_val(parties, party);
-    return &g_array_index(parties, HmParty, parties->len - 1);
+    g_array_append_val(sharers, sharer);
+    return &g_array_index(sharers, HmSharer, sharers->len - 1);
 }

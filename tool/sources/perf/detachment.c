@@ -1,11 +1,11 @@
-#include "sources/perf/absence.h"
+#include "sources/perf/detachment.h"
 
 #include <string.h>
 
 #include "os/procfs.h"
 #include "sources/perf/attach.h"
 
-struct HmAbsence {
+struct HmDetachment {
     GHashTable *identities; /* pid to HmProcessStat */
 };
 
@@ -36,7 +36,7 @@ static GArray *live_pids(const HmProgram *program)
     return pids;
 }
 
-HmAbsence *hm_absence_begin(HmFeed *feed)
+HmDetachment *hm_detachment_begin(HmFeed *feed)
 {
     g_autoptr(GHashTable) identities = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GArray) pids = live_pids(feed->capture.journal->program);
@@ -50,9 +50,9 @@ HmAbsence *hm_absence_begin(HmFeed *feed)
         g_hash_table_insert(identities, GUINT_TO_POINTER(pid), g_memdup2(&identity, sizeof identity));
     }
     hm_sampler_let_go(feed->sampler, feed->records);
-    HmAbsence *absence = g_new(HmAbsence, 1);
-    absence->identities = g_steal_pointer(&identities);
-    return absence;
+    HmDetachment *detachment = g_new(HmDetachment, 1);
+    detachment->identities = g_steal_pointer(&identities);
+    return detachment;
 }
 
 static gboolean is_there(void *pid, G_GNUC_UNUSED void *identity, G_GNUC_UNUSED void *unused)
@@ -60,26 +60,26 @@ static gboolean is_there(void *pid, G_GNUC_UNUSED void *identity, G_GNUC_UNUSED 
     return hm_proc_has_thread(GPOINTER_TO_UINT(pid), GPOINTER_TO_UINT(pid));
 }
 
-bool hm_absence_has_tasks(const HmAbsence *absence)
+bool hm_detachment_has_tasks(const HmDetachment *detachment)
 {
-    return g_hash_table_find(absence->identities, is_there, NULL) != NULL;
+    return g_hash_table_find(detachment->identities, is_there, NULL) != NULL;
 }
 
-void hm_absence_free(HmAbsence *absence)
+void hm_detachment_free(HmDetachment *detachment)
 {
-    if (absence)
-        g_hash_table_unref(absence->identities);
-    g_free(absence);
+    if (detachment)
+        g_hash_table_unref(detachment->identities);
+    g_free(detachment);
 }
 
 /* Returns the known processes that are still there. */
-static GArray *call_the_roll(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *visit)
+static GArray *call_the_roll(const HmDetachment *detachment, HmFeed *feed, HmRecordVisitor *visit)
 {
     GArray *present = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) pids = live_pids(feed->capture.journal->program);
     for (size_t i = 0; i < pids->len; i++) {
         uint32_t pid = g_array_index(pids, uint32_t, i);
-        const HmProcessStat *then = g_hash_table_lookup(absence->identities, GUINT_TO_POINTER(pid));
+        const HmProcessStat *then = g_hash_table_lookup(detachment->identities, GUINT_TO_POINTER(pid));
         HmProcessStat now;
         if (!then || !identify(pid, &now) || now.born != then->born) {
             hm_tracker_find_exits(feed->tracker, pid, false);
@@ -111,9 +111,9 @@ static void note_fork(HmFeed *feed, uint32_t pid, const HmProcessStat *child, Hm
             visit);
 }
 
-void hm_absence_end(const HmAbsence *absence, HmFeed *feed, HmRecordVisitor *visit)
+void hm_detachment_end(const HmDetachment *detachment, HmFeed *feed, HmRecordVisitor *visit)
 {
-    g_autoptr(GArray) present = call_the_roll(absence, feed, visit);
+    g_autoptr(GArray) present = call_the_roll(detachment, feed, visit);
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) family =
         hm_sampler_reopen(feed->sampler, &error) ? hm_attach_again(feed, present, &error) : NULL;

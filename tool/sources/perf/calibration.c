@@ -1,4 +1,4 @@
-#include "sources/perf/prices.h"
+#include "sources/perf/calibration.h"
 
 #include <linux/hw_breakpoint.h>
 #include <stdlib.h>
@@ -73,7 +73,7 @@ static double time_event(struct perf_event_attr attributes, uint64_t (*trial)(in
     return time;
 }
 
-HmPrices hm_prices_measure(void)
+HmCostModel hm_calibrate(void)
 {
     struct perf_event_attr clock = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, 0);
     clock.sample_period = TRIAL_PERIOD;
@@ -85,9 +85,9 @@ HmPrices hm_prices_measure(void)
     struct perf_event_attr nothing = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
 
     double timer = time_event(clock, turn_off_and_on) - time_event(nothing, turn_off_and_on);
-    return (HmPrices){.sample = time_event(clock, longest_gap),
-                      .trap = time_event(watch, write_watched_word),
-                      .clock_switch = MAX(timer, 0),
-                      .watch_switch = MAX(timer, 0) * WATCH_SWITCH_PER_CLOCK_SWITCH,
-                      .idle_switch = IDLE_SWITCH};
+    return (HmCostModel){.sample = time_event(clock, longest_gap),
+                         .trap = time_event(watch, write_watched_word),
+                         .clock_switch = MAX(timer, 0),
+                         .watch_switch = MAX(timer, 0) * WATCH_SWITCH_PER_CLOCK_SWITCH,
+                         .idle_switch = IDLE_SWITCH};
 }

@@ -1,4 +1,4 @@
-#include "sources/watch/habits.h"
+#include "sources/watch/gauges.h"
 
 #include "sources/perf/perf.h"
 
@@ -18,7 +18,7 @@ void hm_gauges_forget_threads(HmGauges *gauges)
         gauges->threads[i].tid = 0;
 }
 
-void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmHabits *habits)
+void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmWorkload *workload)
 {
     uint64_t running = 0, switches = 0, sampled = 0;
     for (uint32_t i = 0; i < HM_GAUGED_THREADS; i++) {
@@ -38,6 +38,6 @@ void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmHabits *habits
         return;
     gauges->running = gauges->running * FADING + running;
     gauges->sampled = gauges->sampled * FADING + sampled;
-    habits->switch_rate = (double)switches / running;
-    habits->user_part = CLAMP(gauges->sampled / gauges->running, LEAST_USER_PART, 1);
+    workload->switch_rate = (double)switches / running;
+    workload->user_part = CLAMP(gauges->sampled / gauges->running, LEAST_USER_PART, 1);
 }

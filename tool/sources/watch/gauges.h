@@ -24,5 +24,5 @@ void hm_gauges_add_sample(HmGauges *gauges, uint32_t tid, uint64_t weight);
 /* For after a time in which they ran and could not be sampled. */
 void hm_gauges_forget_threads(HmGauges *gauges);
 
-/* Updates `habits` from the threads chosen last time, and chooses those that are running now. */
-void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmHabits *habits);
+/* Updates `workload` from the threads chosen last time, and chooses those that are running now. */
+void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmWorkload *workload);

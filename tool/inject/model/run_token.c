@@ -1,9 +1,9 @@
-#include "inject/model/baton.h"
+#include "inject/model/run_token.h"
 
 #include "inject/model/scheduler.h"
 #include "inject/model/watchdog.h"
 
-static void give_baton(HmSlot *next)
+static void give_run_token(HmSlot *next)
 {
     HmArena *arena = hm_runtime.arena;
     arena->beat++;
@@ -12,11 +12,11 @@ static void give_baton(HmSlot *next)
     hm_futex_wake(&next->bell);
 }
 
-void hm_pass_baton(void)
+void hm_pass_run_token(void)
 {
     HmSlot *next = hm_choose_successor();
     if (next)
-        give_baton(next);
+        give_run_token(next);
     else
         hm_runtime.arena->carrier = HM_NOBODY;
 }
@@ -33,18 +33,18 @@ static void await_exits(void)
     hm_runtime.exiting = NULL;
 }
 
-static void take_baton_if_free(const HmSlot *home)
+static void take_run_token_if_free(const HmSlot *home)
 {
     if (atomic_compare_exchange_strong(&hm_runtime.arena->carrier, &(int32_t){HM_NOBODY}, hm_index(home)))
-        hm_pass_baton();
+        hm_pass_run_token();
 }
 
-void hm_await_baton(HmSlot *self)
+void hm_await_run_token(HmSlot *self)
 {
     for (uint64_t pause = hm_watch_pause(self); !atomic_exchange(&self->bell, 0);) {
         if (!hm_futex_wait(&self->bell, 0, pause))
             continue;
-        take_baton_if_free(self);
+        take_run_token_if_free(self);
         pause = hm_watch(self);
     }
     await_exits();
@@ -55,16 +55,16 @@ void hm_arrive(HmSlot *self)
     self->stack_pointer = NULL;
     self->state = HM_SLOT_ARRIVING;
     hm_call_attention();
-    take_baton_if_free(self);
-    hm_await_baton(self);
+    take_run_token_if_free(self);
+    hm_await_run_token(self);
 }
 
 static void park(void *next)
 {
     HmSlot *home = &hm_runtime.arena->slots[hm_runtime.arena->carrier];
     hm_set_thread_pointer(home->thread_pointer);
-    give_baton(next);
-    hm_await_baton(home);
+    give_run_token(next);
+    hm_await_run_token(home);
     void *abandoned;
     hm_switch_stack(&abandoned, home->stack_pointer);
 }

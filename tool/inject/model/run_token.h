@@ -1,7 +1,8 @@
 /*
- * One kernel thread at a time has the baton, and carries the program's threads: it changes from one to the
- * next by switching stacks and thread pointers, which takes nanoseconds where the kernel takes microseconds.
- * The other kernel threads are parked. A thread goes home, to its own, for system calls and signals.
+ * One kernel thread at a time has the run token, and carries the program's threads: it changes from one to
+ * the next by switching stacks and thread pointers, which takes nanoseconds where the kernel takes
+ * microseconds. The other kernel threads are parked. A thread goes home, to its own, for system calls and
+ * signals.
  */
 #pragma once
 
@@ -31,11 +32,11 @@ HM_INLINE void hm_switch(HmSlot *self, HmSlot *next)
 
 void hm_go_home(HmSlot *self);
 
-/* Gives the baton to the thread whose turn is next, or leaves it free. */
-void hm_pass_baton(void);
+/* Gives the run token to the thread whose turn is next, or leaves it free. */
+void hm_pass_run_token(void);
 
 /* For a thread that is at home and cannot be switched to: a new one, or one that has been outside. */
-void hm_await_baton(HmSlot *self);
+void hm_await_run_token(HmSlot *self);
 
-/* Asks to be let in, and awaits the baton. */
+/* Asks to be let in, and awaits the run token. */
 void hm_arrive(HmSlot *self);
