@@ -27,6 +27,7 @@ HmThreadEvidence *hm_thread_evidence_new(uint32_t thread, uint32_t line_size)
 
 void hm_thread_add_watch(HmThreadEvidence *thread, const HmWatchEvent *watch)
 {
+    uint32_t offset = watch->address % thread->line_size;
     if (thread->window != watch->window) {
         thread->window = watch->window;
         thread->faithful = true;
@@ -36,7 +37,6 @@ void hm_thread_add_watch(HmThreadEvidence *thread, const HmWatchEvent *watch)
         for (uint32_t i = 0; i < thread->line_size; i++)
             thread->bytes[i].latest = (HmRunTally){0};
     }
-    uint32_t offset = watch->address % thread->line_size;
     thread->watches[watch->slot] = (HmOpenWatch){
         .offset = offset, .size = watch->size, .flags = watch->flags, .traps_left = watch->budget};
     for (HmByteEvidence *byte = thread->bytes + offset; byte < thread->bytes + offset + watch->size; byte++)

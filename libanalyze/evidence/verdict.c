@@ -84,9 +84,11 @@ static HmFieldGroup *group_at(const Trial *trial, uint32_t index)
     return &g_array_index(trial->groups, HmFieldGroup, index);
 }
 
-#define FOR_EACH_CLAIM(claim, trial, sharer)                                                                 \
-    for (Claim *claim = claim_at(trial, (trial)->first[sharer]);                                             \
-         claim < claim_at(trial, (trial)->first[(sharer) + 1]); claim++)
+/* A sharer's claims end where the next one's begin. */
+static Claim *claims_of(const Trial *trial, uint32_t sharer)
+{
+    return claim_at(trial, trial->first[sharer]);
+}
 
 /* Gives each byte the number of its field. */
 static void cut_into_fields(Trial *trial, const bool *in_turns, uint32_t *field_of)
@@ -194,6 +196,15 @@ static bool is_known_apart(const Trial *trial, const Claim *writer, const Claim 
            (other_on_writers >= HM_BYTE_READ && writer_on_others >= HM_BYTE_READ);
 }
 
+/* A reader that wants the written field stalls for the same write on another, unless that is known to be
+ * idle. */
+static bool may_be_written_together(const Trial *trial, const Claim *writer, const Claim *reader)
+{
+    return !is_written(reader) &&
+           hm_sharer_use(&trial->sharers[reader->sharer], writer->span) >= HM_BYTE_READ &&
+           hm_sharer_use(&trial->sharers[writer->sharer], reader->span) == HM_BYTE_UNKNOWN;
+}
+
 static uint64_t side_key(const Claim *claim, bool written)
 {
     return (uint64_t)claim->span.offset << 16 | claim->span.size << 1 | written;
@@ -210,7 +221,8 @@ static void add_pair(Trial *trial, const Claim *a, const Claim *b, double weight
 {
     const Claim *writer = goes_first(a, b) ? a : b, *other = writer == a ? b : a;
     /* No layout parts two fields that one access covers. */
-    bool stays = a->group == b->group || hm_spans_overlap(a->span, b->span);
+    bool stays = a->group == b->group || hm_spans_overlap(a->span, b->span) ||
+                 may_be_written_together(trial, writer, other);
     HmSharing sharing = stays ? HM_SHARING_TRUE : HM_SHARING_FALSE;
     if (stays ? trial->sharers[a->sharer].masks || trial->sharers[b->sharer].masks
               : !is_known_apart(trial, writer, other))
@@ -242,8 +254,8 @@ static double misses_with(const Trial *trial, const Claim *claim, const Claim *r
 static double all_misses_with(const Trial *trial, const Claim *claim, uint32_t rival, bool in_group)
 {
     double sum = 0;
-    FOR_EACH_CLAIM(rivals, trial, rival)
-    sum += misses_with(trial, claim, rivals, in_group);
+    for (const Claim *rivals = claims_of(trial, rival); rivals < claims_of(trial, rival + 1); rivals++)
+        sum += misses_with(trial, claim, rivals, in_group);
     return sum;
 }
 
@@ -251,8 +263,7 @@ static double all_misses_with(const Trial *trial, const Claim *claim, uint32_t r
 static void book(Trial *trial, const Claim *claim, uint32_t rival, bool in_group, double cost)
 {
     double all = cost > 0 ? all_misses_with(trial, claim, rival, in_group) : 0;
-    FOR_EACH_CLAIM(rivals, trial, rival)
-    {
+    for (const Claim *rivals = claims_of(trial, rival); rivals < claims_of(trial, rival + 1); rivals++) {
         double misses = all > 0 ? misses_with(trial, claim, rivals, in_group) : 0;
         if (misses > 0)
             add_pair(trial, claim, rivals, cost * misses / all);
@@ -288,8 +299,7 @@ static double rate_of_costly_visits(HmRates own, HmRates rival)
 static double least_part_that_stays(const Trial *trial, uint32_t sharer, uint32_t rival)
 {
     double most = 0;
-    FOR_EACH_CLAIM(claim, trial, sharer)
-    {
+    for (const Claim *claim = claims_of(trial, sharer); claim < claims_of(trial, sharer + 1); claim++) {
         const HmFieldGroup *group = group_at(trial, claim->group);
         if (!group->in_turns)
             most = MAX(most, rate_of_costly_visits(group->rates[sharer], group->rates[rival]));
@@ -315,8 +325,8 @@ static double idle_misses(const Trial *trial, const Claim *claim, uint32_t rival
 static double least_part_that_goes(const Trial *trial, uint32_t sharer, uint32_t rival)
 {
     double most = 0;
-    FOR_EACH_CLAIM(claim, trial, sharer)
-    most = MAX(most, idle_misses(trial, claim, rival));
+    for (const Claim *claim = claims_of(trial, sharer); claim < claims_of(trial, sharer + 1); claim++)
+        most = MAX(most, idle_misses(trial, claim, rival));
     return IDLE_FIELDS_PART * most /
            rate_of_costly_visits(trial->line.rates[sharer], trial->line.rates[rival]);
 }
@@ -324,8 +334,7 @@ static double least_part_that_goes(const Trial *trial, uint32_t sharer, uint32_t
 static void divide_cost(Trial *trial, uint32_t sharer, uint32_t rival)
 {
     double cost = trial->rivalry.cost[sharer][rival], stays = 0, true_misses = 0, false_misses = 0;
-    FOR_EACH_CLAIM(claim, trial, sharer)
-    {
+    for (const Claim *claim = claims_of(trial, sharer); claim < claims_of(trial, sharer + 1); claim++) {
         stays += cost_due_to(trial, claim, rival) * part_that_stays(trial, claim, rival);
         true_misses += all_misses_with(trial, claim, rival, true);
         false_misses += idle_misses(trial, claim, rival);
@@ -335,8 +344,7 @@ static void divide_cost(Trial *trial, uint32_t sharer, uint32_t rival)
         true_misses > 0 ? MAX(cost * least_part_that_stays(trial, sharer, rival) - stays, 0) : 0;
     double hidden_false = MAX(cost * least_part_that_goes(trial, sharer, rival) - goes, 0);
 
-    FOR_EACH_CLAIM(claim, trial, sharer)
-    {
+    for (const Claim *claim = claims_of(trial, sharer); claim < claims_of(trial, sharer + 1); claim++) {
         double due = cost_due_to(trial, claim, rival), part = part_that_stays(trial, claim, rival);
         double is_true = due * part, is_false = due - is_true;
         if (hidden_true > 0) {

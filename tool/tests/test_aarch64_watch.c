@@ -179,7 +179,10 @@ static const char *verdict_on(Loop first, Loop second)
     Machine machine = {start_recorder(), scene_begin(), {0}, {{.loop = &first}, {.loop = &second}}};
     for (uint32_t i = 0; i < THREADS; i++)
         machine.threads[i].code = load(&machine.recorder, i + 1, machine.threads[i].loop->source);
-    scene_sample(&machine.scene, (Actor[]){{1, 0, {first.steps[0]}}, {2, 1, {second.steps[0]}}, {0}}, 100);
+    /* Nor does a sample know how long a vector is. */
+    Step sampled = first.steps[0];
+    sampled.size = g_str_has_prefix(first.source, "ld1b") ? 0 : sampled.size;
+    scene_sample(&machine.scene, (Actor[]){{1, 0, {sampled}}, {2, 1, {second.steps[0]}}, {0}}, 100);
     for (int window = 0; window < 4 * WORDS; window++) {
         open_window(&machine);
         for (int turn = 0; turn < 2 * HM_MAX_WATCHES * HM_TRAP_BUDGET * THREADS; turn++)

@@ -50,7 +50,7 @@ def test_threads_too_short_to_be_sampled():
 
 
 def test_a_crowd_of_threads():
-    assert_no_all_clear(record("--", compile_c("unseen", PROGRAMS / "unseen.c"), "crowd", 400), "")
+    assert_no_all_clear(record("--", compile_c("unseen", PROGRAMS / "unseen.c"), "crowd"), "")
 
 
 def test_code_that_cannot_be_decoded():

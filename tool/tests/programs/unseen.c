@@ -45,7 +45,7 @@ static void crowd(void)
     pthread_t timer;
     if (pthread_create(&timer, NULL, exit_later, NULL) != 0)
         errx(3, "the timer was refused");
-    in_threads(given.number, count_for_ever);
+    in_threads(400, count_for_ever);
 }
 
 int main(int argc, char **argv)
