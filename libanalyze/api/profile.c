@@ -180,9 +180,9 @@ bool hitmap_line_count(const hitmap_line *line, hitmap_count count, uint64_t *va
     case HITMAP_COUNT_HITM:
         return give(line->source->knows_hitm, line->line->hitm, value);
     case HITMAP_COUNT_TRANSFERS_FALSE:
-        return give(line->source->knows_transfers, line->line->transfers_false, value);
+        return give(line->source->knows_transfers, line->line->model.transfers_false, value);
     case HITMAP_COUNT_TRANSFERS_TRUE:
-        return give(line->source->knows_transfers, line->line->transfers_true, value);
+        return give(line->source->knows_transfers, line->line->model.transfers_true, value);
     default:
         return false;
     }

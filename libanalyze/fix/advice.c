@@ -15,7 +15,7 @@ static const HmFieldPair *heaviest_pair(const HmLine *line, HmSharing sharing)
     return NULL;
 }
 
-void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
+static void explain_false_sharing(HmLine *line, const HmProfile *profile)
 {
     const HmFieldPair *pair = line->sharing == HM_SHARING_TRUE ? NULL : heaviest_pair(line, HM_SHARING_FALSE);
     if (pair && pair->second_written)
@@ -26,8 +26,6 @@ void hm_advise_on_verdict(HmLine *line, const HmProfile *profile)
             line, profile,
             "Each write to %s takes the line from a thread that reads %s and has no use for that write.",
             pair->first->name.path, pair->second->name.path);
-    line->wants_fix = true;
-    line->fix_position = line->advice->len;
 }
 
 static const char *naming_hint(const HmLine *line, const HmFix *fix)
@@ -155,12 +153,12 @@ void hm_advise_on_fixes(HmProfile *profile)
     for (size_t i = 0; i < map->lines->len; i++) {
         const HmHotLine *hot = map->lines->pdata[i];
         HmLine *line = hot->line;
-        if (!line->wants_fix || !(line->fix = hm_plan_fix(hot, profile->line_size)))
+        if (line->model.is_relocated || !(line->fix = hm_plan_fix(hot, profile->line_size)))
             continue;
         line->cause = hm_cause_of(line);
-        g_autoptr(GPtrArray) caveats = g_ptr_array_new();
-        while (line->advice->len > line->fix_position)
-            g_ptr_array_add(caveats, g_ptr_array_remove_index(line->advice, line->fix_position));
+        g_autoptr(GPtrArray) caveats = line->advice;
+        line->advice = g_ptr_array_new();
+        explain_false_sharing(line, profile);
         advise_on_fix(line, profile);
         g_ptr_array_extend(line->advice, caveats, NULL, NULL);
     }

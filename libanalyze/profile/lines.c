@@ -19,14 +19,25 @@ HmLine *hm_profile_add_line(HmProfile *profile, const HmProcess *process, uint64
     return line;
 }
 
+typedef struct {
+    HmUse use;
+    uint32_t name_version; /* of the program, when the name was last looked for */
+} GatheredUse;
+
+HmMap *hm_use_map_new(void)
+{
+    return hm_map_new(sizeof(GatheredUse), NULL);
+}
+
 HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread, const HmAccess *access,
                   HmProfile *profile)
 {
     uint32_t offset = access->address % profile->line_size;
     uint32_t size = MIN(access->size, profile->line_size - offset);
     bool approximate = access->flags & HM_UNPLACED;
-    HmUse *use = hm_map_get(
+    GatheredUse *gathered = hm_map_get(
         uses, (HmKey){(uint64_t)thread->index << 32 | access->code, offset << 16 | size << 1 | approximate});
+    HmUse *use = &gathered->use;
     if (!use->span.size)
         *use = (HmUse){.span = {offset, MAX(size, 1)},
                        .size_known = size > 0,
@@ -38,9 +49,9 @@ HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread,
                                                                       access->address, profile->line_size))};
     use->flags |= access->flags & (HM_READ | HM_WRITE | HM_ATOMIC | HM_MASKED);
 
-    if (use->name.path && use->name_version == hm_program_version(program))
+    if (use->name.path && gathered->name_version == hm_program_version(program))
         return use;
-    use->name_version = hm_program_version(program);
+    gathered->name_version = hm_program_version(program);
     /* A pointer is read some time after it is set, so a later try may find a better name. */
     HmObject object;
     const HmBlock *block = hm_block_at(thread->process->blocks, access->address);
@@ -216,7 +227,7 @@ void hm_line_doubt(HmLine *line, const char *why)
     line->sharing = HM_SHARING_UNCONFIRMED;
     line->doubt = why;
     line->is_lower_bound = false;
-    line->later_atomics_share = 0;
+    line->watch.later_stall_share = 0;
     line->cause = HM_CAUSE_UNKNOWN;
     g_array_set_size(line->pairs, 0);
     g_ptr_array_set_size(line->advice, 0);
@@ -225,7 +236,7 @@ void hm_line_doubt(HmLine *line, const char *why)
 /* A line whose share is only a lower bound ranks by the middle of what it may cost. */
 static double likely_cost(const HmLine *line)
 {
-    return line->share + line->later_atomics_share / 2;
+    return line->share + line->watch.later_stall_share / 2;
 }
 
 static int compare_lines(const void *left, const void *right)

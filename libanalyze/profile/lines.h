@@ -6,8 +6,10 @@
 /* Adds the line that holds `address`, with its place and nothing more. */
 HmLine *hm_profile_add_line(HmProfile *profile, const HmProcess *process, uint64_t address);
 
-/* Finds or adds, in a map of HmUse, the one for a thread's access. It gets the access's flags, and its name.
- */
+/* A map in which uses are gathered. Each of its values begins with an HmUse. */
+HmMap *hm_use_map_new(void);
+
+/* Finds or adds, in such a map, the use for a thread's access. It gets the access's flags, and its name. */
 HmUse *hm_use_for(HmMap *uses, const HmProgram *program, const HmThread *thread, const HmAccess *access,
                   HmProfile *profile);
 

@@ -29,7 +29,6 @@ typedef struct {
     bool approximate; /* the access lies somewhere in the span */
     uint32_t flags;   /* HM_READ, HM_WRITE, HM_ATOMIC */
     HmName name;
-    uint32_t name_version; /* of the program, when the name was last looked for */
     uint32_t thread, pid, tid;
     const char *thread_name;
     uint32_t code;
@@ -92,45 +91,64 @@ typedef struct {
     double weight; /* its part of the line's cost */
 } HmFieldPair;
 
+/* What only the watch source knows of a line. */
+typedef struct {
+    uint32_t windows, bounced_windows;
+    double deferred_share; /* the part of its share that was spent at a later fence */
+    double probed_share;   /* the part whose address a probe supplied */
+    /* Where that is notable: what the threads that keep storing to it spend on other stores and atomics. */
+    double later_stall_share;
+    const char *later_stall_function; /* where most of that is */
+} HmWatchedLine;
+
+/* What only the model knows. */
+typedef struct {
+    uint64_t transfers_false, transfers_true;
+    bool is_relocated; /* a what-if has moved its bytes, so its names no longer have the right sizes */
+} HmModelledLine;
+
 typedef struct {
     uint32_t id;
+
+    /* Where it is. */
     uint32_t pid;
     uint64_t address; /* in that process */
     const char *mapping;
     bool shared_mapping;
-    const char *title;  /* "slots[0..3]" */
-    GPtrArray *objects; /* names */
-    HmSharing sharing;
-    double share;
-    double false_share;    /* the part of `share` that moving the fields apart would remove */
-    bool is_lower_bound;   /* its plain stores cost more than `share` shows */
-    double deferred_share; /* the part of `share` that was spent at a later fence */
-    double probed_share;   /* the part whose address a probe supplied */
-    bool has_plain_stores;
-    double later_atomics_share;         /* what the threads that make them spend on uncontended atomics */
-    const char *later_atomics_function; /* where most of that is */
-    uint64_t samples;
-    uint32_t threads, cpus;
-    uint32_t windows, bounced_windows;
-    bool moved;        /* it was seen going back and forth between CPUs */
-    GArray *uses;      /* HmUse, by offset, thread and code */
-    GArray *pairs;     /* HmFieldPair, heaviest first */
-    GPtrArray *advice; /* sentences */
-    uint64_t hitm, transfers_false, transfers_true;
-    uint64_t sorted_by; /* the count that ranks it before its share does */
-    HmMemory *memory;   /* the profile's; NULL without hardware samples */
+    const char *title;   /* "slots[0..3]" */
+    GPtrArray *objects;  /* names */
+    GArray *allocations; /* HmAllocation, by address */
     const HmSketch *sketch;
-    GArray *members;              /* HmLineThread */
-    const HmCoherence *coherence; /* the profile's; NULL unless from the model */
-    GArray *allocations;          /* HmAllocation, by address */
-    HmCause cause;
-    GArray *callers;     /* HmCaller, by share */
+
+    /* Who uses it. */
+    GArray *uses;    /* HmUse, by offset, thread and code */
+    GArray *members; /* HmLineThread */
+    GArray *callers; /* HmCaller, by share */
+    uint32_t threads, cpus;
     bool tasks_move;     /* a thread here may stand for several tasks, as in Go */
-    const char *doubt;   /* why a verdict was withheld, or NULL */
-    HmLanguage language; /* of the code that uses it */
-    HmFix *fix;          /* NULL without a verdict, and for a line that a what-if has moved */
-    bool wants_fix;
-    uint32_t fix_position; /* where its sentences go in the advice */
+    HmLanguage language; /* of the code */
+
+    /* What it costs. */
+    double share;
+    double false_share;  /* the part of `share` that moving the fields apart would remove */
+    bool is_lower_bound; /* its plain stores cost more than `share` shows */
+    uint64_t samples, hitm;
+    uint64_t sorted_by; /* the count that ranks it before its share does */
+
+    /* What to make of it. */
+    HmSharing sharing;
+    bool moved;        /* it was seen going back and forth between CPUs */
+    const char *doubt; /* why a verdict was withheld, or NULL */
+    GArray *pairs;     /* HmFieldPair, heaviest first */
+    HmCause cause;
+    HmFix *fix;        /* NULL without a verdict, and for a line that a what-if has moved */
+    GPtrArray *advice; /* sentences */
+
+    /* Each source's own. The pointers are to the profile's, and NULL for other sources. */
+    HmWatchedLine watch;
+    HmMemory *memory;
+    HmModelledLine model;
+    const HmCoherence *coherence;
 } HmLine;
 
 typedef struct {

@@ -87,8 +87,6 @@ static void add_line(const Stage *stage, uint32_t start, const Access *accesses,
     }
     hm_line_trace_origins(line, stage->program, profile->strings);
     line->language = stage->language;
-    if (line->sharing)
-        hm_advise_on_verdict(line, profile);
     g_ptr_array_add(profile->lines, line);
 }
 

@@ -193,9 +193,9 @@ static void assert_pairs_account_for_transfers(const HmLine *line)
     for (size_t i = 0; i < line->pairs->len; i++)
         weights[g_array_index(line->pairs, HmFieldPair, i).sharing] +=
             g_array_index(line->pairs, HmFieldPair, i).weight;
-    double all = line->transfers_false + line->transfers_true;
-    g_assert_cmpfloat_with_epsilon(weights[HM_SHARING_FALSE] * all, line->transfers_false, 1e-6);
-    g_assert_cmpfloat_with_epsilon(weights[HM_SHARING_TRUE] * all, line->transfers_true, 1e-6);
+    double all = line->model.transfers_false + line->model.transfers_true;
+    g_assert_cmpfloat_with_epsilon(weights[HM_SHARING_FALSE] * all, line->model.transfers_false, 1e-6);
+    g_assert_cmpfloat_with_epsilon(weights[HM_SHARING_TRUE] * all, line->model.transfers_true, 1e-6);
 }
 
 static void counts_equal_those_of_a_naive_model(void)

@@ -249,7 +249,7 @@ static void bytes_that_were_never_watched_are_not_taken_as_unused(void)
     scene_window(&scene, actors);
     scene_window(&scene, actors);
     g_autoptr(HmProfile) profile = scene_analyze(&scene, 0);
-    g_assert_cmpuint(only_line(profile, "unconfirmed")->bounced_windows, ==, 2);
+    g_assert_cmpuint(only_line(profile, "unconfirmed")->watch.bounced_windows, ==, 2);
 }
 
 static void windows_that_miss_do_not_clear_a_line_whose_samples_overlap(void)

@@ -144,7 +144,7 @@ static void add_line_row(HmTable *table, const HmLine *line, const HmProfile *pr
         hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(line->share).text);
     if (profile->traits->knows_transfers)
         hm_table_cell(table, HM_PLAIN, "%s",
-                      hm_with_commas(line->transfers_false + line->transfers_true).text);
+                      hm_with_commas(line->model.transfers_false + line->model.transfers_true).text);
     if (profile->traits->knows_hitm)
         hm_table_cell(table, HM_PLAIN, "%s", hm_with_commas(line->hitm).text);
     if (shows_remote(profile))

@@ -138,7 +138,7 @@ static bool moves_by_reuse(const HmLine *line)
     uint64_t handovers = 0;
     for (size_t i = 0; i < line->uses->len; i++)
         handovers = MAX(handovers, hm_line_use(line, i)->name.block.handovers);
-    return 2 * handovers >= line->transfers_true;
+    return 2 * handovers >= line->model.transfers_true;
 }
 
 static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers)
@@ -149,12 +149,12 @@ static void judge(HmProfile *profile, HmDetail *detail, uint64_t least_transfers
     profile->model->counts.transfers_true += detail->counts.transfers_true - proved;
     profile->model->counts.transfers_queued += detail->counts.transfers_queued;
     profile->model->counts.transfers_joined += detail->counts.transfers_joined;
-    line->transfers_true = detail->counts.transfers_true;
-    line->transfers_false = all - line->transfers_true;
-    line->sharing = detail->contested < least_transfers                ? HM_SHARING_UNCONFIRMED
-                    : line->transfers_true * HM_PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
-                    : line->transfers_false * HM_PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
-                                                                       : HM_SHARING_MIXED;
+    line->model.transfers_true = detail->counts.transfers_true;
+    line->model.transfers_false = all - line->model.transfers_true;
+    line->sharing = detail->contested < least_transfers                      ? HM_SHARING_UNCONFIRMED
+                    : line->model.transfers_true * HM_PARTS_FOR_MIXED < all  ? HM_SHARING_FALSE
+                    : line->model.transfers_false * HM_PARTS_FOR_MIXED < all ? HM_SHARING_TRUE
+                                                                             : HM_SHARING_MIXED;
     if (line->sharing >= HM_SHARING_TRUE && moves_by_reuse(line))
         hm_line_doubt(line, "The line moves because one thread frees a block and another is given its "
                             "address. No object is shared.");
@@ -231,8 +231,7 @@ static void advise(const HmDetail *detail, const HmProfile *profile)
                   detail->contested, hm_plural(detail->contested));
         return;
     }
-    if (!detail->is_moved)
-        hm_advise_on_verdict(line, profile);
+    line->model.is_relocated = detail->is_moved;
     advise_on_silent_stores(line, profile);
 }
 

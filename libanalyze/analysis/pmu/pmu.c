@@ -193,7 +193,7 @@ static const HmUse *find_use(Pmu *pmu, Chosen *chosen, const HmThread *thread, c
     HmAccess access = hm_reader_explain(pmu->analysis->recording, thread->process, &event->memory);
     if (!chosen->line) {
         chosen->line = hm_profile_add_line(pmu->profile, thread->process, access.address);
-        chosen->uses = hm_map_new(sizeof(HmUse), NULL);
+        chosen->uses = hm_use_map_new();
     }
     HmUse *use = hm_use_for(chosen->uses, pmu->analysis->program, thread, &access, pmu->profile);
     use->memory = use->memory ?: hm_profile_new_memory(pmu->profile);
@@ -257,7 +257,8 @@ static void complete_line(Pmu *pmu, Chosen *chosen)
 {
     HmLine *line = chosen->line;
     line->memory = hm_profile_new_memory(pmu->profile);
-    g_array_append_vals(line->uses, hm_map_value(chosen->uses, 0), hm_map_size(chosen->uses));
+    for (size_t i = 0; i < hm_map_size(chosen->uses); i++)
+        g_array_append_vals(line->uses, hm_map_value(chosen->uses, i), 1);
     g_clear_pointer(&chosen->uses, hm_map_free);
     for (size_t i = 0; i < line->uses->len; i++) {
         HmUse *use = hm_line_use(line, i);

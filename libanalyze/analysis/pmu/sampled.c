@@ -60,9 +60,10 @@ static bool is_usual(uint64_t count, uint64_t busiest)
     return count && count * USUAL_RATIO >= busiest;
 }
 
+/* A few samples say little of a rate, so it is taken to be as high as they allow. */
 static float usual_rate(uint64_t count, uint64_t busiest)
 {
-    return is_usual(count, busiest) ? (float)count / (float)busiest : 0;
+    return is_usual(count, busiest) ? MIN(((float)count + 2 * sqrtf((float)count)) / (float)busiest, 1) : 0;
 }
 
 /*
@@ -232,6 +233,4 @@ void hm_judge_sampled_line(HmLine *line, const HmAnalysis *analysis, uint64_t to
         doubt_true_sharing(line);
     if (line->sharing == HM_SHARING_UNCONFIRMED)
         HM_ADVISE(line, profile, "%s", line->doubt ?: explain_doubt(line, enough));
-    else
-        hm_advise_on_verdict(line, profile);
 }

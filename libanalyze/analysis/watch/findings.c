@@ -34,7 +34,7 @@ static void copy_uses(HmLine *line, const HmLineUsage *usage)
 /* An atomic on the line itself waits for the stores before it, and so has their cost. */
 static bool has_unfenced_stores(const HmLine *line, const HmWatchEvidence *watched)
 {
-    for (size_t i = 0; i < watched->threads->len && 2 * line->deferred_share <= line->share; i++) {
+    for (size_t i = 0; i < watched->threads->len && 2 * line->watch.deferred_share <= line->share; i++) {
         const HmThreadEvidence *thread = watched->threads->pdata[i];
         bool unfenced = hm_thread_keeps_storing(thread);
         for (size_t j = 0; unfenced && j < line->uses->len; j++)
@@ -49,16 +49,14 @@ static bool has_unfenced_stores(const HmLine *line, const HmWatchEvidence *watch
 static void find_later_stalls(HmLine *line, const HmAnalysis *analysis, const HmWatchEvidence *watched,
                               const HmUsage *usage)
 {
-    for (size_t i = 0; i < line->uses->len; i++)
-        line->has_plain_stores |= hm_line_use(line, i)->writes && !(hm_line_use(line, i)->flags & HM_ATOMIC);
     uint32_t code;
     double later = hm_store_stalls_behind(hm_usage_store_stalls(usage), watched, &code);
     if (later > MAX(line->share, NOTABLE_LATER_STALLS)) {
-        line->later_atomics_share = later;
-        line->later_atomics_function = hm_name_function(
+        line->watch.later_stall_share = later;
+        line->watch.later_stall_function = hm_name_function(
             hm_catalog_code(hm_program_catalog(analysis->program), code), analysis->profile->strings);
     }
-    line->is_lower_bound = line->later_atomics_share > 0 ||
+    line->is_lower_bound = line->watch.later_stall_share > 0 ||
                            (line->share < PLAINLY_DEAR_SHARE && has_unfenced_stores(line, watched));
 }
 
@@ -108,10 +106,10 @@ static void fill_line(const HmProfile *profile, const HmProgram *program, const 
     HmLine *line = usage->line;
     line->cpus = hm_map_size(usage->cpus);
     if (evidence->watched) {
-        line->windows = evidence->watched->windows;
-        line->bounced_windows = evidence->watched->bounced_windows;
+        line->watch.windows = evidence->watched->windows;
+        line->watch.bounced_windows = evidence->watched->bounced_windows;
     }
-    line->moved = line->bounced_windows || hm_line_status(evidence) == HM_STATUS_CONTENDED;
+    line->moved = line->watch.bounced_windows || hm_line_status(evidence) == HM_STATUS_CONTENDED;
     copy_uses(line, usage);
     hm_line_complete(line, program, profile->strings);
     hm_line_list_callers(line, usage->callers, hm_program_catalog(program), profile->strings);

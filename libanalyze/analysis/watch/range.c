@@ -30,7 +30,8 @@ void hm_range_recall_lines(HmEvidence *range, const HmProfile *whole)
 
 static void review(HmLine *line, HmSharing overall, HmProfile *profile)
 {
-    bool stands_alone = line->bounced_windows >= WINDOWS_TO_STAND_ALONE * MAX(profile->line_size / 64, 1);
+    bool stands_alone =
+        line->watch.bounced_windows >= WINDOWS_TO_STAND_ALONE * MAX(profile->line_size / 64, 1);
     if (line->sharing == overall || (line->sharing != HM_SHARING_UNCONFIRMED && stands_alone))
         return;
     hm_line_doubt(line, NULL);

@@ -116,7 +116,7 @@ static HmLineUsage *line_for(HmUsage *usage, const HmProcess *process, const Tou
     if (!seen->line)
         *seen = (HmLineUsage){.key = touch->key,
                               .line = hm_profile_add_line(usage->profile, process, touch->access->address),
-                              .uses = hm_map_new(sizeof(HmUse), NULL),
+                              .uses = hm_use_map_new(),
                               .cpus = hm_map_new(1, NULL)};
     hm_map_get(seen->cpus, (HmKey){0, cpu});
     return seen;
@@ -212,9 +212,9 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     hm_timeline_add(usage->profile->timeline, &use->sketch->costs, event->time, event->sample.weight);
     use->share += share;
     if (blamed.access->role == HM_ROLE_UNFENCED)
-        seen->line->deferred_share += share;
+        seen->line->watch.deferred_share += share;
     if (probed >> (blamed.access - event->sample.accesses.items) & 1)
-        seen->line->probed_share += share;
+        seen->line->watch.probed_share += share;
 }
 
 void hm_usage_add_trap(HmUsage *usage, HmProgram *program, const HmEvent *event)
