@@ -1,4 +1,4 @@
-/* The public functions, for the sanitizers to see. tool/tests/test_library.py holds them to the JSON. */
+/* The public functions, for the sanitizers to see. tool/tests/files/test_library.py checks their values. */
 #include <hitmap/analyze.h>
 #include <string.h>
 #include <sys/mman.h>

@@ -10,9 +10,10 @@ tool_unit_tests = [
 ]
 
 foreach name : tool_unit_tests
+  folder = name in ['aiming', 'pacing'] ? '.' : 'unit'
   program = executable(
     'test_' + name,
-    'test_' + name + '.c',
+    folder / 'test_' + name + '.c',
     link_with: [aarch64_binutils, scene],
     dependencies: libtool,
     build_by_default: false,

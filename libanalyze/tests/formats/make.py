@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path += [str(HERE.parents[2] / "tool" / "tests"), str(HERE.parents[2] / "testprogs" / "bench")]
+sys.path += [str(HERE.parents[2] / "tool" / "tests" / "helpers"), str(HERE.parents[2] / "testprogs" / "bench")]
 
 from build_tree import BUILD, words  # noqa: E402
 from fake_pmu import Machine, build_library  # noqa: E402

@@ -12,8 +12,6 @@ from pages import BASE, Page, percent, slot_tables, write_slots
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
 from support import assert_refused, compile_c, first_findings, hitmap, require_watchpoints
 
-pytestmark = pytest.mark.parallel
-
 browser = pytest.importorskip("browser", reason="python3-selenium is not installed")
 Keys = pytest.importorskip("selenium.webdriver.common.keys").Keys
 

@@ -12,8 +12,6 @@ import postgres
 from build_tree import SHARING
 from support import assert_refused, compile_c, hitmap, json_report, require_perf
 
-pytestmark = pytest.mark.parallel
-
 
 @pytest.mark.parametrize("arguments, said", [
     (["recrod"], "recrod"),

@@ -12,8 +12,6 @@ from build_tree import HITMAP, SOURCE
 from layouts import build, require_libdw, run
 from support import INCLUDE, assert_refused, hitmap, require
 
-pytestmark = pytest.mark.parallel
-
 SAVED = """hitmap-baseline 1
 # To rewrite this file, add --accept to hitmap check.
 line-size 64

@@ -12,8 +12,6 @@ import pytest
 from perf_data import L1_LOAD, LOCAL_HITM, LOCKED_HITM, REMOTE_HITM, STORE, STORE_MISS, USER, Event, PerfData
 from support import assert_refused, compile_c, fields_of, hitmap, json_report
 
-pytestmark = pytest.mark.parallel
-
 EVENT = Event()
 BASE = 0x7f0000000000
 HIT, MISS, L1, L2, L3, RAM, REMOTE_CACHE = 2, 4, 8, 0x20, 0x40, 0x80, 0x400

@@ -10,8 +10,6 @@ import pytest
 from build_tree import HITMAP
 from support import assert_refused, hitmap, wait_for
 
-pytestmark = pytest.mark.parallel
-
 METRIC = ("--metric", r"tps = (\S+)")
 HANG = "echo waiting; sleep 1000 & echo $! > pid.new; mv pid.new pid; wait"
 

@@ -10,8 +10,6 @@ from build_tree import HITMAP, SOURCE
 from help_text import flags_of, verbs
 from support import hitmap, require
 
-pytestmark = pytest.mark.parallel
-
 SCRIPT = SOURCE / "tool" / "completion" / "hitmap.bash"
 PACKAGE = Path("/usr/share/bash-completion/bash_completion")
 INSERT_ALL = "\x1b*"

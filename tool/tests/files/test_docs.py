@@ -11,8 +11,6 @@ from build_tree import SOURCE
 from help_text import flags_of, verbs
 from support import require
 
-pytestmark = pytest.mark.parallel
-
 DOCS = SOURCE / "docs"
 MANUAL = sorted((DOCS / "man").glob("*.md"))
 PAGES = [SOURCE / "README.md", *sorted(DOCS.rglob("*.md"))]

@@ -11,8 +11,6 @@ from layouts import TARGETS, build, check, fields, layout, outcomes, require_lib
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
 from support import PROGRAMS, assert_refused, fields_of, hitmap, json_report, require
 
-pytestmark = pytest.mark.parallel
-
 STRUCTS = f'#include "{PROGRAMS}/structs.h"'
 SLOTS = """
 typedef struct slot { char flags; int xid, xmin; } Slot;

@@ -10,8 +10,6 @@ from pages import slot_tables, write_slots
 from support import (assert_refused, build_scenario, fields_of, hitmap, json_report, patiently, require_perf,
                      require_watchpoints, unwrapped)
 
-pytestmark = pytest.mark.parallel
-
 
 @pytest.fixture
 def slots():

@@ -13,8 +13,6 @@ from layouts import MAIN, fields, layout, require
 from model_support import require_model
 from support import INCLUDE, assert_refused
 
-pytestmark = pytest.mark.parallel
-
 TABLED = """
 typedef struct { long head, tail; } Queue;
 Queue queue;

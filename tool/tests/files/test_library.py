@@ -16,8 +16,6 @@ from model_support import record
 from perf_data import LOCAL_HITM, STORE, Event, PerfData
 from support import first_findings, hitmap, json_report, require_watchpoints
 
-pytestmark = pytest.mark.parallel
-
 # A release's functions are promised for ever. New ones go under a new version.
 EXPORTED = {"HITMAP_1": {
     "": "version",

@@ -15,8 +15,6 @@ from perf_data import (C2C_FIELDS, COMPRESSED, COMPRESSED2, FINISHED_ROUND, KERN
 from real_recordings import real_recording
 from support import assert_refused, hitmap, json_report, require, require_perf
 
-pytestmark = pytest.mark.parallel
-
 LINE = 0x7f0000001000
 
 
@@ -203,6 +201,7 @@ def test_no_damage_crashes_the_reader(piped):
 @pytest.mark.parametrize("flags", [[], ["-z"], ["-g", "-d", "--phys-data", "-W", "--sample-identifier", "-I"],
                                    ["--call-graph", "dwarf,512"], ["--buildid-mmap"], ["-e", "page-faults", "-d"]])
 @pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.quick_cases("False-*", "True-flags[01]")
 def test_files_of_the_real_perf_without_memory_samples_get_what_they_hold(flags, piped):
     require_perf()
     require("perf")

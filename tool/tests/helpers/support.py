@@ -15,7 +15,7 @@ import cpu_lock
 from build_tree import HITMAP, SHARING, SOURCE, findings, profile, words
 from known_answers import judge
 
-PROGRAMS = Path(__file__).parent / "programs"
+PROGRAMS = SOURCE / "tool" / "tests" / "programs"
 HARNESS = SOURCE / "testprogs" / "sharing"
 INCLUDE = SOURCE / "libanalyze" / "include"
 # On a busy machine the threads seldom run together, so a finding may take several recordings. None is more than four

@@ -51,6 +51,7 @@ def test_padding_ends_the_counters_fight_and_removing_it_brings_it_back():
     ("--old-snapshot on", "old_snapshot.mutex_current"),
     ("--buffers 64 --processes", "strategy.lock"),
 ])
+@pytest.mark.quick_cases("--buffers*")
 def test_a_variant_brings_contention_under_its_own_name(flags, name):
     diff = diff_showing(PADDED, f"{PADDED} {flags}", "new", name)
     assert all(change["type"] for change in diff["changes"] if change["change"] == "new")

@@ -30,6 +30,7 @@ def report_naming(flags, pattern):
     ("--lock spinlock", r"ProcArrayLock\.guard"),
     ("--buffers 64 --eviction atomic", r"strategy\.hand"),
 ])
+@pytest.mark.quick_cases("--layout merged*", "--lock spinlock*")
 def test_a_variants_tables_name_what_it_fights_over(flags, pattern):
     report_naming(f"--counters padded {flags}", pattern)
 

@@ -211,6 +211,7 @@ ADDED_VARIABLES = {"heap": {"HITMAP_HEAP_POOL", "LD_PRELOAD", "ASAN_OPTIONS"},
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("unusual", [False, True])
 @pytest.mark.parallel
+@pytest.mark.quick_cases("True-*", "False-watch")
 def test_the_command_starts_in_the_surroundings_that_it_would_have_had(way, unusual):
     def arrange():
         resource.setrlimit(resource.RLIMIT_NOFILE, (500, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))

@@ -38,6 +38,7 @@ def sites_by_size(program, prefix=()):
 
 
 @pytest.mark.parametrize("allocator, level", [("glibc", "-O0"), ("glibc", "-O2"), ("jemalloc", "-O2")])
+@pytest.mark.quick_cases("*-O2")
 def test_every_way_of_allocating_is_named_by_its_site(allocator, level, monkeypatch):
     program = build_allocators(level)
     if allocator == "jemalloc":
@@ -65,6 +66,7 @@ def test_an_unaligned_base(level):
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+@pytest.mark.sanitized
 def test_neighbouring_allocations(allocator, monkeypatch):
     if allocator == "jemalloc":
         preload_jemalloc(monkeypatch)
@@ -84,6 +86,7 @@ def test_sharing_inside_one_object(monkeypatch):
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+@pytest.mark.quick_cases("glibc")
 def test_a_reused_address_is_a_finding_only_without_lifetimes(allocator, monkeypatch):
     if allocator == "jemalloc":
         preload_jemalloc(monkeypatch)

@@ -17,11 +17,14 @@ def test_the_programs_are_built():
 
 @pytest.mark.parametrize("level", known_answers.LEVELS)
 @pytest.mark.parametrize("name", known_answers.names())
+@pytest.mark.quick_cases("*-O2", "atomic_neighbours-O0", "plain_neighbours-O0", "mutex_with_data-O0",
+                         "private_atomics-O0")
 def test_known_answer(name, level):
     outcome = known_answer([SHARING / f"{name}.{level}"], *known_answers.flags(name))
     assert outcome.report["complete"] and outcome.report["totals"]["samples"] > 0
 
 
+@pytest.mark.exhaustive
 def test_the_phases_end_wherever_the_time_runs_out():
     for _ in range(100):
         assert run_checked([SHARING / "separate_phases.O2", 0.001], timeout=60).stdout == "expect none\n"

@@ -69,6 +69,7 @@ executable('app', 'main.cpp', link_with: shared_library('hit', 'hit.c'), depende
 
 @pytest.mark.parametrize("c, cxx", [("gcc", "g++"), ("clang", "clang++")])
 @pytest.mark.parametrize("system", BUILDS)
+@pytest.mark.quick_cases("make-clang-*", "cmake-gcc-*", "meson-gcc-*")
 def test_a_project_with_a_shared_library(system, c, cxx):
     require_model()
     require(system, c, cxx)

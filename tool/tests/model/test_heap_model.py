@@ -6,8 +6,6 @@ from build_tree import findings
 from model_support import compile_for_model, counts, record, whatif
 from support import HARNESS, PROGRAMS, fields_of, json_report
 
-pytestmark = pytest.mark.parallel
-
 
 def build(source):
     return compile_for_model("program", "-I", HARNESS, source, HARNESS / "harness.c")

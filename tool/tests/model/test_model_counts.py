@@ -117,6 +117,7 @@ def test_a_crash_keeps_the_counts_so_far():
 
 @pytest.mark.parametrize("flags", [["--transactions", 600], ["--transactions", 300, "--processes"],
                                    ["--seconds", 0.02]])
+@pytest.mark.quick_cases("flags0")
 def test_ten_runs_give_identical_counts_on_one_cpu_on_all_and_under_load(flags, spawn, monkeypatch):
     cpus = os.sched_getaffinity(0)
     runs = []
@@ -150,6 +151,8 @@ def test_known_answer(name):
 
 
 @pytest.mark.parametrize("name", ["linked_globals", "mutex_with_data", "read_mostly"])
+@pytest.mark.live
+@pytest.mark.quick_cases("read_mostly")
 def test_the_model_and_watch_name_the_same_bytes(name):
     require_watchpoints()
     [by_model] = findings(modelled("--", build_known_answer(name), 0.05))

@@ -29,6 +29,7 @@ def text_of(*flags):
 
 @pytest.mark.parametrize("flags", [["--workload", "ro"], ["--workload", "rw"], ["--workload", "mixed", "--processes"]])
 @pytest.mark.parametrize("layout, stride", [("align16", 16), ("line64", 64), ("line128", 128)])
+@pytest.mark.quick_cases("align16-*1", "line64-*2", "line128-*0")
 def test_a_prediction_is_within_a_twentieth_of_the_rebuilt_engine(layout, stride, flags):
     rebuilt = engine("--layout", layout, *flags)
     packed = engine(*flags)

@@ -13,8 +13,6 @@ from steering import WAYS, recording_by
 from support import hitmap, json_report, patiently, plain_program, require_perf, require_watchpoints, wait_for
 from windows import state_of
 
-pytestmark = pytest.mark.parallel
-
 STATUS = 3  # of programs/daemonising.c
 
 
@@ -89,6 +87,7 @@ def test_with_a_duration_an_idle_daemon_is_still_followed():
 
 @pytest.mark.parametrize("helper, name", [("sleep 600", "sleep"), ("sh -c 'while :; do :; done'", "sh")],
                          ids=["idle", "busy"])
+@pytest.mark.quick_cases("idle")
 def test_a_helper_that_never_exits_does_not_keep_hitmap(helper, name):
     report, said = record("watch", "--", "sh", "-c", f"{helper} >/dev/null 2>&1 & echo $! >pid", status=0)
     assert_named_and_alive(said, " ".join(report["notes"]), name=name)

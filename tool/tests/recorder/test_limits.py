@@ -10,8 +10,6 @@ import pytest
 from perf_data import Event, PerfData
 from support import assert_refused, compile_c, hitmap, json_report, require_perf
 
-pytestmark = pytest.mark.parallel
-
 
 @pytest.mark.parametrize("arguments, message", [
     (["record", "--rate", 20001, "true"], "from 10 to 20000"),

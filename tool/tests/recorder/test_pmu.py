@@ -18,8 +18,6 @@ from real_recordings import real_recording
 from support import (PROGRAMS, assert_refused, compile_c, hitmap, json_report, known_answer, require_perf,
                      require_watchpoints, unwrapped, wait_for)
 
-pytestmark = pytest.mark.parallel
-
 RING_FIELDS = "ip tid time addr id cpu weight data_src"
 
 

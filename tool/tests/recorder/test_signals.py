@@ -18,8 +18,6 @@ from steering import PIPES, recording_by
 from support import json_report, plain_program, require, require_perf, wait_for
 from windows import state_of
 
-pytestmark = pytest.mark.parallel
-
 ENDINGS = [signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM]
 
 

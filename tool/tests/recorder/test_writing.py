@@ -16,8 +16,6 @@ from steering import (PIPES, WAYS, assert_ends_well, launch, other_user, program
                       require_namespaces, tell)
 from support import assert_refused, hitmap, json_report, require_perf, wait_for
 
-pytestmark = pytest.mark.parallel
-
 
 @pytest.fixture(autouse=True)
 def perf():
