@@ -11,6 +11,7 @@ libanalyze_sources += files(
   'model_figures.c',
   'origins.c',
   'profile.c',
+  'rows.c',
   'scan.c',
   'segments.c',
   'timeline.c',

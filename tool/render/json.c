@@ -8,6 +8,7 @@
 #include "render/fix_json.h"
 #include "render/memory_json.h"
 #include "render/render.h"
+#include "render/row_json.h"
 
 enum {
     SCHEMA = 1
@@ -109,6 +110,7 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
         {"timeline", hm_line_timeline_to_json(line, profile->timeline)},
         {"pairs", hm_json_list(line->pairs, describe_pair)},
         {"groups", hm_groups_to_json(line, profile->grouping)},
+        {"rows", hm_rows_to_json(line, source)},
         {"accesses", accesses},
     );
 }

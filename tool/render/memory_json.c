@@ -1,7 +1,5 @@
 #include "render/memory_json.h"
 
-#include "render/rows.h"
-
 static json_object *describe_levels(const HmMemory *memory)
 {
     json_object *levels = json_object_new_object();
@@ -58,35 +56,5 @@ json_object *hm_memory_to_json(const HmMemory *memory)
         {"cpus", list_cpus(memory)},
         {"nodes", list_nodes(memory)},
     );
-}
-
-static json_object *describe_group(const HmRow *row, uint32_t grouping)
-{
-    const HmUse *use = row->use;
-    bool by_code = grouping & HM_BY_CODE && use->function;
-    return HM_JSON_OBJECT(
-        {"offset", hm_json_count(use->span.offset)},
-        {"field", hm_json_text(use->name.path)},
-        {"pid", grouping & (HM_BY_PROCESS | HM_BY_THREAD) ? hm_json_count(use->pid) : NULL},
-        {"tid", grouping & HM_BY_THREAD ? hm_json_count(use->tid) : NULL},
-        {"binary", grouping & (HM_BY_OBJECT | HM_BY_CODE) ? hm_json_text(use->binary) : NULL},
-        {"function", by_code ? hm_json_text(use->function) : NULL},
-        {"code_address", by_code ? hm_json_address(use->code_address) : NULL},
-        {"threads", hm_json_count(row->threads)},
-        {"share", hm_json_fraction(row->share)},
-        {"memory", hm_memory_to_json(use->memory ? &row->memory : NULL)},
-    );
     // clang-format on
-}
-
-json_object *hm_groups_to_json(const HmLine *line, uint32_t grouping)
-{
-    if (!line->memory && !grouping)
-        return NULL;
-    size_t left_out;
-    g_autoptr(GArray) rows = hm_rows_of(line, grouping | HM_BY_OFFSET, SIZE_MAX, &left_out);
-    json_object *groups = json_object_new_array();
-    for (size_t i = 0; i < rows->len; i++)
-        json_object_array_add(groups, describe_group(&g_array_index(rows, HmRow, i), grouping));
-    return groups;
 }

@@ -1,7 +1,7 @@
 /* What the hardware said of the sampled accesses, as text: perf c2c's columns. */
 #pragma once
 
-#include "render/rows.h"
+#include "render/row_text.h"
 #include "term/page.h"
 
 /* A table with a row for each of the line's groups, at most `most`, and then the line's levels and nodes. */

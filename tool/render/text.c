@@ -7,7 +7,7 @@
 #include "render/evidence_text.h"
 #include "render/memory_text.h"
 #include "render/render.h"
-#include "render/rows.h"
+#include "render/row_text.h"
 #include "term/numbers.h"
 #include "term/page.h"
 

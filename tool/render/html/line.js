@@ -1,7 +1,5 @@
 /* One line in full: its picture, what to do about it, and the accesses behind that. */
 
-const MOST_UNFOLDED_THREADS = 4;
-
 function lineType(line) {
   return line.objects.length === 1 ? line.accesses[0]?.type ?? null : null;
 }
@@ -81,16 +79,12 @@ function pairTable(line) {
   });
 }
 
-/* One row for all the threads that run an instruction on the same bytes. */
-function foldThreads(accesses) {
-  const place =
-    (access) => [access.offset, access.size, access.exact, access.binary, access.code_address, accessKind(access)]
-                  .join();
-  return groupBy(accesses, place).map((group) => {
-    const total = (key) => [key, isAbsent(group[0][key]) ? null : sum(group, (access) => access[key])];
-    const totals = ["share", "hitm", "transfers", "reads", "writes"].map(total);
-    return {...group[0], ...Object.fromEntries(totals), threads: sum(group, (access) => access.threads ?? 1)};
-  });
+/* The listed accesses, with one of the line's rows in place of those that it adds up, if all of them are listed. */
+function withRows(line, listed) {
+  const rest = new Set(listed);
+  const rows = line.rows.filter((row) => row.accesses.every((index) => rest.has(line.accesses[index])));
+  for (const index of rows.flatMap((row) => row.accesses)) rest.delete(line.accesses[index]);
+  return [...rows.map((row) => ({...line.accesses[row.accesses[0]], ...row})), ...rest];
 }
 
 function accessTable(report, line) {
@@ -147,10 +141,12 @@ function part(title, ...content) {
 function accessPart(report, line) {
   const accesses = accessTable(report, line);
   const narrowed = html("span");
-  const crowded = line.threads > MOST_UNFOLDED_THREADS;
+  const crowded = Boolean(line.rows);
   let listed;
-  const list = () =>
-    accesses.setRows([...(crowded && !apart.checked ? foldThreads(listed) : listed)].sort((a, b) => b.share - a.share));
+  const list = () => {
+    const rows = crowded && !apart.checked ? withRows(line, listed) : [...listed];
+    accesses.setRows(rows.sort((a, b) => b.share - a.share));
+  };
   const apart = html("input", {type: "checkbox", onchange: list});
   const narrow = (chosen, phrase) => {
     listed = chosen;

@@ -110,6 +110,26 @@ def test_a_click_draws_a_line_with_its_fields_and_each_threads_bytes(show, slots
     assert len(page.rows("Accesses")) == 2
 
 
+def test_the_threads_of_a_crowded_line_share_a_row_until_they_are_asked_for(show):
+    event = Event()
+    samples = [event.sample(source, BASE + (8 if thread == 5 else 0), tid=101 + thread, cpu=thread, time=1000 + turn)
+               for turn in range(20) for thread in range(6) for source in (LOCAL_HITM, STORE)]
+    page = show("report", PerfData([event]).write("crowd.data", [event.mapping(BASE, 4096), *samples]))
+    [line] = page.data["lines"]
+    [row] = line["rows"]
+    assert [line["accesses"][index]["tid"] for index in row["accesses"]] == [101, 102, 103, 104, 105]
+    assert [row[key] for key in ("threads", "reads", "writes", "hitm", "transfers")] == [5, 100, 100, 100, None]
+    assert row["share"] == pytest.approx(5 / 6, abs=1e-5)
+    assert page.column("Accesses", "thread")[0] == "5 threads"
+    assert page.column("Accesses", "HITMs") == ["100", "20"]
+
+    page.click(page.all(".track .mark")[0])
+    assert page.column("Accesses", "HITMs") == ["20"]
+    page.click(page.one(".line .narrowing"))
+    page.click(page.one(".line input[type=checkbox]"))
+    assert page.column("Accesses", "HITMs") == ["20"] * 6
+
+
 def test_tables_sort_all_their_rows_and_both_ways(show, slots):
     page = show(*slots)
     hitms = sorted(line["hitm"] for line in page.data["lines"])

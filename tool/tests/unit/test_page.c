@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "render/allocations.h"
-#include "render/rows.h"
+#include "render/row_text.h"
 #include "term/numbers.h"
 #include "term/page.h"
 #include "term/printable.h"
