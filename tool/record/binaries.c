@@ -24,7 +24,10 @@ void hm_binaries_free(HmBinaries *binaries)
     g_free(binaries);
 }
 
-/* Each binary stays open, and the windows must still get their descriptors. A new one is the lowest free. */
+/*
+ * Each binary stays open, and must not use up the descriptors that watch windows need. The kernel hands out
+ * the lowest free number, so a new file's descriptor tells how many are in use.
+ */
 static bool leaves_enough_descriptors(HmJournal *journal, const HmElfFile *file)
 {
     enum {

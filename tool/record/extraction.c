@@ -2,7 +2,7 @@
 
 #include "program/automatic_tables.h"
 
-/* In bytes of .debug_info, each for all binaries together. */
+/* How many bytes of .debug_info may be read before, during and after the run, for all binaries together. */
 enum {
     BUDGET_BEFORE = 4 << 20,
     BUDGET_WHILE_RUNNING = 512 << 10,

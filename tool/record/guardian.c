@@ -68,7 +68,10 @@ static int guard(G_GNUC_UNUSED void *unused)
     }
 }
 
-/* Not for ever, since it may have been killed. */
+/*
+ * Waits until the guardian is not busy, and returns whether it is so. The wait is bounded, since the guardian
+ * may have been killed.
+ */
 static bool await_guardian(void)
 {
     for (int naps = 0; charge->is_busy && naps < MOST_NAPS; naps++)

@@ -9,11 +9,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A shared table is slow to grow, so start it once the many descriptors of an attach are open. */
+/* Start it after an attach has opened its many descriptors, since a shared descriptor table grows slowly. */
 bool hm_guardian_start(GError **error);
 void hm_guardian_stop(void);
 
-/* From soon after `deadline`, by hm_now, the events are kept disabled. This costs no system call. */
+/* Has the guardian disable the events soon after `deadline`, by hm_now. This call makes no system call. */
 void hm_guardian_entrust(const int *events, uint32_t count, uint64_t deadline);
-/* Must come before the events are closed, since their numbers get used again. */
+/* Withdraws the events. Call it before closing them, since their descriptors' numbers will be reused. */
 void hm_guardian_take_back(void);

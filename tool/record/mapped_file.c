@@ -50,7 +50,10 @@ static Process look_at(uint32_t pid)
     return process;
 }
 
-/* A service with a private /tmp still runs this machine's own binaries. */
+/*
+ * Opens a file that a process has mapped. If hitmap sees the same file at that path, it is treated as one of
+ * this machine's own, even when the process has other mounts, as a service with a private /tmp has.
+ */
 static HmElfFile *open_found(const Process *process, const HmFound *found, const char *path, GError **error)
 {
     g_autoptr(HmFound) ours = process->sees_other_files ? hm_find_file("/", path) : NULL;
@@ -80,7 +83,10 @@ static bool holds_mapped_code(int fd, uint32_t pid, const HmMappingEvent *mappin
            memcmp(in_file, in_memory, size) == 0;
 }
 
-/* It may have been overwritten, or be a new file with the old one's inode number. */
+/*
+ * Whether the file changed after `time`. It may have been overwritten, or be a new file that got the old
+ * one's inode number.
+ */
 static bool has_changed_since(const HmFound *found, uint64_t time)
 {
     const struct timespec *changed = &found->status.st_ctim;

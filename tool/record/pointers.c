@@ -63,7 +63,10 @@ static void replace_pointees(HmJournal *journal, HmProcess *process, const HmLay
     }
 }
 
-/* DWARF also gives the pointers that never settle, such as one to the request in hand. */
+/*
+ * Whether all bound pointers were found in DWARF, and none named by the user. Those may include pointers that
+ * change all the time, such as one to the current request.
+ */
 static bool are_all_from_dwarf(const HmLayout *layout)
 {
     for (size_t i = 0; i < hm_layout_binding_count(layout); i++)

@@ -214,7 +214,10 @@ static bool follows_survivors(Recorder *recorder, uint64_t sampling_began)
         return true;
     after->next_look = now + LOOK_PAUSE;
 
-    /* A process that is killed cannot tell the model so. The second look lets the news of a fork come in. */
+    /*
+     * A killed process cannot tell the model that it is gone, so the survivors are looked for as well. It
+     * takes two looks without any to end the recording, in case the news of a fork is still on its way.
+     */
     g_autoptr(GArray) survivors = find_survivors(recorder);
     if (!survivors->len && after->seemed_gone && !recorder->source->has_tasks)
         return false;
@@ -226,7 +229,7 @@ static bool follows_survivors(Recorder *recorder, uint64_t sampling_began)
     if (recorder->options->seconds > 0)
         return true;
 
-    /* The sum falls when one of them exits, which is a sign of work too. */
+    /* Any change counts as work. The sum of CPU time falls when one of the survivors exits. */
     double cpu_seconds = hm_survivors_cpu_seconds(survivors);
     if (fabs(cpu_seconds - after->cpu_seconds) >= LEAST_CPU_SECONDS) {
         after->last_work = now;
@@ -288,7 +291,10 @@ static bool follow(Recorder *recorder, GError **error)
 
 static void note_survivors(Recorder *recorder)
 {
-    /* In this order, so that the command itself is never among those of a command that has exited. */
+    /*
+     * The exit is checked first. Otherwise a command that exits in between would be named as its own
+     * survivor.
+     */
     bool has_exited = hm_child_has_exited(&recorder->child);
     g_autoptr(GArray) survivors = find_survivors(recorder);
     if (!has_exited) {

@@ -29,14 +29,17 @@ static bool shows_other_bytes(const HmMapping *known, const HmMappingEvent *mapp
             known->start - known->offset != mapping->start - mapping->offset);
 }
 
-/* Recording a mapping again would read as its memory having been replaced. */
+/*
+ * Whether the recording already has this mapping. If it were recorded again, a report would conclude that its
+ * memory had been replaced.
+ */
 static bool is_known(const HmProcess *process, const HmMappingEvent *mapping)
 {
     uint64_t at = mapping->start;
     for (const HmInterval *piece; at < mapping->start + mapping->size; at = piece->end) {
         piece = hm_intervals_from(process->mappings, at);
         const HmMapping *known = piece && piece->start <= at ? piece->value : NULL;
-        /* A file gains " (deleted)", and anonymous memory can be given a name. */
+        /* Paths are compared loosely: a file's may gain " (deleted)", and anonymous memory may get a name. */
         if (!known || known->flags != mapping->flags || shows_other_bytes(known, mapping) ||
             (mapping->inode ? !*known->path || !g_str_has_prefix(mapping->path, known->path)
                             : *known->path == '/'))
@@ -107,7 +110,10 @@ static HmMap *marked_regions(const HmProcess *process)
     return addresses;
 }
 
-/* The marker of a region's end is there only for a moment. The one of its beginning goes with it. */
+/*
+ * The mapping that marks a region's end exists only for a moment, so /proc will not show it. But the mapping
+ * that marks its beginning disappears at the same time, which reveals an end that was missed.
+ */
 size_t hm_snapshot_mappings(HmJournal *journal, HmBinaries *binaries, uint32_t pid, bool missed_ends)
 {
     const HmProgram *program = journal->program;

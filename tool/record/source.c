@@ -44,7 +44,7 @@ const HmCaptureSource *hm_capture_source_choose(const HmRecordOptions *options, 
         g_auto(HmTrial) trial = {0};
         if ((*each)->try_out(options, &trial))
             return *each;
-        /* The last asks the least of the machine, so its remedy is the one to give. */
+        /* The last source needs the least from the machine, so its remedy is the most useful one. */
         if (!each[1] || each[1]->is_meant) {
             hm_fail(error, HM_ERROR_UNSUPPORTED, "%s%s%s%s", trial.finding, trial.remedy ? ". " : "",
                     trial.remedy ?: "",

@@ -31,12 +31,12 @@ typedef struct {
     char *remedy;  /* sentences: the least change that would make it work; NULL if there is no more to say */
 } HmTrial;
 
-/* Returns false. */
+/* Records why the trial failed, and returns false. */
 bool hm_trial_fail(HmTrial *trial, const char *remedy, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void hm_trial_clear(HmTrial *trial);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HmTrial, hm_trial_clear)
 
-/* A source at work. Its own state begins with this. */
+/* A source that is recording. Each source's own state has this as its first member. */
 typedef struct {
     HmJournal *journal;
     uint64_t samples;
@@ -72,11 +72,14 @@ struct HmCaptureSource {
     /* Does what is due, and returns the time, by hm_now, of the next step. */
     uint64_t (*step)(HmCapture *capture);
     bool (*has_tasks)(HmCapture *capture);
-    /* Optional. While this holds, the recorder must do nothing that can block. */
+    /*
+     * Optional. Whether the source is slowing the program, as watchpoints do. If so, the recorder must not
+     * block.
+     */
     bool (*is_intruding)(const HmCapture *capture);
-    /* Optional. Ends the intrusion. This process may then stop for as long as it likes. */
+    /* Optional. Stops slowing the program, after which the recorder may block for as long as it likes. */
     void (*stand_down)(HmCapture *capture);
-    /* Lets go of the program, and records what is still in hand. */
+    /* Detaches from the program, and records the events that are still buffered. */
     void (*finish)(HmCapture *capture);
     /* Optional, after the finish. Fails if the recording is of no use. */
     bool (*check_outcome)(const HmCapture *capture, GError **error);

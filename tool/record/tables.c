@@ -6,7 +6,7 @@
 #include "record/extraction.h"
 #include "record/mapped_file.h"
 
-/* `file` is NULL for a script, or for one that is missing, which starting it will tell. */
+/* `file` is NULL for a script, and for a missing command, whose error is reported when it is started. */
 static bool check_executable(HmElfFile *file, const HmLayout *given, HmExtraction *extraction, GError **error)
 {
     g_autoptr(HmLayout) tables = file ? hm_layout_read(file, error) : hm_layout_new();

@@ -8,12 +8,12 @@
 /* Reading a process's mappings holds up its own mmap calls, so the pause grows while it finds nothing new. */
 #define SHORTEST_PAUSE (100 * HM_MILLISECOND)
 #define LONGEST_PAUSE (10 * HM_SECOND)
-/* The rings fill meanwhile. */
+/* Reading /proc may take only so long at a time, since nobody drains the sample rings meanwhile. */
 #define LONGEST_CATCH_UP (10 * HM_MILLISECOND)
 /* A burst of mappings is left to end first, since the recorder can hardly keep up with it as it is. */
 #define PAUSE_AFTER_GROWTH HM_SECOND
 
-/* The least pauses, in times what the reading took. */
+/* The shortest pauses between readings, as multiples of the time that the last reading took. */
 enum {
     PAUSE_PER_CATCH_UP = 10,
     PAUSE_PER_PROCESS = 50,
@@ -109,7 +109,10 @@ bool hm_tracker_next_lost_exit(HmTracker *tracker, HmRecord *exit)
     return false;
 }
 
-/* Takes out of the set those that it reads before the deadline. Returns how many mappings were new. */
+/*
+ * Reads the mappings of the processes in `pids` until the deadline, and removes each that it has read from
+ * the set. Returns how many mappings were new.
+ */
 static size_t read_again(HmTracker *tracker, GHashTable *pids, uint64_t deadline)
 {
     size_t found = 0;

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t mask, epoch;
 } HmOverwrite;
 
-/* Starts as zeros. */
+/* The history of up to 64 bytes of a line, over all cores. Starts as zeros. */
 typedef struct {
     uint64_t used, written;
     uint64_t shared;         /* several cores have the current value */
@@ -25,7 +25,7 @@ typedef struct {
     uint8_t count, capacity;
 } HmBytes;
 
-/* One core's. Starts as zeros. */
+/* Which of those bytes one core has the current value of. Starts as zeros. */
 typedef struct {
     uint64_t current; /* the bytes whose value it had at `epoch` */
     uint64_t epoch;

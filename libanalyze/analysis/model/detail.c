@@ -58,7 +58,10 @@ void hm_detail_free(HmDetail *detail)
     g_free(detail);
 }
 
-/* A pointer is read some time after it is set, so a later try may find a better name. */
+/*
+ * Names a spot. The recorder reads a bound pointer some time after the program sets it, so a later try may
+ * find a better name.
+ */
 static void name_spot(HmDetail *detail, uint32_t index, const HmDetailing *detailing, const HmStep *step)
 {
     const HmProgram *program = step->batch->program;
@@ -108,7 +111,10 @@ static uint32_t spot_of(HmDetail *detail, const HmStep *step)
         (HmSpot){.code = code, .offset = step->slice.offset, .size = step->slice.size, .flags = flags});
 }
 
-/* A tenure is a core's, and outlasts a thread's turn on it. */
+/*
+ * Switches to the visit of the thread that now runs on the holder's core. A tenure belongs to the core, so
+ * the new thread inherits the clash that the last transfer was counted in.
+ */
 static HmVisit *change_visit(HmDetail *detail, HmHolder *holder, const HmActor *actor)
 {
     HmVisit **visit = hm_map_get(detail->visits, (HmKey){0, actor->thread});
@@ -134,7 +140,7 @@ static bool is_rival(const HmSpot *spot, const HmVisit *visit, bool writes)
            spot->last_time > (writes ? visit->last_write : visit->last_use);
 }
 
-/* The store of x++ stands for its load. */
+/* One side of a conflict. A load is replaced by a store to the same offset, so that x++ is a write. */
 static HmSide side_at(const HmDetail *detail, const HmVisit *visit, uint32_t index)
 {
     const HmSpot *spot = hm_detail_spot(detail, index), *other;

@@ -26,20 +26,20 @@ typedef struct {
     uint32_t spot, thread;
 } HmSide;
 
-/* One thread's at one spot. */
+/* What one thread's accesses at one spot have caused. */
 typedef struct {
     uint64_t transfers, hitm;
     uint64_t proofs; /* transfers, made here or earlier, that this access showed to be true */
     uint64_t silent_stores, silent_transfers;
 } HmTally;
 
-/* The false transfers between two spots, with the threads of the first of them. */
+/* The false transfers between two spots, and the threads that made the first of those transfers. */
 typedef struct {
     HmSide written, other;
     uint64_t transfers;
 } HmClash;
 
-/* One thread on the line. The arrays go by spot. */
+/* What one thread has done on the line. The arrays are indexed by spot. */
 typedef struct {
     uint32_t thread, pid; /* numbers in order of creation */
     uint32_t room;

@@ -7,7 +7,10 @@ typedef struct {
     uint16_t number, socket;
 } HmCore;
 
-/* Starts as zeros, which is Invalid everywhere. One holder has it Exclusive or Modified; several, Shared. */
+/*
+ * Which cores hold a line. Zeros mean that none does. A single holder has it in the Exclusive or Modified
+ * state, and several have it Shared.
+ */
 typedef struct {
     uint64_t first_cores, *other_cores; /* a bit for each holder; the second is NULL until it is needed */
     uint64_t sockets;                   /* a bit for each that has a holder */
@@ -24,7 +27,7 @@ static inline bool hm_directory_holds(const HmDirectoryEntry *entry, uint32_t co
     return word >> core % 64 & 1;
 }
 
-/* Makes the access if the core can do so alone. */
+/* Makes the access and returns true if it is a hit, which involves no other core. */
 static inline bool hm_directory_hit(HmDirectoryEntry *entry, uint32_t core, bool writes)
 {
     if (entry->holders == 1 && entry->latest == core) {

@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-/* Of a field's fetches. Threads that pick one of two fields at random reach about two thirds. */
+/*
+ * Two fields are related if this part of one's fetches go with a fetch of the other. Threads that pick one of
+ * two fields at random reach about two thirds.
+ */
 #define NEARLY_ALWAYS 0.8
 
 /* What a field has to do with one other. */
@@ -100,7 +103,7 @@ static void end_round(HmFields *fields)
     for (uint32_t left = fields->wanted; left; left &= left - 1) {
         uint32_t own = __builtin_ctz(left);
         const Field *field = &fields->fields[own];
-        /* The second term keeps all the other fields' parts together to a half. */
+        /* The second term limits what is blamed on all the other fields together to half the transfers. */
         double each = (double)field->transfers / MAX(takers, 2 * (takers - field->takers));
         for (uint32_t others = fields->wanted & ~(1U << own); others; others &= others - 1)
             link_of(fields, own, __builtin_ctz(others))->waits +=

@@ -22,10 +22,10 @@ enum {
     HM_NO_FIELD = HM_MOST_FIELDS,
 };
 
-/* One line's. */
+/* The shared fields of one line. */
 typedef struct HmFields HmFields;
 
-/* One thread's on one line. Starts as zeros. */
+/* What one thread has fetched of a line's fields. Starts as zeros. */
 typedef struct {
     uint8_t recent[HM_MOST_FIELDS]; /* the fields that it has fetched, latest first */
     uint8_t count;

@@ -74,7 +74,10 @@ static void add_uses(const HmDetail *detail, size_t index, size_t most_threads)
     }
 }
 
-/* What was used only in passing, as in setting up, has its rows but is not what the line is called by. */
+/*
+ * Adds the uses of all spots. The line's title comes from the busy spots alone, so that bytes which were only
+ * touched in passing, as in setting up, are listed but do not name the line.
+ */
 static void add_all_uses(HmProfile *profile, HmDetail *detail, const HmProgram *program, size_t most_threads)
 {
     HmLine *line = detail->line;
@@ -132,7 +135,10 @@ static void fill_line(HmProfile *profile, HmDetail *detail, const HmProgram *pro
     line->moved = true;
 }
 
-/* Each new owner takes the line once to read it and once to write it, at most. */
+/*
+ * Whether the true transfers can be explained by heap blocks passing to new owners. Each new owner takes the
+ * line at most twice: once to read it and once to write it.
+ */
 static bool moves_by_reuse(const HmLine *line)
 {
     uint64_t handovers = 0;
@@ -216,7 +222,9 @@ static void advise_on_silent_stores(HmLine *line, const HmProfile *profile)
             100.0 * worst->transfers / line->sorted_by);
 }
 
-/* A moved line's names still have the recorded sizes, from which no advice on padding follows. */
+/*
+ * A line that a what-if has moved gets no advice on padding, since its names still have the recorded sizes.
+ */
 static void advise(const HmDetail *detail, const HmProfile *profile)
 {
     HmLine *line = detail->line;
@@ -247,7 +255,10 @@ void hm_model_findings(HmProfile *profile, const GPtrArray *details, const HmPro
         advise(detail, profile);
         if (detail->line->sharing == HM_SHARING_UNCONFIRMED)
             continue;
-        /* Elsewhere they cost nothing, and one over a stack's random leftovers would not repeat. */
+        /*
+         * Silent stores are counted only on contended lines. On others they cost nothing, and whether a store
+         * to fresh stack is silent depends on leftovers that differ between runs.
+         */
         profile->model->counts.silent_stores += detail->counts.silent_stores;
         sum_silent_stores(silent, detail->line, profile->strings);
     }

@@ -10,12 +10,12 @@
 
 #include "analysis/model/replay.h"
 
-/* One line's. Starts as zeros. */
+/* What is known of the locks on one line. Starts as zeros. */
 typedef struct {
     uint8_t marks[HM_MAX_LINE_SIZE]; /* by offset */
 } HmGuards;
 
-/* One thread's on one line. Starts as zeros. */
+/* The lock that one thread holds on one line. Starts as zeros. */
 typedef struct {
     uint16_t lock;      /* the offset of the lock that it holds, plus one */
     uint16_t last_lock; /* likewise, for the one that it gave up last */

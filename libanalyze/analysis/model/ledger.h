@@ -21,5 +21,5 @@ static inline void hm_ledger_charge(HmProfile *profile, uint32_t entry)
     g_array_index(profile->model->data, HmDataTransfers, entry).transfers++;
 }
 
-/* Fills the profile's fields and types. It has its lines. */
+/* Fills the profile's totals by field and by type. Call it once the profile has its lines. */
 void hm_ledger_total(HmProfile *profile);

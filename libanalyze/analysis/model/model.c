@@ -1,6 +1,28 @@
 /*
- * The model source's analysis. The first pass runs the protocol and counts each line's transfers. The second
- * runs it again on the lines that had any, to class them, and looks closely at those that will be reported.
+ * The analysis of a model recording. The recording is a trace: every access of the program, in the order that
+ * the runtime gave them (see tool/inject/model/runtime.h). This folder plays that trace through simulated
+ * caches, counts how often each line has to move between cores, and decides which of those transfers a better
+ * layout would save. All its figures are modelled, and none is measured.
+ *
+ * replay.h reads the trace back and puts each thread on a core. simulation.h finds the line of each access,
+ * which a what-if may have moved, and directory.h runs the MESI protocol on that line. The caches never fill,
+ * so a core loses a line only to another core.
+ *
+ * The trace is played twice, since a close look at every line would take too much memory. The first pass only
+ * counts each line's transfers. The second returns to the lines that had any, and classes each transfer as
+ * true or false. It is true if the core, before its next miss on the line, exchanges data with another core
+ * through the same bytes (tenures.h, bytes.h). Otherwise the core fetched the line only because of what lies
+ * beside its bytes, and the transfer is false.
+ *
+ * For the lines with the most transfers, the second pass also keeps a detail: which thread used which bytes
+ * from which instruction, and whose access it collided with (detail.h). That allows two corrections, which
+ * make a verdict predict what padding would do. A lock and the data that it guards count as one thing
+ * (guards.h). And two shared fields that are unrelated still slow each other, by queueing for one line
+ * (fields.h). pairs.h and findings.h then turn each detail into the report's uses, pairs and verdict.
+ *
+ * Beside this, ledger.h sums the transfers by object, type and field; scans.h counts the lines that scans of
+ * arrays read; overlap.h estimates how much of their latency is hidden; and gaps.h says when the trace shows
+ * too little for an all-clear.
  */
 #include "analysis/model/findings.h"
 #include "analysis/model/gaps.h"
@@ -17,10 +39,13 @@ const HmSource hm_source_model = {.name = "model",
                                   .knows_transfers = true};
 
 enum {
-    /* Starting, handing over and taking turns in long phases all move a line less than this. */
+    /*
+     * A line needs this many transfers for a verdict. Setting data up, handing it over once, or using it by
+     * turns in long phases all cause fewer.
+     */
     LEAST_TRANSFERS = 10,
     MOST_ACCESSES_PER_TRANSFER = 100000, /* of an average thread */
-    /* In a short run, a line below that is still listed, as a suspect. */
+    /* In a short run, a line with too few transfers for a verdict is still listed, as a suspect. */
     MOST_ACCESSES_PER_SUSPECT_TRANSFER = 1000,
     MOST_DETAILS = 20000,
 };
@@ -201,7 +226,9 @@ bool hm_analyze_model(HmAnalysis *analysis, GError **error)
         MAX(LEAST_TRANSFERS, replayed.accesses / MAX(replayed.threads, 1) / MOST_ACCESSES_PER_TRANSFER);
     choose_lines(&model, MIN(least, MAX(2, replayed.accesses / MOST_ACCESSES_PER_SUSPECT_TRANSFER)));
     hm_simulation_rewind(simulation);
-    /* The trace has the order of the accesses and not their virtual time, and real time would not repeat. */
+    /*
+     * The timeline counts accesses. The trace has no virtual time, and real time would differ between runs.
+     */
     profile->timeline = hm_timeline_new(0, replayed.accesses, "accesses", "transfers");
     if (!hm_replay(analysis, look_closely, &model, &replayed, error))
         return false;

@@ -2,7 +2,10 @@
 
 #include "profile/lines.h"
 
-/* Of a spot's accesses. The rest may set the data up, or read it once the threads have ended. */
+/*
+ * A lock guards a spot if it was held for this part of the spot's accesses. The rest may set the data up, or
+ * read it once the threads have ended.
+ */
 #define LEAST_GUARDED 0.9
 
 enum {
@@ -69,7 +72,7 @@ static uint32_t field_at(const HmDetail *detail, uint32_t index)
     return hm_fields_find(detail->fields, (HmSpan){spot->offset, spot->size});
 }
 
-/* The offset plus one of the lock that the spot is, or that guards it; or 0. */
+/* Finds the lock that the spot is, or that guards it. Returns the lock's offset plus one, or 0 for none. */
 static uint32_t lock_of(const HmDetail *detail, uint32_t index)
 {
     const HmSpot *spot = hm_detail_spot(detail, index);

@@ -121,7 +121,7 @@ static void hand_over(const Replay *replay, size_t count)
                     replay->context);
 }
 
-/* Returns what is wrong with them, or NULL. */
+/* Decodes trace words. Returns a description of any damage, or NULL. */
 static const char *read_words(Replay *replay, const uint8_t *at, const uint8_t *end)
 {
     const Thread *thread = running_thread(replay, replay->tid);

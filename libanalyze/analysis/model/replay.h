@@ -4,7 +4,7 @@
 #include "analysis/analysis.h"
 #include "analysis/model/directory.h"
 
-/* A thread. It lasts for the pass, and its process for the batch. */
+/* The thread that makes an access. It is valid for the whole pass, but `process` only for one batch. */
 typedef struct {
     HmProcess *process;
     uint32_t thread; /* its index, which is its number in order of creation */
@@ -17,7 +17,10 @@ enum {
     HM_SILENT = 1 << 7 /* among an access's flags: a store that changed nothing */
 };
 
-/* Not an update: a lock's exchange or a failed compare-and-swap can't be dropped for changing nothing. */
+/*
+ * Whether it is a store that changed nothing, and that the program could skip. An atomic update never counts:
+ * a lock's exchange or a failed compare-and-swap is needed even when it changes nothing.
+ */
 static inline bool hm_is_silent_store(uint32_t flags)
 {
     return (flags & (HM_SILENT | HM_READ | HM_WRITE)) == (HM_SILENT | HM_WRITE);
@@ -57,6 +60,6 @@ typedef struct {
     bool limited;            /* the trace stops at the recording's size limit */
 } HmReplayed;
 
-/* One pass of the analysis. */
+/* Plays the whole trace once, and gives the handler its accesses in batches. */
 bool hm_replay(HmAnalysis *analysis, HmBatchHandler *handler, void *context, HmReplayed *replayed,
                GError **error);

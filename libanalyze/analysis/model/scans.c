@@ -12,7 +12,7 @@ enum {
     RECENT_LINES = 4,  /* an element's fields may be read in any order, and may have been split off */
 };
 
-/* Where a core has got to. */
+/* How far one core has got in its scan of an array. */
 typedef struct {
     const HmActor *actor;
     uint64_t start;   /* the array's address in its process */
@@ -84,7 +84,7 @@ uint8_t hm_scans_array_near(const HmScans *scans, const HmProcess *process, uint
                ?: array_within(scans, (HmPlace){place.memory, place.offset & -(uint64_t)size}, size);
 }
 
-/* Without a table, a symbol is taken for an array of what is accessed in it. */
+/* Finds the array at an address. A symbol without a table is taken for an array of the accessed size. */
 static HmArrayScans array_around(const HmScans *scans, const HmProgram *program, HmProcess *process,
                                  uint64_t address, uint64_t size)
 {

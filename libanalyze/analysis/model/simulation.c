@@ -54,7 +54,7 @@ void hm_simulation_rewind(HmSimulation *simulation)
         hm_directory_clear(&simulation->lines[i].directory);
         simulation->lines[i].birth = 0;
     }
-    /* A place that is known is not looked up, and so its memory would not be found to be new. */
+    /* The caches of places are emptied too, since only a full look-up notices memory that was mapped anew. */
     memset(simulation->known_lines, 0, sizeof(HmKnownPlace) << HM_KNOWN_PLACE_BITS);
     if (simulation->relocation)
         memset(simulation->known_moves, 0, sizeof(HmKnownPlace) << HM_KNOWN_PLACE_BITS);

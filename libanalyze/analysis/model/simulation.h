@@ -38,7 +38,7 @@ enum {
     HM_MOVED_LINE = UINT32_MAX,
 };
 
-/* Told when a line has had a few transfers, once for each. */
+/* Called once for each line, when it has had a few transfers. */
 typedef void HmBusyLineHandler(const HmBatch *batch, const HmTraced *access, uint64_t address, void *context);
 
 typedef struct {
@@ -60,7 +60,7 @@ HmSimulation *hm_simulation_new(const HmScenario *scenario, uint32_t line_size);
 void hm_simulation_free(HmSimulation *simulation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmSimulation, hm_simulation_free)
 
-/* Takes the simulation as its context. */
+/* Runs the protocol on a batch of accesses. Its context is the HmSimulation. */
 HmBatchHandler hm_simulation_run;
 
 /* The most transfers that one line has had: of all lines, or of those that the scenario changes. */
@@ -71,7 +71,7 @@ void hm_simulation_rewind(HmSimulation *simulation);
 
 static inline HmKnownPlace *hm_known_place(HmKnownPlace *table, uint64_t key, uint32_t memory)
 {
-    /* Neighbours stay neighbours, so that a scan stays within a few of this machine's lines and pages. */
+    /* Neighbouring keys get neighbouring entries, so that replaying a scan is kind to the real caches. */
     uint64_t scatter = hm_hash_bits((key >> 8) + ((uint64_t)memory << 40), HM_KNOWN_PLACE_BITS);
     return &table[(key + scatter) % (1 << HM_KNOWN_PLACE_BITS)];
 }
@@ -82,7 +82,7 @@ static inline bool hm_place_is_known(const HmKnownPlace *known, uint64_t key, ui
     return known->key == key && known->memory == memory && known->generation == generation;
 }
 
-/* Its size is all that follows the address on that line. */
+/* The slow path of hm_simulation_locate. The slice reaches as far from the address as its line allows. */
 HmSlice hm_simulation_find(HmSimulation *simulation, const HmBatch *batch, const HmActor *actor,
                            uint64_t address);
 
@@ -100,7 +100,7 @@ static inline HmSlice hm_simulation_locate(HmSimulation *simulation, const HmBat
     return slice;
 }
 
-/* A store that the scenario skips still has to look. */
+/* Whether an access writes. A silent store that the scenario skips is a read: it must still compare. */
 static inline bool hm_simulation_writes(const HmSimulation *simulation, uint32_t flags)
 {
     return flags & HM_WRITE && !(simulation->skips_silent_stores && hm_is_silent_store(flags));

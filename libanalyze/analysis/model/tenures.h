@@ -37,7 +37,7 @@ static inline HmHolder *hm_tenures_holder_at(const HmTenures *tenures, size_t in
 
 HmHolder *hm_tenures_add_holder(HmTenures *tenures, uint16_t core);
 
-/* Finds or adds it. It lasts until the next call. */
+/* Finds or adds a core's holder. The pointer is valid until the next call. */
 static inline HmHolder *hm_tenures_holder(HmTenures *tenures, uint16_t core)
 {
     if (tenures->by_core)

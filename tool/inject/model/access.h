@@ -19,7 +19,7 @@ enum {
     HM_UPDATE = HM_READ | HM_WRITE | HM_ATOMIC
 };
 
-/* Leaves `spare` ticks of the turn unspent. */
+/* Charges the turn `ticks`. It waits for the next turn first, unless `spare` more would still be left. */
 HM_INLINE void hm_spend(int ticks, int spare)
 {
     if (HM_RARELY(hm_runtime.ticks < ticks + spare))
@@ -29,7 +29,10 @@ HM_INLINE void hm_spend(int ticks, int spare)
 
 void hm_define_site(HmSiteOperand site, uint64_t key, uintptr_t code);
 
-/* Returns the number of its word. The sites are a cache: one that is pushed out is defined again. */
+/*
+ * Adds an access to the trace, and returns the position of its word in the ring. The word names the
+ * instruction by its entry in a cache of sites. A site that was pushed out of the cache is defined again.
+ */
 HM_INLINE uint32_t hm_trace(const volatile void *address, uint8_t size, uint8_t flags, uintptr_t code)
 {
     HmArena *arena = hm_runtime.arena;
@@ -91,5 +94,5 @@ HM_INLINE uint8_t hm_role_in_wait(HmWaitKind kind)
     return kind == HM_WAIT_CONDITION ? HM_ON_CONDITION : 0;
 }
 
-/* Either may be NULL. Returns the number of the last word. */
+/* Traces a copy, whose target or source may be NULL. Returns the position of its last word in the ring. */
 uint32_t hm_copy(const void *target, const void *source, size_t size, uintptr_t code);

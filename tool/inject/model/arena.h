@@ -112,7 +112,10 @@ typedef enum {
     HM_REMARK_COUNT
 } HmRemark;
 
-/* Text follows it, with a NUL. The runtime waits until one that is answered has been consumed. */
+/*
+ * A message to the recorder. In the ring it is followed by text that ends in a NUL. For the kinds that are
+ * marked as answered, the runtime waits until the recorder has read it.
+ */
 typedef struct {
     uint32_t kind; /* HmMessageKind */
     int32_t pid, tid, parent_pid, parent_tid;
@@ -121,7 +124,7 @@ typedef struct {
 } HmMessage;
 
 typedef struct {
-    /* These two never move, so that a runtime of another version can say so. */
+    /* These two keep their offsets in every version, so that a runtime of another version can report that. */
     uint32_t version;
     _Atomic int32_t refusal; /* an errno: why a program could not join */
 

@@ -30,7 +30,7 @@ typedef unsigned __int128 Word128;
         return old;                                                                                          \
     }
 
-/* One that fails still takes the line. */
+/* A compare-and-swap is traced as a write even if it fails, since the core takes the line either way. */
 #define COMPARE_EXCHANGE(bits)                                                                               \
     HM_INLINE Word##bits swap_if##bits(volatile Word##bits *address, Word##bits expected,                    \
                                        Word##bits desired, uintptr_t code)                                   \

@@ -9,7 +9,10 @@
 long hm_trap_syscalls(void);
 void hm_on_trap(int number, siginfo_t *info, void *context);
 
-/* Makes the call itself, at home, where a signal can interrupt it and the watchdog can leave it behind. */
+/*
+ * Really makes the system call, on the thread's own kernel thread. There a signal can interrupt it, and the
+ * watchdog can let the other threads go on if it sleeps.
+ */
 long hm_really(HmSlot *self, const HmCall *call);
 
 /* tasks.c */
@@ -46,7 +49,10 @@ uint64_t hm_deadline_after(const struct timespec *span);
 uint64_t hm_deadline_at(clockid_t clock, const struct timespec *time);
 struct timespec hm_time_until(uint64_t deadline);
 
-/* With no other thread to keep the model's time, the kernel has to ring the alarm. True if it now will. */
+/*
+ * A lone thread that sleeps in the kernel stops the model's clock, so its alarm would never ring. This hands
+ * the alarm to the kernel in that case, and returns whether it did.
+ */
 bool hm_lend_alarm(HmProcessSlot *process);
 void hm_recall_alarm(void);
 
@@ -66,5 +72,5 @@ void hm_restore_cpus(void);
 
 long hm_call_map(HmSlot *self, const HmCall *call);
 
-/* Equal in all processes that share the byte, and never 0. */
+/* A key for the byte at an address. It is the same in all processes that share the byte, and never 0. */
 uint64_t hm_memory_key(const HmSlot *self, const void *address);

@@ -5,7 +5,10 @@
 #define CHECK_PAUSE (100 * HM_MILLISECOND)
 
 enum {
-    /* A recorder that reads nothing for so many checks is left behind. One that is frozen looks asleep. */
+    /*
+     * The program goes on without a recorder that has read nothing for so many checks. The limit for one that
+     * is asleep is there because a frozen process looks asleep, and not stopped.
+     */
     CHECKS_WHILE_STOPPED = 20,
     CHECKS_WHILE_ASLEEP = 300,
 };
@@ -17,7 +20,7 @@ static void await_recorder(uint32_t most_unread)
     uint64_t next_check = 0;
     for (uint32_t consumed; !arena->unheard && arena->head - (consumed = arena->consumed) > most_unread;) {
         hm_futex_wait(&arena->consumed, consumed, CHECK_PAUSE);
-        /* Not by the wait's timing out, since the watchdog's signals may cut every wait short. */
+        /* Checks go by the clock, since the watchdog's signals may keep the wait from ever timing out. */
         uint64_t now = hm_real_time(CLOCK_MONOTONIC);
         next_check = next_check ?: now + CHECK_PAUSE;
         if (now < next_check)

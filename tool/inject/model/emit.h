@@ -20,15 +20,15 @@ HM_INLINE void hm_emit(uint64_t word)
 /* Hands over what has been written, and makes room for another batch. */
 void hm_publish(void);
 
-/* Fills in whose it is. `text` may be NULL. */
+/* Sends the recorder a message about a thread, and fills in its pid and tid. `text` may be NULL. */
 void hm_tell(const HmSlot *about, HmMessage message, const char *text);
 
-/* Likewise, and waits until the recorder has dealt with it. */
+/* Sends a message without text, and waits until the recorder has dealt with it. */
 void hm_ask(const HmSlot *about, HmMessageKind kind);
 
 void hm_remark(const HmSlot *about, HmRemark remark);
 
-/* After code has been mapped, an address may be another instruction's. */
+/* Empties the cache of sites. New code may have been mapped at the address of an instruction in it. */
 void hm_forget_sites(void);
 
 HM_INLINE unsigned __int128 hm_peek(const volatile void *address, uint32_t size)
@@ -49,7 +49,10 @@ HM_INLINE void hm_mark_silent(uint32_t word)
     hm_runtime.arena->ring[word % HM_RING_WORDS] |= HM_TRACE_SILENT;
 }
 
-/* A hook comes before its store. This must follow before anything else can change or unmap those bytes. */
+/*
+ * Marks the last store as silent if it changed nothing. Its hook ran before the store and so could not tell.
+ * Call this before anything else can change or unmap the stored bytes.
+ */
 HM_INLINE void hm_settle_store(void)
 {
     if (!hm_runtime.stored_at)

@@ -41,7 +41,7 @@ static long wait_on(HmSlot *self, const HmCall *call, uint64_t deadline, uint32_
     *key = hm_memory_key(self, (const void *)waiter.word);
     long result = hm_wait(self, wait, has_changed, &waiter);
     *key = 0;
-    /* libc now tries the lock again. */
+    /* libc will now try the lock again, and it has no hooks, so that access is traced here. */
     if (result == 0 && sync.object) {
         hm_runtime.ticks -= HM_ORDERED_TICKS;
         hm_trace(sync.object, sizeof(int), HM_UPDATE | hm_role_in_wait(sync.kind), sync.code);
@@ -110,7 +110,7 @@ long hm_call_futex(HmSlot *self, const HmCall *call)
     case FUTEX_WAKE_OP:
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
-        /* A waiter must allow for being woken without cause. */
+        /* Waking all the waiters of both futexes is correct, since they must cope with spurious wake-ups. */
         hm_wake(self, (const void *)call->arguments[0], INT_MAX, FUTEX_BITSET_MATCH_ANY);
         hm_wake(self, (const void *)call->arguments[4], INT_MAX, FUTEX_BITSET_MATCH_ANY);
         return hm_syscall(call);

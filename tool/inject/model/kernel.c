@@ -65,7 +65,7 @@ bool hm_thread_is_dead(int pid, int tid)
     long result = HM_SYSCALL(readlinkat, AT_FDCWD, path, &target, 1);
     if (result >= 0)
         return false;
-    /* After a chroot, every thread would look dead. */
+    /* A missing entry proves death only if /proc itself is there, which it may not be after a chroot. */
     return HM_SYSCALL(tgkill, pid, tid, 0) == -ESRCH ||
            (result == -ENOENT && HM_SYSCALL(faccessat, AT_FDCWD, "/proc/self", F_OK) == 0) ||
            (result == -EACCES && hm_thread_state(pid, tid) == 'Z');

@@ -36,7 +36,7 @@ uint64_t hm_nanoseconds(const struct timespec *time);
 struct timespec hm_timespec(uint64_t nanoseconds);
 uint64_t hm_real_time(clockid_t clock);
 
-/* Both work across processes. The wait is true if it timed out. */
+/* These work on futexes that processes share. hm_futex_wait returns true if it timed out. */
 bool hm_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t nanoseconds);
 void hm_futex_wake(_Atomic uint32_t *word);
 
@@ -49,5 +49,5 @@ char hm_thread_state(int pid, int tid);
 /* Returns once the process has died and its parent has been told. */
 void hm_await_death(int pid);
 
-/* Empty if it has none. */
+/* Gives the path of an open file, or an empty string if it has none. */
 void hm_descriptor_path(int fd, char *path, size_t size);

@@ -12,7 +12,7 @@ enum {
     HM_PARKING_STACK_SIZE = 64 << 10
 };
 
-/* Parks the carrier, and has the kernel thread of `next` go on with it. */
+/* Parks the current kernel thread, and passes the run token to that of `next`, which then runs `next`. */
 void hm_change_carrier(HmSlot *self, HmSlot *next);
 
 /* Returns when `self` is switched to again. */
@@ -35,8 +35,11 @@ void hm_go_home(HmSlot *self);
 /* Gives the run token to the thread whose turn is next, or leaves it free. */
 void hm_pass_run_token(void);
 
-/* For a thread that is at home and cannot be switched to: a new one, or one that has been outside. */
+/*
+ * Parks until the run token comes. It is for a thread on its own kernel thread that no carrier can switch to:
+ * a new one, or one that has come back from a system call in which it was left behind.
+ */
 void hm_await_run_token(HmSlot *self);
 
-/* Asks to be let in, and awaits the run token. */
+/* Asks the scheduler to give such a thread turns, and waits for the run token. */
 void hm_arrive(HmSlot *self);

@@ -6,7 +6,7 @@
 #include "inject/model/run_token.h"
 #include "inject/model/signals.h"
 
-/* A sweep has every waiter look again, since the world outside the model wakes nobody. */
+/* Events outside the model wake no waiter, so a periodic sweep has each check its condition again. */
 #define SWEEP_PAUSE (2 * HM_MILLISECOND)
 #define SWEEP_PAUSE_PER_THREAD (50 * HM_MICROSECOND)
 #define SHORTEST_NAP (100 * HM_MICROSECOND)
@@ -192,7 +192,7 @@ HmSlot *hm_choose_successor(void)
 {
     HmArena *arena = hm_runtime.arena;
     do_chores(arena);
-    /* Somebody must keep the time. */
+    /* If no thread is runnable, a waiting one is woken, since only the token's holder advances the clock. */
     HM_EACH_SLOT(slot)
     if (arena->queue_head == arena->queue_tail)
         hm_nudge(slot);
@@ -277,7 +277,10 @@ static long wait_outcome(HmSlot *self, HmWaitTest *is_over, void *context)
     return hm_runtime.arena->clock >= self->wait.deadline ? -ETIMEDOUT : STILL_WAITING;
 }
 
-/* Looking again leaves no mark on the clock, the dice or the trace, so it cannot change the order. */
+/*
+ * A thread may check its condition any number of times, depending on real time. A check changes neither the
+ * clock, the random numbers nor the trace, so the order of accesses stays the same in every run.
+ */
 long hm_wait(HmSlot *self, HmWait wait, HmWaitTest *is_over, void *context)
 {
     HmArena *arena = hm_runtime.arena;

@@ -22,13 +22,13 @@ enum {
     HM_KERNEL_NANOSECONDS = 3000, /* for a system call, or a turn that passes to another process */
 };
 
-/* Returns in the caller's next turn, having run its signal handlers. */
+/* Ends the caller's turn. Returns in its next one, after running any signal handlers that are due. */
 void hm_end_turn(void);
 
-/* Likewise, from inside the runtime, and without the handlers. */
+/* Ends the turn from inside the runtime, and runs no signal handlers. */
 void hm_yield(HmSlot *self);
 
-/* Call it on getting the run token by any other way. */
+/* Starts a turn. The two functions above do so themselves; call it after any other wait for the token. */
 void hm_begin_turn(const HmSlot *self);
 
 /* Whether what a thread waits for has happened. It is asked an unknown number of times. */
@@ -37,7 +37,7 @@ typedef bool HmWaitTest(void *context);
 /* Returns 0 when woken or when `is_over` (which may be NULL) says so, -EINTR or -ETIMEDOUT. */
 long hm_wait(HmSlot *self, HmWait wait, HmWaitTest *is_over, void *context);
 
-/* Has a waiting thread look again. */
+/* Makes a waiting thread runnable, so that it checks whether its wait is over. */
 void hm_nudge(HmSlot *slot);
 
 void hm_make_runnable(HmSlot *slot);
@@ -45,13 +45,13 @@ void hm_make_runnable(HmSlot *slot);
 /* A system call may have ended another thread's wait. */
 void hm_note_world_changed(void);
 
-/* The scheduler will look at its timers by then. */
+/* Makes sure that the scheduler checks its timers once the model's clock reaches `deadline`. */
 void hm_note_deadline(uint64_t deadline);
 
-/* Safe without the run token. */
+/* Tells the scheduler that a thread has arrived or has a signal. The caller need not hold the run token. */
 void hm_call_attention(void);
 
-/* For one that has the run token and no use for it. NULL when no thread could take it. */
+/* Picks the thread to run next, for a caller that is giving up the run token. NULL if there is none. */
 HmSlot *hm_choose_successor(void);
 
 /* Frees the slots of a process that is dead or about to be. */

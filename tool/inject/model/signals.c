@@ -22,7 +22,7 @@ enum {
 
 typedef void Handler(int, siginfo_t *, void *);
 
-/* As the kernel has it, which is not as libc does. */
+/* The kernel's struct sigaction, whose layout differs from libc's. */
 typedef struct {
     Handler *handler;
     unsigned long flags;
@@ -128,7 +128,7 @@ void hm_signals_forward(int number, siginfo_t *info, void *context)
     local->has_signal = true;
     self->signalled = true;
     hm_runtime.arena->attention = 1;
-    /* One at a time: the rest stay with the kernel. */
+    /* A thread holds only one signal at a time. Blocking the others leaves them pending in the kernel. */
     *(uint64_t *)&((ucontext_t *)context)->uc_sigmask = CLOSED_MASK;
     hm_cancel_syscall(context);
 }
@@ -161,7 +161,7 @@ void hm_signals_start(HmSlot *self, void on_trap(int, siginfo_t *, void *))
     hm_local(self)->signal_stack.ss_flags = SS_DISABLE;
 }
 
-/* As the kernel does, prefers the process's first thread. */
+/* Picks the thread that is to take a signal. Like the kernel, it prefers the process's first thread. */
 static HmSlot *taker_of(const HmProcessSlot *process, uint64_t signals)
 {
     HmSlot *taker = NULL;
@@ -289,7 +289,10 @@ long hm_sigprocmask(HmSlot *self, const HmCall *call)
     return 0;
 }
 
-/* Only remembered. The kernel's belongs to a kernel thread, and would be shared by all that it carries. */
+/*
+ * The program's alternate signal stack is remembered, but never installed. The kernel would tie it to a
+ * kernel thread, and all the threads which that one carries would share it.
+ */
 long hm_sigaltstack(HmSlot *self, const HmCall *call)
 {
     stack_t previous = hm_local(self)->signal_stack;

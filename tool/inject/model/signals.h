@@ -15,7 +15,7 @@ void hm_signals_open(const HmSlot *self);
 void hm_signals_close(void);
 void hm_signals_block_all(void);
 
-/* Gives the kernel the program's very mask, for what goes on outside the model. */
+/* Installs exactly the program's signal mask, for code that will run outside the model. */
 void hm_signals_hand_back(const HmSlot *self);
 
 /* A signal has been sent to a thread, to a process (`tid` 0) or perhaps to any (`pid` 0). */
@@ -44,5 +44,5 @@ long hm_sigaction(HmSlot *self, const HmCall *call);
 long hm_sigprocmask(HmSlot *self, const HmCall *call);
 long hm_sigaltstack(HmSlot *self, const HmCall *call);
 
-/* Returns the old one. */
+/* Sets a thread's signal mask, and returns the old one. */
 uint64_t hm_signals_set_mask(HmSlot *self, uint64_t mask);

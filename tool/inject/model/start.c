@@ -32,7 +32,10 @@ static HmArena *open_arena(void)
     long fd = path ? HM_SYSCALL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
         return NULL;
-    /* The variable can outlive its recorder, whose pid and descriptor may then be another's. */
+    /*
+     * The environment variable can outlive its recorder, and its path may then lead to some other process's
+     * file. The seals show whether this is an arena.
+     */
     bool is_arena = HM_SYSCALL(fcntl, fd, F_GET_SEALS) == HM_ARENA_SEALS;
     HmArena *arena = is_arena ? map(sizeof *arena, MAP_SHARED, fd) : NULL;
     HM_SYSCALL(close, fd);
@@ -58,7 +61,7 @@ static int prepare(HmArena *arena)
     return hm_runtime.locals && hm_runtime.parking_stacks ? 0 : ENOMEM;
 }
 
-/* What this process was before its exec. */
+/* After an exec, frees the slots of the program that this process ran before, and keeps its alarm. */
 static void bury_predecessor(HmSlot *self)
 {
     HM_EACH_SLOT(slot)

@@ -151,7 +151,7 @@ static long start_process(HmSlot *self, const HmCall *call)
 
 long hm_call_clone(HmSlot *self, const HmCall *call, const ucontext_t *context)
 {
-    /* vfork's child would run hooks in its parent's memory. */
+    /* A vfork is made into a fork, since its child would otherwise run hooks in its parent's memory. */
     static const HmCall plain_fork = {SYS_fork, {0}};
     struct clone_args asked = {0};
     if (call->number == SYS_clone)
@@ -186,7 +186,7 @@ long hm_call_exit(HmSlot *self, const HmCall *call)
 {
     hm_go_home(self);
     hm_tell_name(self);
-    /* No poke may follow: it would find the slot given to another. */
+    /* The slot is about to be freed, so a late signal from the watchdog could find another thread in it. */
     hm_signals_block_all();
     if (call->number == SYS_exit_group || is_last_thread(self)) {
         let_look(self);
@@ -203,7 +203,7 @@ long hm_call_exit(HmSlot *self, const HmCall *call)
     return hm_syscall(call);
 }
 
-/* The process stays outside until it dies, or until its new program joins. */
+/* During an exec the process gets no turns, until it dies or its new program joins the model. */
 long hm_call_exec(HmSlot *self, const HmCall *call)
 {
     long missing = call->number == SYS_execve ? HM_SYSCALL(faccessat, AT_FDCWD, call->arguments[0], F_OK) : 0;

@@ -3,6 +3,6 @@
 
 #include "inject/model/runtime.h"
 
-/* Both give NULL when all are taken. */
+/* These claim a free entry of the arena, for a process or a thread. They return NULL if there is none. */
 HmProcessSlot *hm_claim_process(int pid, int parent);
 HmSlot *hm_claim_slot(const HmProcessSlot *process);

@@ -182,10 +182,13 @@ void hm_on_trap(int number, siginfo_t *info, void *context)
     hm_runtime.arena->clock += HM_KERNEL_NANOSECONDS;
     hm_runtime.ticks -= CALL_TICKS;
     long result = carry_out(hm_self, &call, context);
-    /* After a fork, hm_self is another. */
+    /* hm_self is read again, since in the child of a fork it points to a new slot. */
     if (hm_runtime.ticks <= 0)
         hm_yield(hm_self);
-    /* Before the handlers, as the kernel does: from 2.41, glibc cancels only a thread that is at the call. */
+    /*
+     * The result is set before any signal handler runs, as the kernel does it. From version 2.41, glibc
+     * cancels a thread only if its handler finds it at the system call instruction.
+     */
     if (result == HM_NOT_STARTED || (result == -EINTR && can_restart(&call) && hm_signals_restart(hm_self)))
         hm_repeat_call(context);
     else

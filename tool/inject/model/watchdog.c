@@ -57,7 +57,10 @@ static bool take_run_token(const HmSlot *from, const HmSlot *home)
 
 static void inspect_call(HmSlot *carrier, const HmSlot *home)
 {
-    /* Stopped counts as asleep. Without /proc there is no telling, and a hang would be worse. */
+    /*
+     * The token is taken unless the carrier is running or in a short, uninterruptible sleep. It is also taken
+     * if /proc cannot tell, since a needless switch is better than a hang.
+     */
     char state = hm_thread_state(hm_process(carrier)->pid, carrier->tid);
     if (state == 'R' || state == 'D' || !take_run_token(carrier, home)) {
         carrier->call = HM_CALL_IN_KERNEL;
@@ -145,11 +148,13 @@ void hm_answer_poke(HmSlot *self, const ucontext_t *context)
         !is_stuck(arena, context))
         return;
     self->in_runtime = true;
-    /* The threads that this kernel thread carries next must be open to pokes. */
+    /* Unblocks the watchdog's signal, which the threads that this kernel thread runs next may need. */
     hm_signals_close();
     hm_settle_store();
     hm_remark(self, HM_REMARK_PREEMPTED);
-    /* Finding a spin takes a millisecond, so a thread that keeps at it sits out ever longer. */
+    /*
+     * Detecting a spin takes a millisecond, so a thread that keeps spinning is paused for longer each time.
+     */
     uint64_t pause = SHORTEST_BENCHING << hm_least(hm_local(self)->preemptions++, MOST_BENCHING_DOUBLINGS);
     hm_wait(self, (HmWait){.kind = HM_WAIT_SLEEP, .deadline = arena->clock + pause}, NULL, NULL);
     hm_signals_handle(self, NULL);

@@ -13,11 +13,14 @@ typedef enum {
     HM_CALL_ABANDONED, /* the run token was taken from it */
 } HmCallState;
 
-/* Both return how long the caller should stay parked before it looks. */
+/* hm_watch checks on the carrier. Both return how long the caller should stay parked until its next check. */
 uint64_t hm_watch_pause(const HmSlot *home);
 uint64_t hm_watch(HmSlot *home);
 
-/* Around a system call that may sleep, at home. The second returns with the run token. */
+/*
+ * Call these around a system call that may sleep, on the thread's own kernel thread. The watchdog may take
+ * the run token in between, and hm_leave_kernel then waits to get it back.
+ */
 void hm_enter_kernel(HmSlot *self);
 void hm_leave_kernel(HmSlot *self);
 

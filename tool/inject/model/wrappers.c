@@ -21,7 +21,10 @@ typedef int Main(int, char **, char **);
 int __libc_start_main(Main *main, int argc, char **argv, void *init, void *fini, void *loader_fini,
                       void *stack_end);
 
-/* Else the environment's size, and randomisation, would decide which of main's variables share a line. */
+/*
+ * Starts main at a fixed offset in a page of the stack. Otherwise the size of the environment, and address
+ * randomisation, would decide which of main's variables share a line.
+ */
 HM_EXPORT int __wrap___libc_start_main(Main *main, int argc, char **argv, void *init, void *fini,
                                        void *loader_fini, void *stack_end)
 {
@@ -281,7 +284,7 @@ static void spin_until_released(pthread_spinlock_t *lock, uintptr_t code)
         if (is_released((void *)lock))
             return;
     }
-    /* More reads would all be hits, and a wait is what shows a deadlock. */
+    /* Further reads would all hit in the cache. The thread waits instead, so that a deadlock can be seen. */
     HmWait wait = {.deadline = HM_NEVER, .object = (uintptr_t)lock, .code = code, .kind = HM_WAIT_SPINLOCK};
     hm_self->in_runtime = true;
     hm_wait(hm_self, wait, is_released, (void *)lock);
@@ -289,7 +292,7 @@ static void spin_until_released(pthread_spinlock_t *lock, uintptr_t code)
     hm_self->in_runtime = false;
 }
 
-/* libc's loop would spin unseen, and the holder would never get its turn. */
+/* libc's own loop has no hooks, so the spinning thread's turn would never end, nor the holder's begin. */
 HM_EXPORT int __wrap_pthread_spin_lock(pthread_spinlock_t *lock)
 {
     if (!hm_self)

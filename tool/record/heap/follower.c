@@ -186,7 +186,7 @@ static void take_record(HmHeapFollower *follower, const HmLogRecord *record)
     }
 }
 
-/* Without the frees that were lost, no name could be trusted. */
+/* Stops naming blocks for good. Some frees have been lost, so any name could belong to a dead block. */
 static void give_up(HmHeapFollower *follower, HmPoolState state)
 {
     follower->gave_up = true;
@@ -258,7 +258,10 @@ void hm_heap_follower_record(HmHeapFollower *follower, uint64_t stamp, uint32_t 
     follower->busy = false;
 }
 
-/* Makes the recording right about one address. True if a block holds it, or only just did. */
+/*
+ * Brings the recording up to date on the block at an address. Returns true if a block holds the address, or
+ * did until a moment ago.
+ */
 static bool update(HmHeapFollower *follower, uint32_t pid, uint64_t address)
 {
     const HmProcess *process = hm_program_process(follower->journal->program, pid);
@@ -283,7 +286,7 @@ static void touch(HmHeapFollower *follower, uint32_t pid, uint64_t address)
 
 static void take_access(HmHeapFollower *follower, const HmEvent *event, const HmAccess *access)
 {
-    /* In a trap, the watched word is still known. */
+    /* A trap has the address of the watched word, even if the access itself could not be placed. */
     if (!(access->flags & HM_UNPLACED) || event->kind == HM_EVENT_TRAP)
         touch(follower, event->pid, access->address);
     Process *process = process_of(follower, event->pid);
@@ -297,7 +300,10 @@ static void take_access(HmHeapFollower *follower, const HmEvent *event, const Hm
     }
 }
 
-/* The pool's lines pass from thread to thread, and are no business of the report's. */
+/*
+ * Whether hitmap's own preloaded library made the access. The lines of its log pass from thread to thread,
+ * and must not be reported as the program's contention.
+ */
 static bool is_own_work(const HmHeapFollower *follower, const HmAccess *access)
 {
     const HmCode *code = hm_catalog_code(hm_program_catalog(follower->journal->program), access->code);
@@ -319,7 +325,9 @@ static void take_mapping(HmHeapFollower *follower, const HmEvent *event)
 
 static void end_process(HmHeapFollower *follower, uint32_t pid)
 {
-    /* A trace's time is when it was read, which does not say whose a chunk is. */
+    /*
+     * A model trace is timed by when it was read, so its time cannot tell which chunks the old program took.
+     */
     if (!follower->traced)
         hm_pool_reader_reclaim(follower->pool, pid, follower->journal->began + follower->journal->now);
     g_hash_table_remove(follower->processes, GUINT_TO_POINTER(pid));

@@ -15,10 +15,13 @@ void hm_heap_follower_free(HmHeapFollower *follower);
 /* Takes an environment, and returns it as the command needs it. */
 char **hm_heap_follower_environment(const HmHeapFollower *follower, char **environment);
 
-/* Borrows both. A `traced` program's accesses are not events, so all its blocks are recorded, on its word. */
+/*
+ * Borrows the journal and the images. `traced` is for the model, whose accesses are not events that the
+ * follower could see. All blocks are then recorded, each when hm_heap_follower_record announces it.
+ */
 void hm_heap_follower_begin(HmHeapFollower *follower, HmJournal *journal, HmImages *images, bool traced);
 
-/* That word: the thread has just logged the record with this stamp. */
+/* The model's trace says that the thread has just logged the record with this stamp. */
 void hm_heap_follower_record(HmHeapFollower *follower, uint64_t stamp, uint32_t tid);
 
 /* Catches up with the journal's time, which makes room in the pool. */

@@ -30,7 +30,10 @@ struct HmPoolReader {
     uint16_t read[HM_POOL_CHUNKS];   /* words */
 };
 
-/* The kernel uses the counter only where it is steady, and the same on all CPUs. */
+/*
+ * Whether the CPU's cycle counter can time the log. The kernel picks it as its own clock only where it is
+ * steady and the same on all CPUs.
+ */
 static bool can_count_cycles(void)
 {
     g_autofree char *source = NULL;
@@ -39,7 +42,9 @@ static bool can_count_cycles(void)
            g_str_equal(source, "tsc\n");
 }
 
-/* The best of a few tries, since one may be interrupted. */
+/*
+ * Reads both clocks at nearly one instant. It keeps the quickest of a few tries, as one may be interrupted.
+ */
 static Anchor read_clocks(bool counts_cycles)
 {
     Anchor best = {0};
@@ -78,7 +83,7 @@ HmPoolReader *hm_pool_reader_new(GError **error)
 void hm_pool_reader_free(HmPoolReader *reader)
 {
     reader->pool->state = HM_POOL_CLOSED;
-    /* The program keeps the pool mapped, and need not keep its pages. */
+    /* The program may outlive the recorder and keep the pool mapped, so the pool's pages are freed here. */
     fallocate(reader->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offsetof(HmPool, chunks),
               sizeof reader->pool->chunks);
     munmap(reader->pool, sizeof *reader->pool);
@@ -169,7 +174,7 @@ static void look(HmPoolReader *reader)
         sift_down(reader, i);
 }
 
-/* SIZE_MAX for what is no record. */
+/* How many words follow a record's head, or SIZE_MAX if it is not a valid record. */
 static size_t words_after(const HmLogRecord *record)
 {
     switch (record->kind) {
@@ -187,7 +192,7 @@ static size_t words_after(const HmLogRecord *record)
     }
 }
 
-/* False for damage, which ends what is pending of that chunk. */
+/* Takes the next record. Returns false if it is damaged, and then drops what is pending of its chunk. */
 static bool take(HmPoolReader *reader, HmLogRecord *record)
 {
     Pending *first = reader->pending;
@@ -246,7 +251,7 @@ void hm_pool_reader_reclaim(HmPoolReader *reader, uint32_t pid, uint64_t time)
 {
     for (uint32_t i = 0; (i = next_taken(reader->pool, i)) < HM_POOL_CHUNKS; i++) {
         HmChunk *chunk = &reader->pool->chunks[i];
-        /* The next look gives it back. One taken later is the new program's. */
+        /* A sealed chunk is freed by the next scan. A chunk taken after `time` belongs to the new program. */
         if (chunk->used && chunk->pid == pid && time_of(reader, chunk->taken) <= time)
             chunk->sealed = true;
     }

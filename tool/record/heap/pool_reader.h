@@ -22,7 +22,7 @@ typedef struct HmPoolReader HmPoolReader;
 
 HmPoolReader *hm_pool_reader_new(GError **error);
 
-/* The library then only passes calls on. */
+/* Afterwards the preloaded library logs nothing, and only passes calls on to the allocator. */
 void hm_pool_reader_free(HmPoolReader *reader);
 
 /* The caller frees it. */
