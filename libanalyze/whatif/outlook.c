@@ -69,7 +69,7 @@ HmOutlook hm_weigh_change(const HmTrials *trials, const HmScenario *scenario, Hm
     bool can_relieve = changed.busiest && has_rivals_to_part(changed.busiest);
     double relief = can_relieve ? rise(score.busiest_changed, outlook.busiest_before) : 0;
     if (can_relieve)
-        outlook.unqueued = changed.queued * MIN(1, relief / MAX(changed.busiest->transfers_false, 1));
+        outlook.unqueued = changed.queued * MIN(1, relief / MAX(changed.busiest->model.transfers_false, 1));
 
     double notable = HM_NOTABLE_GAIN * (changed.transfers ?: old.contention);
     bool has_fewer_conflicts = outlook.saved > notable || relief > HM_NOTABLE_GAIN * outlook.busiest_before;

@@ -42,8 +42,9 @@ def armed_times(recorder: int) -> list[int]:
     process = os.pidfd_open(recorder)
     for number in perf_descriptors(recorder):
         if (copy := LIBC.syscall(PIDFD_GETFD, process, number, 0)) >= 0:
-            # Only the leader of a thread's breakpoints gives a time after its count.
-            if armed := int.from_bytes(os.read(copy, 16)[8:], sys.byteorder):
+            # Only the leader of a thread's breakpoints gives three words: its count, a time and its id.
+            words = os.read(copy, 24)
+            if len(words) == 24 and (armed := int.from_bytes(words[8:16], sys.byteorder)):
                 times.append(armed)
             os.close(copy)
     os.close(process)

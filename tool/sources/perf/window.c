@@ -47,8 +47,8 @@ static void close_leader(HmThreadEvents *events)
 static int open_thread(HmThreadPlan *aim, HmThreadEvents *events, bool is_probe, uint64_t register_mask)
 {
     struct perf_event_attr leader = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
-    leader.read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED; /* by which it can be seen from outside to have stopped */
+    /* By these it can be told from the sampler's events, and seen to have stopped, from outside. */
+    leader.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID;
     *events = (HmThreadEvents){.leader = hm_perf_open(&leader, aim->tid, -1, -1, 0)};
     uint32_t opened = 0;
     if (events->leader >= 0 && hm_ring_map(&events->ring, events->leader, ring_size(register_mask)))

@@ -297,7 +297,7 @@ def test_the_watch_source_says_that_it_observed_and_shows_no_hitm(show):
     first_findings([ENGINE, "--clients", 2, "--seconds"], "--source", "watch")
     page = show("report")
     assert page.text(".source").startswith("Observed by the watch source")
-    assert [(row["share"], row["sharing"]) for row in page.rows("Lines")] == [
+    assert [(row["share"].lstrip(">"), row["sharing"]) for row in page.rows("Lines")] == [
         (percent(line["share"]), line["verdict"]) for line in page.data["lines"][:8]]
     assert "HITM" not in page.text("#findings") and page.data["matrix"]["transfers"] is None
     everything = sum(page.data["timeline"]["total"])

@@ -98,6 +98,6 @@ def test_a_rule_on_a_recording_holds_only_with_enough_evidence():
     def check(program, seconds):
         assert hitmap("record", "--source", "watch", "--", SHARING / program, seconds).returncode == 0
         return hitmap("check", "hitmap.data", "--rules", "rules")
-    assert_refused(check("atomic_neighbours.fixed.O2", 0.02), "too few samples of two threads running at once")
+    assert_refused(check("atomic_neighbours.fixed.O2", 0.02), "there are too few samples")
     patiently(lambda seconds: check("atomic_neighbours.fixed.O2", seconds).returncode == 0)
     patiently(lambda seconds: check("atomic_neighbours.O2", seconds).returncode == 1)

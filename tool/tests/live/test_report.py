@@ -96,7 +96,7 @@ def test_run_binds_memory_as_report_does():
 def test_a_run_too_short_to_judge_says_so_first():
     require_watchpoints()
     done = hitmap("run", "--source", "watch", "--", "true")
-    assert done.stdout.startswith("No contention found, but there is too little evidence")
+    assert done.stdout.startswith("Inconclusive: there are too few samples")
     assert json_report()["totals"]["inconclusive"]
 
 
