@@ -82,11 +82,11 @@ static void add_use(HmMap *fields, const HmLine *line, const HmUse *use, const H
     if (!presence->lines->len ||
         g_array_index(presence->lines, uint32_t, presence->lines->len - 1) != line->id)
         g_array_append_val(presence->lines, line->id);
-    presence->share += use->share;
+    presence->share += use->share + use->spread_share;
     if (line->sharing == HM_SHARING_UNCONFIRMED)
         return;
-    presence->contended_share += use->share;
-    field->by_sharing[line->sharing] += use->share;
+    presence->contended_share += use->share + use->spread_share;
+    field->by_sharing[line->sharing] += use->share + use->spread_share;
     if (presence->sharing == HM_SHARING_UNCONFIRMED ||
         field->by_sharing[line->sharing] > field->by_sharing[presence->sharing])
         presence->sharing = line->sharing;

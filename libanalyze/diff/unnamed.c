@@ -46,7 +46,7 @@ static void add_users(HmUnnamed *unnamed, const HmLine *line)
         User *user = hm_map_get(unnamed->users, key_of(function));
         if (!user->is_known)
             *user = (User){true, function, use->name.object, function, 0};
-        user->share += use->share;
+        user->share += use->share + use->spread_share;
     }
 }
 

@@ -59,7 +59,7 @@ static const Field event_fields[][MAX_FIELDS + 1] = {
                        F(code.base), F(code.displacement)},
     [HM_EVENT_SOURCE_LINE] = {F(source_line.code), F(source_line.line), F(source_line.file)},
     [HM_EVENT_SAMPLE] = {F(sample.cpu), F(sample.weight), F(sample.flags), F(sample.accesses),
-                         F(sample.stack)},
+                         F(sample.stack), F(sample.period)},
     [HM_EVENT_WATCH] = {F(watch.window), F(watch.slot), F(watch.address), F(watch.size), F(watch.flags),
                         F(watch.budget)},
     [HM_EVENT_TRAP] = {F(trap.cpu), F(trap.window), F(trap.slot), F(trap.access)},

@@ -185,6 +185,7 @@ typedef struct {
     uint32_t flags;  /* HM_SAMPLE_UNDECODED */
     HmAccesses accesses;
     HmStack stack;
+    uint64_t period; /* of the clock that took it; 0 for the start event's */
 } HmSampleEvent;
 
 typedef struct {

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     HmEncounters *encounters;
+    bool needs_rival; /* its threads are sampled on it whenever they run, and seldom run together */
     /* The open run of samples. It ends once it has had two threads and a write. */
     Stretch run;
     uint32_t first_user;
@@ -52,15 +53,29 @@ static void clear_line(void *data)
     g_array_unref(line->quiet);
 }
 
+/* If samples never show such users meeting, their rivals may be of a kind that draws none. */
+static bool crowds_meet(const HmMap *lines)
+{
+    uint64_t overlaps = 0;
+    for (size_t i = 0; i < hm_map_size(lines); i++) {
+        const HmLineEvidence *line = hm_map_value(lines, i);
+        overlaps += hm_line_users_seldom_meet(line) ? line->overlaps : 0;
+    }
+    return overlaps >= HM_OVERLAPS_TO_CONFIRM;
+}
+
 HmConflicts *hm_conflicts_new(const HmEvidence *evidence, uint32_t line_size, uint64_t sample_period)
 {
     g_autoptr(HmMap) lines = hm_map_new(sizeof(Line), clear_line);
     const HmMap *known = hm_evidence_lines(evidence);
+    bool has_crowds = crowds_meet(known);
     for (size_t i = 0; i < hm_map_size(known); i++) {
         const HmLineEvidence *shown = hm_map_value(known, i);
-        if ((shown->watched && shown->watched->bounced_windows) || shown->overlaps >= HM_OVERLAPS_TO_CONFIRM)
+        if ((shown->watched && shown->watched->bounced_windows) ||
+            shown->overlaps >= HM_OVERLAPS_TO_CONFIRM || (has_crowds && hm_line_users_seldom_meet(shown)))
             *(Line *)hm_map_get(lines, hm_map_key(known, i)) =
                 (Line){.encounters = hm_encounters_new(shown, line_size),
+                       .needs_rival = hm_line_users_seldom_meet(shown),
                        .long_runs = g_array_new(FALSE, FALSE, sizeof(Stretch)),
                        .quiet = g_array_new(FALSE, FALSE, sizeof(Stretch))};
     }
@@ -265,6 +280,6 @@ bool hm_conflicts_include(HmConflicts *conflicts, HmKey key, const HmSighting *s
                      sample->time - rival->time <= conflicts->sample_period;
     line->last_sample = *sample;
     line->last_write = sample->writes ? *sample : line->last_write;
-    return has_rival ||
-           !(is_in_quiet_stretch(line, sample->time) || hm_encounters_code_is_quiet(line->encounters, code));
+    return has_rival || !(line->needs_rival || is_in_quiet_stretch(line, sample->time) ||
+                          hm_encounters_code_is_quiet(line->encounters, code));
 }

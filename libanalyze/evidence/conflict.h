@@ -3,12 +3,13 @@
  * cost of the conflict, and no fix would save it.
  *
  * The evidence is thin: a plain store draws almost no samples, and windows are few. So a sample counts unless
- * it is shown not to, which can happen in two ways.
+ * it is shown not to, which can happen in three ways.
  *
  * - It lies in a quiet stretch of time. That is a run of samples with no rival's among them, or a run of
  * windows that found no rival, which is far longer than such runs usually are on this line.
  * - It is of a quiet instruction, one that windows have often seen at work and never with a rival. This tells
  *   apart phases that are too short for the first.
+ * - The line has a crowd of users that draw samples whenever they run, and none of them drew one just then.
  */
 #pragma once
 

@@ -8,6 +8,7 @@ enum {
     SAMPLES_TO_SUSPECT = 3,
     /* Two windows cover a line's words; the third allows for a thread that was not running. */
     WINDOWS_TO_CLEAR = 3,
+    TRAPS_IF_BUSY_ALONE = 12,
 };
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
 struct HmEvidence {
     uint32_t line_size;
     uint64_t sample_period;
+    uint64_t last_period; /* of the sample in hand */
+    bool thread_stayed;
     HmMap *lines;
     HmMap *last_samples; /* by thread */
     HmMap *occupants;    /* by CPU, from its latest sample */
@@ -41,8 +44,11 @@ static void clear_line(void *data)
 HmEvidence *hm_evidence_new(uint32_t line_size, uint64_t sample_period)
 {
     HmEvidence *evidence = g_new(HmEvidence, 1);
-    *evidence = (HmEvidence){line_size, sample_period, hm_map_new(sizeof(HmLineEvidence), clear_line),
-                             hm_map_new(sizeof(LastSample), NULL), hm_map_new(sizeof(Occupant), NULL)};
+    *evidence = (HmEvidence){.line_size = line_size,
+                             .sample_period = sample_period,
+                             .lines = hm_map_new(sizeof(HmLineEvidence), clear_line),
+                             .last_samples = hm_map_new(sizeof(LastSample), NULL),
+                             .occupants = hm_map_new(sizeof(Occupant), NULL)};
     return evidence;
 }
 
@@ -59,6 +65,11 @@ void hm_evidence_free(HmEvidence *evidence)
 HmMap *hm_evidence_lines(const HmEvidence *evidence)
 {
     return evidence->lines;
+}
+
+bool hm_evidence_thread_stayed(const HmEvidence *evidence)
+{
+    return evidence->thread_stayed;
 }
 
 static void remember_thread(HmLineEvidence *line, uint32_t thread)
@@ -96,7 +107,7 @@ HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAcce
 
 static bool is_within_a_period(const HmEvidence *evidence, uint64_t earlier, uint64_t now)
 {
-    return now - earlier <= evidence->sample_period + evidence->sample_period / 4;
+    return now - earlier <= evidence->last_period + evidence->last_period / 4;
 }
 
 /*
@@ -113,10 +124,16 @@ static void add_line_sample(HmEvidence *evidence, HmKey key, HmSighting now)
     if (line->thread_count && other->thread != now.thread && other->cpu != now.cpu &&
         (now.writes || other->writes) && !hm_sighting_is_reuse(other, &now)) {
         line->coincidences += is_within_a_period(evidence, other->time, now.time);
-        line->overlaps += kept_at_it;
+        if (kept_at_it) {
+            uint32_t *threads = line->overlapping[line->overlaps++ % HM_REMEMBERED_OVERLAPS];
+            threads[0] = now.thread;
+            threads[1] = other->thread;
+        }
         line->same_byte_overlaps += kept_at_it && hm_spans_overlap(now.span, other->span);
     }
     line->samples++;
+    line->stays += kept_at_it;
+    evidence->thread_stayed |= kept_at_it;
     *own = (LastSample){key, now.cpu, now.time, false};
 }
 
@@ -137,6 +154,8 @@ static void add_sample(HmEvidence *evidence, HmProgram *program, const HmEvent *
     const HmAccesses *accesses = &event->sample.accesses;
     const HmProcess *process = hm_program_process(program, event->pid);
     uint32_t thread = hm_program_thread(program, event->pid, event->tid)->index;
+    evidence->last_period = event->sample.period ?: evidence->sample_period;
+    evidence->thread_stayed = false;
     take_cpu(evidence, thread, event->sample.cpu, event->time);
 
     struct {
@@ -203,6 +222,7 @@ static void add_watch(const HmEvidence *evidence, HmLineEvidence *line, uint32_t
         watched->windows++;
         watched->window = watch->window;
         watched->window_traps = watched->window_handoffs = 0;
+        watched->window_tells = false;
     }
 
     HmThreadEvidence *thread = hm_watched_thread(watched, index);
@@ -233,6 +253,23 @@ static bool others_are_waiting(const HmEvidence *evidence, const HmProgram *prog
     return any;
 }
 
+/*
+ * Two threads that use the line in one window and do not take it from each other speak against contention. One
+ * thread alone does so only if no other was ever sampled there, or if it was busy while the others were free to come.
+ */
+static void weigh_window(const HmEvidence *evidence, const HmProgram *program, HmLineEvidence *line,
+                         const HmSighting *trap)
+{
+    HmWatchEvidence *watched = line->watched;
+    if (!watched->window_traps)
+        watched->others_were_waiting = others_are_waiting(evidence, program, line, trap->thread);
+    bool has_company = watched->window_traps && watched->recent_traps[0].thread != trap->thread;
+    bool is_busy = watched->window_traps + 1 >= TRAPS_IF_BUSY_ALONE && !watched->others_were_waiting;
+    bool tells = has_company || is_busy || line->thread_count < 2;
+    watched->telling_windows += tells && !watched->window_tells;
+    watched->window_tells |= tells;
+}
+
 static void add_trap(const HmEvidence *evidence, HmProgram *program, HmLineEvidence *line,
                      const HmEvent *event)
 {
@@ -244,8 +281,7 @@ static void add_trap(const HmEvidence *evidence, HmProgram *program, HmLineEvide
         return;
     if (access->flags & HM_UNPLACED)
         seen.span.size = watch->size;
-    if (!line->watched->window_traps && !others_are_waiting(evidence, program, line, seen.thread))
-        line->watched->telling_windows++;
+    weigh_window(evidence, program, line, &seen);
     hm_thread_add_trap(thread, watch, access, event->time);
     hm_handoffs_add(line->watched, thread, seen);
 }
@@ -293,6 +329,12 @@ static uint32_t trapping_threads(const HmWatchEvidence *watched)
     for (size_t i = 0; watched && i < watched->threads->len; i++)
         count += ((const HmThreadEvidence *)watched->threads->pdata[i])->traps > 0;
     return count;
+}
+
+bool hm_line_users_seldom_meet(const HmLineEvidence *line)
+{
+    return line->thread_count == HM_REMEMBERED_THREADS && 3 * line->stays >= line->samples &&
+ 2 * line->overlaps < line->stays;
 }
 
 bool hm_line_is_cleared(const HmLineEvidence *line)

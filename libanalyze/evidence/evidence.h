@@ -36,7 +36,8 @@ typedef struct {
     GPtrArray *threads;                             /* HmThreadEvidence */
     uint32_t windows;                               /* in which it was watched */
     uint32_t active_windows;                        /* with a trap */
-    uint32_t telling_windows;                       /* with a trap, while its other users were free to run */
+    uint32_t telling_windows;                       /* in which the line would have bounced if it were contended */
+    bool window_tells, others_were_waiting; /* in the latest */
     uint32_t bounced_windows;                       /* in which it went back and forth between CPUs */
     uint32_t window, window_traps, window_handoffs; /* of the latest */
     uint32_t handoffs;                              /* of the line between CPUs, in all windows */
@@ -54,12 +55,15 @@ typedef struct {
 enum {
     HM_REMEMBERED_THREADS = 5,
     HM_OVERLAPS_TO_CONFIRM = 8,
+    HM_REMEMBERED_OVERLAPS = 3,
 };
 
 typedef struct {
     uint32_t samples;  /* whose time may belong to it */
+    uint32_t stays;    /* those of them that came straight after one of the same thread, on the same line */
     uint32_t overlaps; /* times that one thread was sampled on it while another stayed on it */
     uint32_t same_byte_overlaps;
+    uint32_t overlapping[HM_REMEMBERED_OVERLAPS][2]; /* the threads of the last few */
     uint32_t coincidences; /* times that two CPUs were sampled on it within one period, and one wrote */
     uint32_t thread_count, threads[HM_REMEMBERED_THREADS]; /* the first few that were sampled on or near it */
     bool written, several_cpus;
@@ -84,6 +88,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HmEvidence, hm_evidence_free)
 /* Takes samples, watches and traps, in order of time, and ignores the rest. */
 void hm_evidence_add(HmEvidence *evidence, HmProgram *program, const HmEvent *event);
 
+/* Whether the sample that was just added found its thread on the line that its last one did. */
+bool hm_evidence_thread_stayed(const HmEvidence *evidence);
+
 /* The access of a sample or a trap, as the event's thread made it. */
 HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAccess *access,
                           uint32_t line_size);
@@ -92,6 +99,9 @@ HmSighting hm_sighting_of(HmProgram *program, const HmEvent *event, const HmAcce
 HmMap *hm_evidence_lines(const HmEvidence *evidence);
 
 HmLineStatus hm_line_status(const HmLineEvidence *line);
+
+/* Whether many threads stay on it while they run, but take turns for lack of CPUs. */
+bool hm_line_users_seldom_meet(const HmLineEvidence *line);
 
 /* Whether the watches have shown it to be free of contention. */
 bool hm_line_is_cleared(const HmLineEvidence *line);

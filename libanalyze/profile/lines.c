@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "names/scope.h"
 #include "profile/allocations.h"
+#include "profile/findings.h"
 
 HmLine *hm_profile_add_line(HmProfile *profile, const HmProcess *process, uint64_t address)
 {
@@ -236,7 +237,7 @@ void hm_line_doubt(HmLine *line, const char *why)
 /* A line whose share is only a lower bound ranks by the middle of what it may cost. */
 static double likely_cost(const HmLine *line)
 {
-    return line->share + line->watch.later_stall_share / 2;
+    return hm_line_whole_share(line) + line->watch.later_stall_share / 2;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -281,9 +282,10 @@ void hm_profile_count_lines(HmProfile *profile)
             totals->suspect_lines++;
         } else {
             totals->contended_lines++;
-            totals->contended_share += line->share;
+            totals->contended_share += hm_line_whole_share(line);
         }
     }
+    hm_profile_list_findings(profile);
 }
 
 void hm_profile_keep_worst(HmProfile *profile, uint32_t most)

@@ -29,7 +29,7 @@ void hm_line_judge(HmLine *line, const GArray *sharers, const bool *in_turns);
 /* Takes back the verdict and all that rests on it. `why` is NULL, or a sentence that outlives the line. */
 void hm_line_doubt(HmLine *line, const char *why);
 
-/* Sorts and numbers the lines, and counts the contended and the suspect. */
+/* Sorts and numbers the lines, counts the contended and the suspect, and lists the findings. */
 void hm_profile_rank(HmProfile *profile);
 void hm_profile_count_lines(HmProfile *profile);
 /* Drops all but the first `most` lines, and counts the rest again. 0 keeps all. */

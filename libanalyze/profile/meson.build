@@ -3,6 +3,7 @@ libanalyze_sources += files(
   'callers.c',
   'coverage.c',
   'filter.c',
+  'findings.c',
   'fix.c',
   'lines.c',
   'machine.c',

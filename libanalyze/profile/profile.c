@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "profile/findings.h"
+
 bool hm_line_size_is_valid(uint64_t size)
 {
     return size >= HM_MIN_LINE_SIZE && size <= HM_MAX_LINE_SIZE && (size & (size - 1)) == 0;
@@ -57,6 +59,7 @@ HmProfile *hm_profile_new(void)
     profile->sketches = hm_map_new(sizeof(HmSketch *), free_sketch);
     profile->command = "";
     profile->lines = g_ptr_array_new_with_free_func(free_line);
+    profile->findings = hm_findings_new();
     profile->fields = g_array_new(FALSE, FALSE, sizeof(HmFieldTotal));
     profile->types = g_array_new(FALSE, FALSE, sizeof(HmTypeTotal));
     profile->uncleared = g_array_new(FALSE, FALSE, sizeof(HmFieldTotal));
@@ -69,6 +72,7 @@ void hm_profile_free(HmProfile *profile)
     if (!profile)
         return;
     g_string_chunk_free(profile->strings);
+    g_array_unref(profile->findings);
     g_ptr_array_unref(profile->lines);
     g_array_unref(profile->fields);
     g_array_unref(profile->types);

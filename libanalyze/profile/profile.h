@@ -38,6 +38,7 @@ typedef struct {
     uint64_t reads, writes; /* in the source's count_unit */
     uint64_t samples;
     double share;
+    double spread_share; /* its part of its line's spread */
     uint64_t hitm;
     HmMemory *memory; /* the profile's; NULL without hardware samples */
     HmSketch *sketch;
@@ -94,12 +95,20 @@ typedef struct {
 /* What only the watch source knows of a line. */
 typedef struct {
     uint32_t windows, bounced_windows;
+    bool is_judged_by_samples;
     double deferred_share; /* the part of its share that was spent at a later fence */
     double probed_share;   /* the part whose address a probe supplied */
     /* Where that is notable: what the threads that keep storing to it spend on other stores and atomics. */
     double later_stall_share;
     const char *later_stall_function; /* where most of that is */
 } HmWatchedLine;
+
+/* The unchecked lines that a line stands for, together with the other exemplars of its cause. */
+typedef struct {
+    double share;                /* this line's part of their time */
+    uint32_t lines;              /* 0 if it stands for none */
+    uint32_t exemplars, cleared; /* the cause's lines that were checked */
+} HmSpread;
 
 /* What only the model knows. */
 typedef struct {
@@ -132,6 +141,7 @@ typedef struct {
     double share;
     double false_share;  /* the part of `share` that moving the fields apart would remove */
     bool is_lower_bound; /* its plain stores cost more than `share` shows */
+    HmSpread spread;
     uint64_t samples, hitm;
     uint64_t sorted_by; /* the count that ranks it before its share does */
 
@@ -150,6 +160,16 @@ typedef struct {
     HmModelledLine model;
     const HmCoherence *coherence;
 } HmLine;
+
+/* One cause of contention: lines of one verdict on which the same code fights over the same kind of data. */
+typedef struct {
+    uint32_t id;
+    const char *title;
+    GPtrArray *lines;  /* HmLine, by id. The first has the finding's verdict and fix. */
+    GPtrArray *fields; /* the names of those that the pairs have, heaviest first */
+    double share, false_share;
+    uint32_t checked_lines, unchecked_lines;
+} HmFinding;
 
 typedef struct {
     const char *type, *field; /* the field is NULL for bytes that no table lists */
@@ -178,7 +198,8 @@ typedef struct {
     uint32_t contended_lines, suspect_lines;
     uint32_t cleared_lines;  /* watched, and found uncontended */
     uint32_t lines_in_turns; /* of those, shared and written at different times */
-    double contended_share;
+    uint32_t unchecked_lines; /* that the contended stand for */
+    double contended_share; /* of the findings */
     bool inconclusive; /* contention could have gone unseen, and a note says why */
     uint64_t loads, stores, hitm;
 } HmTotals;
@@ -217,6 +238,7 @@ typedef struct HmProfile {
     HmTotals totals;
     HmCoverage coverage;
     HmOverhead overhead;
+    GArray *findings; /* HmFinding, by share */
     GPtrArray *lines;        /* HmLine, by share */
     GArray *fields;          /* HmFieldTotal, by share */
     GArray *types;           /* HmTypeTotal, by share */
@@ -278,6 +300,12 @@ HmSketch *hm_profile_sketch(HmProfile *profile, HmKey line);
 void hm_profile_sum_up_lines(HmProfile *profile);
 
 HmLine *hm_line_new(void);
+
+/* With that of the lines that it stands for. */
+static inline double hm_line_whole_share(const HmLine *line)
+{
+    return line->share + line->spread.share;
+}
 
 static inline HmUse *hm_line_use(const HmLine *line, size_t index)
 {

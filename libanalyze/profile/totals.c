@@ -84,7 +84,7 @@ static void add_line(HmMap *fields, const HmLine *line)
         sum->total.field = use->name.field;
         if (line->sharing == HM_SHARING_UNCONFIRMED)
             continue;
-        sum->total.contended_share += use->share;
+        sum->total.contended_share += use->share + use->spread_share;
         sum->total.lines += sum->last_line != line;
         sum->last_line = line;
     }

@@ -145,7 +145,7 @@ bool hm_observed_place(const HmObserved *observed, const HmLine *line, const HmU
                   .offset = line->address + use->span.offset - name->object_address,
                   .size = MAX(use->span.size, 1),
                   .is_write = use->flags & HM_WRITE,
-                  .share = use->share};
+                  .share = use->share + use->spread_share};
     return touch->sighting && touch->offset < name->object_size;
 }
 

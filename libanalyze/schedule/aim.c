@@ -1,28 +1,28 @@
 #include "schedule/aim.h"
 
+#include "base/order.h"
 #include "schedule/priority.h"
 
-/* Long enough for a busy thread. Now and then a line gets a long window, for one that calls in every few. */
-#define SHORT_WINDOW (2 * HM_MILLISECOND)
-#define LONG_WINDOW (10 * HM_MILLISECOND)
-/* So that revisits take well under half of the allowance, even on two CPUs. */
-#define REVISIT_PAUSE (125 * HM_MILLISECOND)
-#define RECENTLY (400 * HM_MILLISECOND)
-
-enum {
-    MAX_BUSY_THREADS = 8,
-    MAX_IDLE_THREADS = HM_MAX_WINDOW_THREADS - MAX_BUSY_THREADS,
-};
-
 typedef struct {
+    const HmTuning *tuning;
     HmSuspects *suspects;
-    const HmRunners *runners;
-    uint32_t runner_count;
-    uint32_t on_cpus; /* so many of the latest runners can be running now */
+    const GArray *runners; /* HmRunner */
+    uint32_t on_cpus;      /* so many of the first runners can be running now */
+    HmMap *running;        /* the set of their tids */
     uint64_t now;
     HmWindowPlan *aim;
     bool revisits;
 } Aiming;
+
+typedef struct {
+    size_t index; /* among the suspects' lines */
+    double priority;
+} Candidate;
+
+static uint32_t runner_at(const Aiming *aiming, uint32_t index)
+{
+    return g_array_index(aiming->runners, HmRunner, index).tid;
+}
 
 static HmThreadPlan *find_thread(HmWindowPlan *aim, uint32_t tid)
 {
@@ -63,7 +63,7 @@ static void add_thread(const Aiming *aiming, size_t index, uint32_t tid, uint32_
     HmKey key = hm_map_key(suspects->lines, index);
     const HmThread *thread = hm_program_live_thread(suspects->program, tid);
     uint64_t address;
-    if (!thread || aiming->aim->count >= limit || find_thread(aiming->aim, tid) ||
+    if (!thread || aiming->aim->count >= MIN(limit, HM_MAX_WINDOW_THREADS) || find_thread(aiming->aim, tid) ||
         !find_line_in(aiming, index, hm_program_process(suspects->program, thread->pid), &address))
         return;
 
@@ -80,7 +80,7 @@ static void add_thread(const Aiming *aiming, size_t index, uint32_t tid, uint32_
 /* A thread that mostly sleeps draws no samples, yet may be the one that scans the line. They take turns. */
 static void add_idle_threads(const Aiming *aiming, size_t index, const HmLineEvidence *evidence)
 {
-    uint32_t limit = aiming->aim->count + MAX_IDLE_THREADS;
+    uint32_t limit = aiming->aim->count + (uint32_t)aiming->tuning->idle_threads_per_line;
     const HmProgram *program = aiming->suspects->program;
     for (size_t i = 0; i < evidence->watched->threads->len; i++) {
         const HmThreadEvidence *known = evidence->watched->threads->pdata[i];
@@ -97,36 +97,48 @@ static void add_idle_threads(const Aiming *aiming, size_t index, const HmLineEvi
             g_ptr_array_extend(threads, process->threads, NULL, NULL);
     }
     for (size_t i = 0, first = evidence->watched->threads->len;
-         i < threads->len && aiming->aim->count < limit; i++)
+         i < threads->len && aiming->aim->count < MIN(limit, HM_MAX_WINDOW_THREADS); i++)
         add_thread(aiming, index, ((const HmThread *)threads->pdata[(first + i) % threads->len])->tid, limit);
 }
 
-static bool aim_at_line(const Aiming *aiming, size_t index)
+/*
+ * Adds the line's own threads, and others that are running, since one that only makes plain stores draws no
+ * samples. False if it lacks two threads that no other line of the window has taken.
+ */
+static bool add_line(const Aiming *aiming, size_t index)
 {
+    HmWindowPlan *aim = aiming->aim;
     HmSuspectLine *line = hm_map_value(aiming->suspects->lines, index);
-    const HmLineEvidence *evidence = hm_map_find(hm_evidence_lines(aiming->suspects->evidence),
-                                                 hm_map_key(aiming->suspects->lines, index));
+    const HmLineEvidence *evidence =
+        hm_map_find(hm_evidence_lines(aiming->suspects->evidence), hm_map_key(aiming->suspects->lines, index));
     const HmWatchEvidence *watched = evidence ? evidence->watched : NULL;
     bool shared = watched && hm_line_status(evidence) != HM_STATUS_QUIET;
     bool slow = watched && watched->window_traps < HM_TRAP_BUDGET;
     bool is_long = shared && !aiming->revisits && (slow || line->attention.windows % 3 == 2);
-    *aiming->aim = (HmWindowPlan){.length = is_long ? LONG_WINDOW : SHORT_WINDOW};
 
     /* Each thread costs some 200 µs to watch, and twice the CPUs leaves room for those that will run next. */
-    uint32_t limit = MIN(2 * aiming->on_cpus, MAX_BUSY_THREADS);
+    uint32_t first = aim->count, room = MIN(2 * aiming->on_cpus, (uint32_t)aiming->tuning->busy_threads_per_line);
+    for (size_t i = 0; i < HM_MAX_VISITORS && first; i++)
+        if (find_thread(aim, line->visitors[i].tid) && i < 2)
+            return false;
     for (size_t i = 0; i < HM_MAX_VISITORS; i++)
-        add_thread(aiming, index, line->visitors[i].tid, limit / 2);
-    for (uint32_t i = 0; i < aiming->runner_count; i++)
-        add_thread(aiming, index, aiming->runners->items[i].tid, limit);
-    if (is_long && aiming->aim->count)
+        add_thread(aiming, index, line->visitors[i].tid, first + room / 2);
+    /* A line that has shown two users needs few others. Those take turns, where there are more than fit. */
+    uint32_t limit = aim->count - first >= 2 ? MIN(first + room, aim->count + 2) : first + room;
+    uint32_t start = aiming->on_cpus > room ? line->attention.windows * room : 0;
+    for (uint32_t i = 0; i < aiming->runners->len && aim->count < limit; i++)
+        add_thread(aiming, index, runner_at(aiming, i < aiming->on_cpus ? (start + i) % aiming->on_cpus : i), limit);
+    if (is_long && aim->count > first)
         add_idle_threads(aiming, index, evidence);
 
-    if (aiming->aim->count < 2) {
-        /* Nobody to contend with. It must earn its place again. */
-        line->attention.score = 0;
+    if (aim->count - first < 2) {
+        /* If it was alone in the window, it has nobody to contend with, and must earn its place again. */
+        line->attention.score = first ? line->attention.score : 0;
+        aim->count = first;
         return false;
     }
-    hm_attention_give(&line->attention, aiming->now);
+    aim->length = MAX(aim->length, (uint64_t)(is_long ? aiming->tuning->long_window : aiming->tuning->short_window));
+    hm_suspect_line_give_attention(aiming->suspects, index, aiming->now);
     return true;
 }
 
@@ -137,12 +149,12 @@ static ssize_t best_instruction(const Aiming *aiming, double *priority)
     *priority = 0;
     for (size_t i = 0; i < hm_map_size(aiming->suspects->instructions); i++) {
         const HmSuspectInstruction *instruction = hm_map_value(aiming->suspects->instructions, i);
-        double worth = hm_suspect_instruction_priority(instruction, aiming->now);
+        double worth = hm_suspect_instruction_priority(aiming->tuning, instruction, aiming->now);
         if (worth <= *priority || instruction->attention.last_watched == aiming->now ||
             !hm_program_live_thread(aiming->suspects->program, instruction->tid))
             continue;
         const HmThreadPlan *thread = find_thread(aiming->aim, instruction->tid);
-        if (thread ? thread->count < HM_MAX_WATCHES : aiming->aim->count < MAX_BUSY_THREADS) {
+        if (thread ? thread->count < HM_MAX_WATCHES : aiming->aim->count < MIN(aiming->tuning->busy_threads_per_line, HM_MAX_WINDOW_THREADS)) {
             best = i;
             *priority = worth;
         }
@@ -156,7 +168,7 @@ static bool aim_at_instructions(const Aiming *aiming)
         MAX_PROBES = 12
     };
     HmWindowPlan *aim = aiming->aim;
-    *aim = (HmWindowPlan){.is_probe = true, .length = SHORT_WINDOW};
+    *aim = (HmWindowPlan){.is_probe = true, .length = aiming->tuning->short_window};
     double priority;
     ssize_t index;
     for (int i = 0; i < MAX_PROBES && (index = best_instruction(aiming, &priority)) >= 0; i++) {
@@ -167,66 +179,89 @@ static bool aim_at_instructions(const Aiming *aiming)
             *thread = (HmThreadPlan){.pid = instruction->pid, .tid = instruction->tid};
         }
         thread->watches[thread->count++] = (HmWatchEvent){.address = instruction->address};
-        hm_attention_give(&instruction->attention, aiming->now);
+        hm_attention_give(aiming->tuning, &instruction->attention, aiming->now);
     }
     return aim->count > 0;
 }
 
-static uint32_t running_visitors(const Aiming *aiming, const HmSuspectLine *line)
+/* Where threads far outnumber CPUs, a window shows nothing unless the line's own are running now. */
+static double chance_to_catch(const Aiming *aiming, const HmSuspectLine *line)
 {
-    uint32_t count = 0;
+    if (aiming->runners->len <= 2 * aiming->on_cpus)
+        return 1;
+    uint32_t running = 0;
     for (size_t i = 0; i < HM_MAX_VISITORS; i++)
-        for (uint32_t j = 0; j < aiming->on_cpus; j++)
-            count += line->visitors[i].tid == aiming->runners->items[j].tid;
-    return count;
+        running += hm_map_find(aiming->running, (HmKey){0, line->visitors[i].tid}) != NULL;
+    return running >= 2 ? aiming->tuning->running_preference : running;
 }
 
-static ssize_t best_line(const Aiming *aiming, double *priority)
+static int compare_candidates(const void *left, const void *right)
 {
-    ssize_t best = -1;
-    *priority = 0;
+    const Candidate *a = left, *b = right;
+    return HM_DESCENDING(a->priority, b->priority) ?: HM_ASCENDING(a->index, b->index);
+}
+
+/* The lines most worth a window, best first. There are more than fit one, since some will want the same threads. */
+static GArray *best_lines(const Aiming *aiming)
+{
+    size_t most = aiming->on_cpus < 4 ? 1 : 2 * HM_MAX_WINDOW_THREADS;
+    GArray *best = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    double least = 0;
     for (size_t i = 0; i < hm_map_size(aiming->suspects->lines); i++) {
-        const HmSuspectLine *line = hm_map_value(aiming->suspects->lines, i);
         double worth = aiming->revisits ? hm_suspect_line_revisit_priority(aiming->suspects, i, aiming->now)
                                         : hm_suspect_line_priority(aiming->suspects, i, aiming->now);
-        /* Where threads far outnumber CPUs, a window shows nothing unless the line's own are running now. */
-        if (worth > 0 && aiming->runner_count > 2 * aiming->on_cpus) {
-            uint32_t running = running_visitors(aiming, line);
-            worth *= running >= 2 ? 16 : running;
-        }
-        if (worth > *priority) {
-            best = i;
-            *priority = worth;
+        worth *= worth > 0 ? chance_to_catch(aiming, hm_map_value(aiming->suspects->lines, i)) : 0;
+        if (worth > least)
+            g_array_append_vals(best, (&(Candidate){i, worth}), 1);
+        if (best->len == 2 * most) {
+            g_array_sort(best, compare_candidates);
+            least = g_array_index(g_array_set_size(best, most), Candidate, most - 1).priority;
         }
     }
-    return best;
+    g_array_sort(best, compare_candidates);
+    return g_array_set_size(best, MIN(best->len, most));
+}
+
+/* A thread has watchpoints for one line, so a window takes further lines while CPUs are left to run their threads. */
+static bool aim_at_lines(const Aiming *aiming, const GArray *lines)
+{
+    HmWindowPlan *aim = aiming->aim;
+    for (size_t i = 0; i < lines->len && aim->count + 2 <= MIN(aiming->on_cpus, HM_MAX_WINDOW_THREADS); i++)
+        add_line(aiming, g_array_index(lines, Candidate, i).index);
+    return aim->count > 0;
 }
 
 static bool revisit(Aiming aiming)
 {
     aiming.revisits = true;
-    aiming.suspects->next_revisit = aiming.now + REVISIT_PAUSE;
-    double priority;
-    ssize_t line = best_line(&aiming, &priority);
-    return line >= 0 && aim_at_line(&aiming, line);
+    aiming.suspects->next_revisit = aiming.now + (uint64_t)aiming.tuning->revisit_pause;
+    g_autoptr(GArray) lines = best_lines(&aiming);
+    return aim_at_lines(&aiming, lines);
 }
 
 HmUrgency hm_aim(HmSuspects *suspects, const HmRunners *runners, uint64_t now, HmWindowPlan *aim)
 {
-    uint32_t count = hm_runners_since(runners, now - MIN(now, RECENTLY));
-    if (count < 2)
+    uint32_t on_cpus;
+    g_autoptr(GArray) recent =
+        hm_runners_since(runners, now - MIN(now, (uint64_t)suspects->tuning->recently), &on_cpus);
+    if (recent->len < 2)
         return HM_AIM_NONE;
-    Aiming aiming = {suspects, runners, count, CLAMP(runners->cpus, 2, count), now, aim, false};
+    g_autoptr(HmMap) running = hm_map_new(1, NULL);
+    Aiming aiming = {suspects->tuning, suspects, recent, MAX(on_cpus, 2), running, now, aim, false};
+    for (uint32_t i = 0; i < aiming.on_cpus; i++)
+        hm_map_get(running, (HmKey){0, runner_at(&aiming, i)});
     *aim = (HmWindowPlan){0};
-    double line_priority, instruction_priority;
-    ssize_t line = best_line(&aiming, &line_priority);
-    bool is_pressing = line >= 0 && hm_suspect_line_status(suspects, line) >= HM_STATUS_SUSPECT;
+
+    g_autoptr(GArray) lines = best_lines(&aiming);
+    Candidate best = lines->len ? g_array_index(lines, Candidate, 0) : (Candidate){0};
+    bool is_pressing = lines->len && hm_suspect_line_status(suspects, best.index) >= HM_STATUS_SUSPECT;
     if (!is_pressing && now >= suspects->next_revisit && revisit(aiming))
         return HM_AIM_ROUTINE;
+    double instruction_priority;
     best_instruction(&aiming, &instruction_priority);
-    if (instruction_priority > line_priority)
+    if (instruction_priority > best.priority)
         return aim_at_instructions(&aiming) ? HM_AIM_ROUTINE : HM_AIM_NONE;
-    if (line < 0 || !aim_at_line(&aiming, line))
+    if (!aim_at_lines(&aiming, lines))
         return HM_AIM_NONE;
     return is_pressing ? HM_AIM_PRESSING : HM_AIM_ROUTINE;
 }

@@ -1,6 +1,7 @@
-/* Chooses the next window: its line or instructions, its threads and its length. */
+/* Chooses the next window: its lines or instructions, its threads and its length. */
 #pragma once
 
+#include "schedule/runners.h"
 #include "schedule/suspects.h"
 
 typedef enum {

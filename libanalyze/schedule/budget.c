@@ -2,22 +2,10 @@
 
 #include <math.h>
 
-/* A program that switches often pays most of the usual budget just for being followed. */
-#define MOST_RISE 2.5
-/* Lets a short program have its verdict. The rest of the horizon pays it back. */
-#define HEAD_START (3.0 * HM_SECOND)
-#define HEAD_START_PACE 2.5
-#define HORIZON (30.0 * HM_SECOND)
-#define LEAST_HORIZON (10.0 * HM_SECOND)
-/* Leaves room for what the estimate misses, such as the cache lines that the recorder evicts. */
-#define AIM 0.8
-/* Some costs, such as reading a large binary, do not shrink with the pace, and must not end the recording. */
-#define LEAST_PACE 0.3
-
-HmBudget hm_budget_start(double limit, double rate_ratio, uint64_t now)
+HmBudget hm_budget_start(const HmTuning *tuning, double limit, double rate_ratio, uint64_t now)
 {
     double scale = limit > 0 ? limit / HM_USUAL_BUDGET : MAX(rate_ratio, 1);
-    return (HmBudget){.limit = scale * HM_USUAL_BUDGET, .scale = scale, .is_strict = limit > 0, .now = now};
+    return (HmBudget){.tuning = tuning, .limit = scale * HM_USUAL_BUDGET, .scale = scale, .is_strict = limit > 0, .now = now};
 }
 
 double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double switch_cost)
@@ -28,10 +16,10 @@ double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double sw
     double elapsed = now - budget->now, usual = budget->scale * HM_USUAL_BUDGET;
     budget->now = now;
     if (!budget->is_strict)
-        budget->limit = MIN(usual + switch_cost / 2, usual * MOST_RISE);
+        budget->limit = MIN(usual + switch_cost / 2, usual * budget->tuning->most_budget_rise);
 
     /* A burst tells of a whole cycle's running at once. The pause that follows has been counted already. */
-    double fresh = MAX(budget->running - budget->counted, -(double)HM_LONGEST_CYCLE),
+    double fresh = MAX(budget->running - budget->counted, -budget->tuning->longest_cycle),
            growth = MAX(fresh, elapsed);
     budget->counted = budget->running - fresh + growth;
     budget->basis += growth;
@@ -42,6 +30,11 @@ double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double sw
     return growth;
 }
 
+void hm_budget_add_cpu_time(HmBudget *budget, uint64_t running)
+{
+    budget->running = MAX(budget->running, running);
+}
+
 double hm_budget_load(const HmBudget *budget)
 {
     return MAX(budget->running / MAX(budget->active, 1), 1);
@@ -49,23 +42,24 @@ double hm_budget_load(const HmBudget *budget)
 
 bool hm_budget_has_head_start(const HmBudget *budget)
 {
-    return !budget->is_strict && budget->active < HEAD_START;
+    double due = budget->tuning->head_start_pace * budget->scale * HM_USUAL_BUDGET * budget->tuning->head_start * hm_budget_load(budget);
+    return !budget->is_strict && budget->active < budget->tuning->head_start && budget->intrusion < budget->tuning->most_head_start_overrun * due;
 }
 
 double hm_budget_pace(const HmBudget *budget)
 {
     if (hm_budget_has_head_start(budget))
-        return HEAD_START_PACE * budget->scale * HM_USUAL_BUDGET;
+        return budget->tuning->head_start_pace * budget->scale * HM_USUAL_BUDGET;
     double ahead = hm_budget_load(budget) *
-                   (budget->is_strict ? LEAST_HORIZON / 2 : MAX(HORIZON - budget->active, LEAST_HORIZON));
-    double saved = AIM * budget->allowed - budget->intrusion - budget->own;
-    return CLAMP(AIM * budget->limit + saved / ahead, LEAST_PACE * budget->limit, budget->limit);
+                   (budget->is_strict ? budget->tuning->least_horizon / 2 : MAX(budget->tuning->horizon - budget->active, budget->tuning->least_horizon));
+    double saved = budget->tuning->spent_part * budget->allowed - budget->intrusion - budget->own;
+    return CLAMP(budget->tuning->spent_part * budget->limit + saved / ahead, budget->tuning->least_pace * budget->limit, budget->limit);
 }
 
 /* The part of the head start that need not have been paid back yet. */
 static double loan(const HmBudget *budget)
 {
-    return budget->lent * CLAMP((HORIZON - budget->active) / (HORIZON - HEAD_START), 0, 1);
+    return budget->lent * CLAMP((budget->tuning->horizon - budget->active) / (budget->tuning->horizon - budget->tuning->head_start), 0, 1);
 }
 
 HmCostEvent hm_budget_statement(const HmBudget *budget)

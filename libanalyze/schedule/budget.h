@@ -6,13 +6,11 @@
 
 #include <glib.h>
 
-#include "base/time_units.h"
 #include "events/event.h"
-
-#define HM_USUAL_BUDGET 0.02
-#define HM_LONGEST_CYCLE (8 * HM_SECOND) /* of sampling and not sampling */
+#include "schedule/tuning.h"
 
 typedef struct {
+    const HmTuning *tuning;
     double limit;
     double scale;   /* the budget that the user's flags imply, over the usual one */
     bool is_strict; /* the user set it: it never rises, and gives no head start */
@@ -28,13 +26,16 @@ typedef struct {
 } HmBudget;
 
 /* `limit` is 0 for the usual budget, which a sample rate above the usual one raises by `rate_ratio`. */
-HmBudget hm_budget_start(double limit, double rate_ratio, uint64_t now);
+HmBudget hm_budget_start(const HmTuning *tuning, double limit, double rate_ratio, uint64_t now);
 
 /*
  * Moves on to `now`, when the recorder has run for `own` in all. `switch_cost` is the part of the program's
  * time that a clock which never stopped would add to its context switches. Returns the growth of the basis.
  */
 double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double switch_cost);
+
+/* The kernel has counted so much of the program's time in all. Samples miss that of short threads. */
+void hm_budget_add_cpu_time(HmBudget *budget, uint64_t running);
 
 /* How many CPUs the program keeps busy; at least 1. */
 double hm_budget_load(const HmBudget *budget);

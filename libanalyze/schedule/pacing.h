@@ -21,12 +21,18 @@ typedef enum {
 } HmClock;
 
 typedef struct {
+    const HmTuning *tuning;
+    GRand *random;
     HmBudget budget;
     HmCostModel costs;
     HmWorkload workload;
     uint32_t cpus;
     uint64_t samples;
-    double handling; /* the recorder's usual time for a sample */
+    double handling, task_handling; /* the recorder's usual time for a sample, and for a task's start and end */
+    /* Tasks started for each nanosecond that the program runs, from those counted since a time. */
+    double task_rate, task_rate_before;
+    uint64_t tasks, tasks_since;
+    bool wants_fast_clock;
 
     uint64_t periods[HM_CLOCK_NONE];
     double duties[HM_CLOCK_NONE]; /* the part of the time that each ran for, when it was last started */
@@ -43,14 +49,24 @@ typedef struct {
     uint64_t next_window; /* none may open before */
 } HmPacing;
 
-HmPacing hm_pacing_start(HmBudget budget, HmCostModel costs, uint64_t period, uint32_t cpus);
+HmPacing hm_pacing_start(HmBudget budget, HmCostModel costs, uint64_t period, uint32_t cpus, GRand *random);
 
 /* Charges for a sample, and returns the time that it stands for. */
 uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock);
 void hm_pacing_add_trap(HmPacing *pacing);
+void hm_pacing_add_task(HmPacing *pacing);
 
-/* The recorder took `work` to handle so many samples. */
-void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples);
+/* The recorder took `work` to handle so many samples and tasks. */
+void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples, uint64_t tasks);
+
+/*
+ * Short threads need the fast clock, and so do lines that are hot only for a moment, which `is_fleeting` says that
+ * there are. If the steady one is running then, its turn comes now.
+ */
+void hm_pacing_want_fast_clock(HmPacing *pacing, bool has_fast_clock, bool is_fleeting);
+
+/* Whether the starting of tasks alone makes the program too dear to follow. */
+bool hm_pacing_tasks_are_dear(const HmPacing *pacing);
 
 /* `own` is the recorder's CPU time so far. */
 void hm_pacing_advance(HmPacing *pacing, uint64_t now, uint64_t own);

@@ -5,32 +5,16 @@
 
 #include "evidence/handoffs.h"
 
-enum {
-    /* Windows in a line's first round. */
-    WINDOWS_TO_SCREEN = 3,
-    WINDOWS_IF_SHARED = 9,
-    WINDOWS_IF_UNSETTLED = 40,
-    /* A later round checks that nothing has changed. It comes when the samples have grown, or after a time.
-     */
-    WINDOWS_TO_RECHECK = 2,
-    RECHECK_GROWTH = 4,
-    /* A probe shows nothing if its thread is not running. */
-    PROBES_IF_CAUGHT = 2,
-    PROBES_IF_MISSED = 8,
-};
-
-#define RECHECK_PAUSE (4 * HM_SECOND)
-#define LEAST_INSTRUCTION_SCORE 3.0
-
-static bool is_due_again(const HmAttention *attention, uint64_t now)
+static bool is_due_again(const HmTuning *tuning, const HmAttention *attention, uint64_t now)
 {
-    return attention->score >= RECHECK_GROWTH * attention->score_when_watched ||
-           (now - attention->last_watched >= RECHECK_PAUSE && attention->last_seen > attention->last_watched);
+    return attention->score >= tuning->recheck_growth * attention->score_when_watched ||
+           (now - attention->last_watched >= tuning->recheck_pause &&
+            attention->last_seen > attention->last_watched);
 }
 
-void hm_attention_give(HmAttention *attention, uint64_t now)
+void hm_attention_give(const HmTuning *tuning, HmAttention *attention, uint64_t now)
 {
-    if (attention->windows && is_due_again(attention, now))
+    if (attention->windows && is_due_again(tuning, attention, now))
         attention->round_start = attention->windows;
     attention->windows++;
     attention->score_when_watched = attention->score;
@@ -84,40 +68,65 @@ static bool is_unsettled(const HmSuspects *suspects, const HmSuspectLine *suspec
                          HmLineStatus status)
 {
     const HmWatchEvidence *watched = line ? line->watched : NULL;
-    if (watched && watched->windows > WINDOWS_IF_SHARED && watched->active_windows * 4 < watched->windows)
+    if (watched && watched->windows > suspects->tuning->windows_if_shared &&
+        watched->active_windows * 4 < watched->windows)
         return false; /* it has gone out of use */
     return status == HM_STATUS_SUSPECT ||
            (watched && status == HM_STATUS_CONTENDED &&
             (!is_covered(watched, suspects->line_size) || lacks_a_sharer(suspects, suspect, line)));
 }
 
+/* An exemplar stands for its share of all its cause's samples, and so does a suspect that would become one.
+ */
+static double score_with_cause(const HmSuspects *suspects, const HmSuspectLine *suspect, HmLineStatus status)
+{
+    const HmSuspectCause *cause = hm_suspects_cause_of(suspects, suspect);
+    double exemplars = suspects->tuning->exemplars;
+    bool stands_for_it =
+        cause && status >= HM_STATUS_SUSPECT && (suspect->is_exemplar || cause->exemplars < exemplars);
+    return MAX(suspect->attention.score, stands_for_it ? cause->score / exemplars : 0);
+}
+
 double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now)
 {
+    const HmTuning *tuning = suspects->tuning;
     const HmSuspectLine *suspect = hm_map_value(suspects->lines, index);
     const HmAttention *attention = &suspect->attention;
-    if (attention->score < HM_LEAST_SCORE || now - attention->last_seen > HM_FORGOTTEN_AFTER)
+    if (attention->score < HM_LEAST_SCORE || now - attention->last_seen > tuning->forgotten_after)
         return 0;
     const HmLineEvidence *line =
         hm_map_find(hm_evidence_lines(suspects->evidence), hm_map_key(suspects->lines, index));
     HmLineStatus status = line ? hm_line_status(line) : HM_STATUS_QUIET;
 
     /* Lines that show signs of sharing go first. The root gives small ones their turn beside hot ones. */
-    double priority = sqrt(attention->score) / (1 + attention->windows);
-    uint32_t wanted = WINDOWS_IF_SHARED;
+    double priority = sqrt(score_with_cause(suspects, suspect, status)) / (1 + attention->windows);
+    double wanted = tuning->windows_if_shared;
     if (is_unsettled(suspects, suspect, line, status)) {
-        wanted = WINDOWS_IF_UNSETTLED;
-        priority *= 8;
+        wanted = tuning->windows_if_unsettled;
+        priority *= tuning->unsettled_preference;
     } else if (status == HM_STATUS_QUIET) {
-        wanted = WINDOWS_TO_SCREEN;
-        priority *= line && line->written ? 1 : 0.5;
-    } else {
-        priority *= 2;
+        wanted = tuning->windows_to_screen;
     }
     if (attention->windows < wanted * MAX(suspects->line_size / 64, 1))
         return priority;
     bool in_round =
-        attention->round_start && attention->windows - attention->round_start < WINDOWS_TO_RECHECK;
-    return in_round || is_due_again(attention, now) ? priority / 4 : 0;
+        attention->round_start && attention->windows - attention->round_start < tuning->windows_to_recheck;
+    return in_round || is_due_again(tuning, attention, now) ? priority * tuning->recheck_preference : 0;
+}
+
+void hm_suspect_line_give_attention(HmSuspects *suspects, size_t index, uint64_t now)
+{
+    HmSuspectLine *line = hm_map_value(suspects->lines, index);
+    hm_attention_give(suspects->tuning, &line->attention, now);
+    HmSuspectCause *cause = hm_suspects_cause_of(suspects, line);
+    HmLineStatus status = hm_suspect_line_status(suspects, index);
+    if (!cause || status < HM_STATUS_SUSPECT)
+        return;
+    if (!line->is_exemplar && cause->exemplars < suspects->tuning->exemplars) {
+        line->is_exemplar = true;
+        cause->exemplars++;
+    }
+    cause->is_confirmed |= status == HM_STATUS_CONTENDED;
 }
 
 HmLineStatus hm_suspect_line_status(const HmSuspects *suspects, size_t index)
@@ -135,12 +144,14 @@ double hm_suspect_line_revisit_priority(const HmSuspects *suspects, size_t index
     return is_worth_it ? sqrt(attention->score) * (now - attention->last_watched) : 0;
 }
 
-double hm_suspect_instruction_priority(const HmSuspectInstruction *instruction, uint64_t now)
+double hm_suspect_instruction_priority(const HmTuning *tuning, const HmSuspectInstruction *instruction,
+                                       uint64_t now)
 {
     const HmAttention *attention = &instruction->attention;
-    if (attention->score < LEAST_INSTRUCTION_SCORE || now - attention->last_seen > HM_FORGOTTEN_AFTER)
+    if (attention->score < tuning->least_instruction_score ||
+        now - attention->last_seen > tuning->forgotten_after)
         return 0;
-    if (attention->windows < (instruction->probed ? PROBES_IF_CAUGHT : PROBES_IF_MISSED))
+    if (attention->windows < (instruction->probed ? tuning->probes_if_caught : tuning->probes_if_missed))
         return 2 * sqrt(attention->score) / (1 + 4 * attention->windows);
-    return is_due_again(attention, now) ? sqrt(attention->score) / (4 * attention->windows) : 0;
+    return is_due_again(tuning, attention, now) ? sqrt(attention->score) / (4 * attention->windows) : 0;
 }

@@ -1,24 +1,24 @@
 /* The threads behind the latest samples: the ones that a window can expect to find running. */
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
-
-enum {
-    HM_MAX_RUNNERS = 64
-};
 
 typedef struct {
     uint32_t pid, tid;
     uint64_t seen;
 } HmRunner;
 
-typedef struct {
-    uint32_t cpus; /* of the machine */
-    uint32_t count;
-    HmRunner items[HM_MAX_RUNNERS]; /* latest first */
-} HmRunners;
+typedef struct HmRunners HmRunners;
 
-void hm_runners_saw(HmRunners *runners, uint32_t pid, uint32_t tid, uint64_t now);
+HmRunners *hm_runners_new(void);
+void hm_runners_free(HmRunners *runners);
 
-/* How many of them were seen at or after `time`. */
-uint32_t hm_runners_since(const HmRunners *runners, uint64_t time);
+void hm_runners_saw(HmRunners *runners, uint32_t cpu, HmRunner runner);
+
+/*
+ * The HmRunners seen at or after `time`, each once. The first `on_cpus` are the last that each CPU ran, so that is
+ * also how many CPUs the program has, whatever its affinity. The rest have lost theirs. Both parts have the latest
+ * first. The caller frees the array.
+ */
+GArray *hm_runners_since(const HmRunners *runners, uint64_t time, uint32_t *on_cpus);

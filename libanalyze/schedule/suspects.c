@@ -10,15 +10,16 @@ enum {
     MAX_OBJECTS = 64,
 };
 
-HmSuspects *hm_suspects_new(HmProgram *program, uint32_t line_size, uint64_t sample_period)
+HmSuspects *hm_suspects_new(HmProgram *program, const HmTuning *tuning, uint32_t line_size, uint64_t sample_period)
 {
     HmSuspects *suspects = g_new(HmSuspects, 1);
-    *suspects = (HmSuspects){line_size,
-                             program,
-                             hm_evidence_new(line_size, sample_period),
-                             hm_map_new(sizeof(HmSuspectLine), NULL),
-                             hm_map_new(sizeof(HmSuspectInstruction), NULL),
-                             0};
+    *suspects = (HmSuspects){.tuning = tuning,
+                             .line_size = line_size,
+                             .program = program,
+                             .evidence = hm_evidence_new(line_size, sample_period),
+                             .lines = hm_map_new(sizeof(HmSuspectLine), NULL),
+                             .instructions = hm_map_new(sizeof(HmSuspectInstruction), NULL),
+                             .causes = hm_map_new(sizeof(HmSuspectCause), NULL)};
     return suspects;
 }
 
@@ -27,6 +28,7 @@ void hm_suspects_free(HmSuspects *suspects)
     hm_evidence_free(suspects->evidence);
     hm_map_free(suspects->lines);
     hm_map_free(suspects->instructions);
+    hm_map_free(suspects->causes);
     g_free(suspects);
 }
 
@@ -51,17 +53,54 @@ static HmSuspectLine *suspect_at(HmSuspects *suspects, const HmProcess *process,
                       hm_program_line(suspects->program, process, address, suspects->line_size));
 }
 
-void hm_suspects_add_access(HmSuspects *suspects, const HmEvent *event, const HmAccess *access)
+static bool is_fleeting(const HmSuspects *suspects, const HmSuspectCause *cause)
 {
-    HmSuspectInstruction *instruction =
-        hm_map_find(suspects->instructions, (HmKey){event->tid, access->code});
-    if (instruction && event->kind == HM_EVENT_PROBE)
-        instruction->probed = true;
+    enum {
+        SAMPLES_TO_TELL = 50,
+        SAMPLES_PER_STAY = 10,
+    };
+    /* Once the fast clock runs, its samples do stay. */
+    bool seldom_stays = cause->fast_samples || cause->stays * SAMPLES_PER_STAY < cause->score;
+    return cause->score >= MAX(SAMPLES_TO_TELL, suspects->tuning->fleeting_share * suspects->samples) &&
+           cause->writes && cause->has_several_threads && seldom_stays && !cause->is_confirmed &&
+           cause->fast_samples < suspects->tuning->fleeting_samples;
+}
 
+bool hm_suspects_are_fleeting(const HmSuspects *suspects)
+{
+    const HmSuspectCause *cause = hm_map_find(suspects->causes, (HmKey){0, suspects->fleeting_code});
+    return cause && is_fleeting(suspects, cause);
+}
+
+HmSuspectCause *hm_suspects_cause_of(const HmSuspects *suspects, const HmSuspectLine *line)
+{
+    return line->code ? hm_map_find(suspects->causes, (HmKey){0, line->code}) : NULL;
+}
+
+static void add_to_cause(HmSuspects *suspects, HmSuspectLine *line, const HmEvent *event, const HmAccess *access)
+{
+    line->code = line->is_exemplar ? line->code : access->code;
+    HmSuspectCause *cause = hm_map_get(suspects->causes, (HmKey){0, access->code});
+    bool was_fleeting = suspects->fleeting_code == access->code;
+    cause->score++;
+    cause->last_seen = event->time;
+    cause->writes |= (access->flags & HM_WRITE) != 0;
+    cause->has_several_threads |= cause->last_tid && cause->last_tid != event->tid;
+    cause->last_tid = event->tid;
+    cause->stays += hm_evidence_thread_stayed(suspects->evidence);
+    cause->fast_samples += was_fleeting && event->sample.period;
+    if (!hm_suspects_are_fleeting(suspects) && is_fleeting(suspects, cause))
+        suspects->fleeting_code = access->code;
+}
+
+static void add_access(HmSuspects *suspects, const HmEvent *event, const HmAccess *access)
+{
     HmSuspectLine *line =
         suspect_at(suspects, hm_program_process(suspects->program, event->pid), access->address);
     if (!line)
         return;
+    if (access->code && access->role != HM_ROLE_NEARBY && !(access->flags & HM_IN_FRAME))
+        add_to_cause(suspects, line, event, access);
     line->attention.score += score_of(access);
     line->attention.last_seen = event->time;
 
@@ -73,6 +112,26 @@ void hm_suspects_add_access(HmSuspects *suspects, const HmEvent *event, const Hm
         at++;
     memmove(line->visitors + 1, line->visitors, at * sizeof line->visitors[0]);
     line->visitors[0] = (HmVisitor){event->pid, event->tid, access->address, event->time};
+}
+
+void hm_suspects_add_sample(HmSuspects *suspects, const HmEvent *sample)
+{
+    const HmAccesses *accesses = &sample->sample.accesses;
+    suspects->samples++;
+    /* Backwards, so that the thread is remembered by the word most to blame. */
+    for (uint32_t i = accesses->count; i-- > 0;)
+        if (!(accesses->items[i].flags & HM_UNPLACED))
+            add_access(suspects, sample, &accesses->items[i]);
+}
+
+void hm_suspects_add_probe(HmSuspects *suspects, const HmEvent *probe)
+{
+    HmAccess access = probe->trap.access;
+    HmSuspectInstruction *instruction = hm_map_find(suspects->instructions, (HmKey){probe->tid, access.code});
+    if (instruction)
+        instruction->probed = true;
+    access.role = HM_ROLE_NEARBY;
+    add_access(suspects, probe, &access);
 }
 
 void hm_suspects_add_instruction(HmSuspects *suspects, const HmEvent *event, const HmAccess *access,
@@ -124,14 +183,14 @@ void hm_suspects_add_objects(HmSuspects *suspects, HmProcess *process, uint64_t 
 
 typedef struct {
     uint64_t now;
-    double least_score;
+    double least_score, forgotten_after;
 } Pruning;
 
 static bool is_worth_keeping(G_GNUC_UNUSED HmKey key, void *value, void *context)
 {
     const HmAttention *attention = value;
     const Pruning *pruning = context;
-    double age = (double)(pruning->now - attention->last_seen) / HM_FORGOTTEN_AFTER;
+    double age = (double)(pruning->now - attention->last_seen) / pruning->forgotten_after;
     return (attention->score + attention->windows) / (1 + age) >= pruning->least_score;
 }
 
@@ -143,7 +202,13 @@ static bool is_still_suspect(HmKey key, G_GNUC_UNUSED void *value, void *context
 static bool is_of_late(G_GNUC_UNUSED HmKey key, void *attention, void *pruning)
 {
     return ((const Pruning *)pruning)->now - ((const HmAttention *)attention)->last_seen <=
-           2 * HM_FORGOTTEN_AFTER;
+           2 * ((const Pruning *)pruning)->forgotten_after;
+}
+
+static bool is_cause_of_late(G_GNUC_UNUSED HmKey key, void *cause, void *context)
+{
+    const Pruning *pruning = context;
+    return pruning->now - ((const HmSuspectCause *)cause)->last_seen <= 2 * pruning->forgotten_after;
 }
 
 static void prune_map(HmMap *map, Pruning pruning)
@@ -159,8 +224,9 @@ static void prune_map(HmMap *map, Pruning pruning)
 
 void hm_suspects_prune(HmSuspects *suspects, uint64_t now)
 {
-    Pruning pruning = {now, HM_LEAST_SCORE / 4};
+    Pruning pruning = {now, HM_LEAST_SCORE / 4, suspects->tuning->forgotten_after};
     prune_map(suspects->lines, pruning);
     prune_map(suspects->instructions, pruning);
+    hm_map_sweep(suspects->causes, is_cause_of_late, &pruning);
     hm_map_sweep(hm_evidence_lines(suspects->evidence), is_still_suspect, suspects->lines);
 }

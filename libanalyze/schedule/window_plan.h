@@ -5,7 +5,7 @@
 
 enum {
     HM_TRAP_BUDGET = 16,
-    HM_MAX_WINDOW_THREADS = 10,
+    HM_MAX_WINDOW_THREADS = 32,
 };
 
 typedef struct {
@@ -21,3 +21,14 @@ typedef struct {
     uint32_t count;
     HmThreadPlan threads[HM_MAX_WINDOW_THREADS];
 } HmWindowPlan;
+
+/* Gives each watch the window's number, its slot and its budget. */
+static inline void hm_window_plan_number(HmWindowPlan *plan, uint32_t number)
+{
+    for (HmThreadPlan *thread = plan->threads; thread < plan->threads + plan->count; thread++)
+        for (uint32_t slot = 0; slot < thread->count; slot++) {
+            thread->watches[slot].window = number;
+            thread->watches[slot].slot = slot;
+            thread->watches[slot].budget = HM_TRAP_BUDGET;
+        }
+}

@@ -1,4 +1,4 @@
-scene = static_library('scene', 'scene.c', 'stage.c', dependencies: libanalyze, build_by_default: false)
+scene = static_library('scene', 'scene.c', 'simulator.c', 'stage.c', dependencies: libanalyze, build_by_default: false)
 
 foreach name : unit_tests
   program = executable(
@@ -10,6 +10,8 @@ foreach name : unit_tests
   )
   test(name, program, protocol: 'tap', suite: 'unit')
 endforeach
+
+executable('sweep', 'sweep.c', link_with: scene, dependencies: libanalyze, build_by_default: false)
 
 test_api = executable(
   'test_api',

@@ -22,6 +22,7 @@ import real_server
 import referee
 import scale
 import server_overhead
+import spreading
 import stopped
 
 Section = Callable[[argparse.Namespace, Path], bool]
@@ -30,6 +31,9 @@ SECTIONS: dict[str, Section] = {
     "accuracy": accuracy.measure,
     "paced": accuracy.measure_paced,
     "referee": referee.measure,
+    "spread": spreading.measure,
+    "sweep": spreading.sweep,
+    "churn": spreading.measure_churn,
     "overhead": overhead.measure_cpu_bound,
     "heap": heap_overhead.measure,
     "postgres": real_server.measure_findings,

@@ -201,6 +201,17 @@ bool hm_proc_stat(uint32_t pid, HmProcessStat *stat)
     return true;
 }
 
+bool hm_proc_thread_is_ending(uint32_t tid)
+{
+    enum {
+        FLAGS = 7,    /* counted from the last parenthesis, which ends the name */
+        EXITING = 0x4 /* the kernel's PF_EXITING */
+    };
+    g_autofree char *text = hm_proc_file(NULL, "/proc/%u/task/%u/stat", tid, tid);
+    g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') ?: "", " ", FLAGS + 2);
+    return g_strv_length(fields) <= FLAGS || strtoull(fields[FLAGS], NULL, 10) & EXITING;
+}
+
 bool hm_proc_share_address_space(uint32_t pid, uint32_t other)
 {
     /* Two that have exited have the same address space too: none. */

@@ -57,6 +57,9 @@ typedef struct {
 /* False if there is no such process. */
 bool hm_proc_stat(uint32_t pid, HmProcessStat *stat);
 
+/* Whether a thread has begun to exit, or is gone. */
+bool hm_proc_thread_is_ending(uint32_t tid);
+
 /* Whether two processes have one address space. False too where the kernel will not say. */
 bool hm_proc_share_address_space(uint32_t pid, uint32_t other);
 

@@ -115,6 +115,27 @@ static json_object *describe_line(const HmLine *line, const HmProfile *profile)
     );
 }
 
+static json_object *describe_finding(const void *element)
+{
+    const HmFinding *finding = element;
+    const HmLine *first = finding->lines->pdata[0];
+    json_object *lines = json_object_new_array();
+    for (size_t i = 0; i < finding->lines->len; i++)
+        json_object_array_add(lines, hm_json_count(((const HmLine *)finding->lines->pdata[i])->id));
+    return HM_JSON_OBJECT(
+        {"id", hm_json_count(finding->id)},
+        {"title", hm_json_text(finding->title)},
+        {"verdict", hm_json_text(hm_sharing_name(first->sharing))},
+        {"share", hm_json_fraction(finding->share)},
+        {"false_share", hm_json_fraction(finding->false_share)},
+        {"lines", lines},
+        {"checked_lines", hm_json_count(finding->checked_lines)},
+        {"unchecked_lines", hm_json_count(finding->unchecked_lines)},
+        {"fields", hm_json_texts(finding->fields)},
+        {"fix", hm_fix_to_json(first->fix)},
+    );
+}
+
 static json_object *describe_field(const void *element)
 {
     const HmFieldTotal *field = element;
@@ -158,6 +179,7 @@ static json_object *describe_totals(const HmProfile *profile)
         {"windows", count_if(source->knows_time, totals->windows)},
         {"traps", count_if(source->knows_time, totals->traps)},
         {"contended_lines", hm_json_count(totals->contended_lines)},
+        {"unchecked_lines", hm_json_count(totals->unchecked_lines)},
         {"suspect_lines", hm_json_count(totals->suspect_lines)},
         {"cleared_lines", count_if(source->knows_time, totals->cleared_lines)},
         {"unlisted_lines", hm_json_count(profile->unlisted_lines)},
@@ -205,6 +227,7 @@ json_object *hm_profile_head_to_json(const HmProfile *profile)
         {"overhead", describe_overhead(&profile->overhead)},
         {"notes", hm_json_texts(profile->notes)},
         {"model", hm_model_to_json(profile->model)},
+        {"findings", hm_json_list(profile->findings, describe_finding)},
         {"fields", hm_json_list(profile->fields, describe_field)},
         {"types", hm_json_list(profile->types, describe_type)},
         {"timeline", hm_timeline_to_json(profile->timeline)},

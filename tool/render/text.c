@@ -73,9 +73,14 @@ static void print_answer(Report *report)
     const HmTotals *totals = &profile->totals;
     const HmCoverage *coverage = &profile->coverage;
     g_autoptr(GString) answer = g_string_new(NULL);
+    g_autofree char *like_them =
+        totals->unchecked_lines
+            ? g_strdup_printf(", and %s more of the kind,", hm_with_commas(totals->unchecked_lines).text)
+            : NULL;
     if (totals->contended_lines)
-        g_string_printf(answer, "%u contended line%s %s%s of %s", totals->contended_lines,
-                        totals->contended_lines == 1 ? " holds" : "s hold",
+        g_string_printf(answer, "%u contended line%s%s %s %s%s of %s", totals->contended_lines,
+                        hm_plural(totals->contended_lines), like_them ?: "",
+                        totals->contended_lines == 1 && !like_them ? "holds" : "hold",
                         has_lower_bounds(profile) && totals->contended_share >= 0.001 ? "at least " : "",
                         hm_percent(totals->contended_share).text, profile->traits->whole);
     else if (totals->inconclusive)
@@ -275,6 +280,32 @@ static void print_line(Report *report, const HmLine *line)
         hm_page_paragraph(&report->page, INDENT, HM_PLAIN, "%s", (const char *)line->advice->pdata[i]);
 }
 
+/* Where each finding is one line, the table of lines says it all. */
+static void print_findings(Report *report)
+{
+    const HmColumn columns[] = {{"share", true, 0},   {"sharing", false, 0}, {"what", false, 30},
+                                {"checked", true, 0}, {"see", false, 0},     {"fields", false, 20}};
+    const GArray *findings = report->profile->findings;
+    size_t listed = shown(report, findings->len, MOST_FIELDS);
+    HmTable *table = hm_table_new(columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < listed; i++) {
+        const HmFinding *finding = &g_array_index(findings, HmFinding, i);
+        const HmLine *first = finding->lines->pdata[0];
+        const GPtrArray *fields = finding->fields;
+        hm_table_cell(table, HM_PLAIN, "%s", hm_sampled_percent(finding->share).text);
+        hm_table_cell(table, HM_PLAIN, "%s", hm_sharing_name(first->sharing));
+        hm_table_cell(table, HM_PLAIN, "%s", finding->title);
+        hm_table_cell(table, HM_PLAIN, "%u", finding->checked_lines);
+        hm_table_cell(table, HM_PLAIN, "#%u", first->id);
+        hm_table_cell(table, HM_PLAIN, "%s%s%s%s", fields->len ? (const char *)fields->pdata[0] : "-",
+                      fields->len > 1 ? ", " : "", fields->len > 1 ? (const char *)fields->pdata[1] : "",
+                      fields->len > 2 ? ", ..." : "");
+    }
+    hm_page_heading(&report->page, "Findings");
+    hm_page_table(&report->page, INDENT, table);
+    hm_page_mention_rest(&report->page, INDENT, findings->len - listed, "finding");
+}
+
 static void print_field_totals(Report *report)
 {
     const HmColumn columns[] = {{"type", false, 20},
@@ -311,17 +342,29 @@ static void print_field_totals(Report *report)
     hm_page_mention_rest(&report->page, INDENT, profile->fields->len - listed, "field");
 }
 
+/* One line tells the story of all that stand for the same others. */
+static bool repeats_an_exemplar(const HmProfile *profile, const HmLine *line)
+{
+    for (size_t i = 0; i < profile->findings->len; i++)
+        if (g_array_index(profile->findings, HmFinding, i).lines->pdata[0] == line)
+            return false;
+    return line->spread.lines > 0 && line->sharing != HM_SHARING_UNCONFIRMED;
+}
+
 void hm_render_text(const HmProfile *profile, const HmRenderOptions *options, GString *out)
 {
     Report report = {{out, options->colour}, profile, options->everything};
     print_answer(&report);
+    if (profile->findings->len < profile->totals.contended_lines + profile->totals.unchecked_lines)
+        print_findings(&report);
     if (profile->lines->len)
         print_overview(&report);
     /* Suspects are worth their space only when there is nothing better. */
     g_autoptr(GPtrArray) detailed =
         choose_lines(&report, MOST_DETAILED, profile->totals.contended_lines ? 0 : MOST_LISTED_SUSPECTS);
     for (size_t i = 0; i < detailed->len; i++)
-        print_line(&report, detailed->pdata[i]);
+        if (report.everything || !repeats_an_exemplar(profile, detailed->pdata[i]))
+            print_line(&report, detailed->pdata[i]);
     if (profile->fields->len)
         print_field_totals(&report);
     if (profile->model)

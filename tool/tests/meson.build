@@ -1,19 +1,16 @@
 tool_unit_tests = [
   'aarch64_watch',
-  'aiming',
   'forgetting',
   'heap_log',
-  'pacing',
   'page',
   'refusal',
   'window',
 ]
 
 foreach name : tool_unit_tests
-  folder = name in ['aiming', 'pacing'] ? '.' : 'unit'
   program = executable(
     'test_' + name,
-    folder / 'test_' + name + '.c',
+    'unit' / 'test_' + name + '.c',
     link_with: [aarch64_binutils, scene],
     dependencies: libtool,
     build_by_default: false,
@@ -35,7 +32,8 @@ if pytest.found()
       meson.current_source_dir(),
     ],
     env: {'HITMAP_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
-    depends: [installed_targets, snapshot_engine, snapshot_engine_model, swarm, workload] + sharing_programs,
+    depends: [installed_targets, snapshot_engine, snapshot_engine_model, spread, swarm, workload]
+    + sharing_programs,
     suite: 'scenarios',
     is_parallel: false,
     timeout: 3000,

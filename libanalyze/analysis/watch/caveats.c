@@ -16,6 +16,14 @@ static bool has_plain_stores(const HmLine *line)
 static void qualify_cost(HmLine *line, const HmProfile *profile)
 {
     uint32_t cpus = profile->totals.cpus;
+    if (line->watch.is_judged_by_samples)
+        HM_ADVISE(line, profile, "This verdict rests on samples of two threads that were on the line at once, since they "
+                  "left it too soon for a watchpoint. An access that seldom stalls may have gone unseen.");
+    if (line->spread.lines)
+        HM_ADVISE(line, profile,
+                  "The same code uses %u more lines of this kind, which are taken to be like it. %u were checked, and %u "
+                  "of those were contended.",
+                  line->spread.lines, line->spread.exemplars + line->spread.cleared, line->spread.exemplars);
     if (line->watch.deferred_share > NOTABLE_PART * line->share)
         HM_ADVISE(
             line, profile,
@@ -36,7 +44,7 @@ static void qualify_cost(HmLine *line, const HmProfile *profile)
         HM_ADVISE(line, profile,
                   "The share is a lower bound. These plain stores are frequent, and their cost lands on "
                   "later code.");
-    else if (line->share < CHEAP_SHARE)
+    else if (line->share < CHEAP_SHARE && !line->spread.lines)
         HM_ADVISE(line, profile, "This is cheap here, on %u CPU%s, and may be dear on more.%s", cpus,
                   hm_plural(cpus),
                   has_plain_stores(line) ? " Part of a plain store's cost lands on later code." : "");

@@ -1,6 +1,7 @@
 #include "analysis/watch/findings.h"
 
 #include "analysis/watch/caveats.h"
+#include "analysis/watch/overlaps.h"
 #include "analysis/watch/watched.h"
 #include "base/text.h"
 #include "profile/lines.h"
@@ -84,7 +85,7 @@ static void set_aside_library_lines(const HmAnalysis *analysis, double user_part
     const char *library = NULL;
     for (size_t i = profile->lines->len; i-- > 0;) {
         const HmLine *line = profile->lines->pdata[i];
-        if (line->share * user_part >= NOTABLE_LIBRARY_SHARE ||
+        if (hm_line_whole_share(line) * user_part >= NOTABLE_LIBRARY_SHARE ||
             !is_librarys_own(line, hm_program_catalog(analysis->program)))
             continue;
         share += line->share * user_part;
@@ -115,8 +116,8 @@ static void fill_line(const HmProfile *profile, const HmProgram *program, const 
     hm_line_list_callers(line, usage->callers, hm_program_catalog(program), profile->strings);
 }
 
-void hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence, const HmUsage *usage,
-                         double user_part)
+HmUnlistedShares hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence,
+                                     const HmUsage *usage, double user_part)
 {
     HmProfile *profile = analysis->profile;
     const HmProgram *program = analysis->program;
@@ -126,12 +127,21 @@ void hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence,
         const HmLineEvidence *shown = hm_map_find(known, seen->key);
         HmLine *line = seen->line;
         fill_line(profile, program, shown, seen);
-        if (shown->watched && hm_line_status(shown) == HM_STATUS_CONTENDED)
+        bool was_caught = shown->watched && hm_line_status(shown) == HM_STATUS_CONTENDED;
+        if (was_caught)
             hm_judge_watched_line(line, shown, analysis, usage);
-        if (line->sharing != HM_SHARING_UNCONFIRMED)
+        /* Among many threads, windows may never catch one often enough to cover the line. */
+        if (!was_caught || (line->sharing == HM_SHARING_UNCONFIRMED && !line->doubt &&
+                            line->threads >= HM_REMEMBERED_THREADS))
+            hm_judge_line_by_overlaps(line, shown, analysis, hm_usage_pools(usage));
+        if (line->sharing != HM_SHARING_UNCONFIRMED && !line->watch.is_judged_by_samples)
             find_later_stalls(line, analysis, shown->watched, usage);
-        hm_advise_on_watched_line(line, profile);
     }
+    HmUnlistedShares unlisted = hm_usage_unlisted(usage);
+    double change = hm_pools_spread(hm_usage_pools(usage), profile);
+    unlisted.unchecked = MAX(unlisted.unchecked + change, 0);
+    for (size_t i = 0; i < profile->lines->len; i++)
+        hm_advise_on_watched_line(profile->lines->pdata[i], profile);
     set_aside_library_lines(analysis, user_part);
     hm_profile_rank(profile);
 
@@ -141,4 +151,5 @@ void hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence,
         totals->lines_in_turns += hm_line_status(hm_map_value(known, i)) == HM_STATUS_IN_TURNS;
     }
     hm_total_fields(profile, hm_usage_fields(usage), false);
+    return unlisted;
 }

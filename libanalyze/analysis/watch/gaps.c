@@ -183,7 +183,7 @@ void hm_gaps_report(const HmGaps *gaps, const HmAnalysis *analysis, HmUnlistedSh
     double unsettled = unlisted.unchecked, dearest = 0;
     for (size_t i = 0; i < profile->lines->len; i++) {
         const HmLine *line = profile->lines->pdata[i];
-        double share = line->sharing == HM_SHARING_UNCONFIRMED ? line->share : 0;
+        double share = line->sharing == HM_SHARING_UNCONFIRMED ? hm_line_whole_share(line) : 0;
         unsettled += share;
         dearest = MAX(dearest, share);
     }

@@ -2,6 +2,8 @@ libanalyze_sources += files(
   'caveats.c',
   'findings.c',
   'gaps.c',
+  'overlaps.c',
+  'pools.c',
   'range.c',
   'store_stalls.c',
   'usage.c',

@@ -10,6 +10,7 @@ struct HmUsage {
     HmProfile *profile;
     HmMap *lines;
     HmStoreStalls *store_stalls;
+    HmPools *pools;
     HmMap *unplaced; /* thread and code to a share */
     HmFieldShares *fields;
     HmUnlistedShares unlisted;
@@ -34,6 +35,7 @@ HmUsage *hm_usage_new(const HmEvidence *evidence, HmConflicts *conflicts, double
                        .profile = profile,
                        .lines = hm_map_new(sizeof(HmLineUsage), clear_line),
                        .store_stalls = hm_store_stalls_new(),
+                       .pools = hm_pools_new(evidence),
                        .unplaced = hm_map_new(sizeof(double), NULL),
                        .fields = hm_field_shares_new(profile->strings)};
     return usage;
@@ -45,6 +47,7 @@ void hm_usage_free(HmUsage *usage)
         return;
     hm_map_free(usage->lines);
     hm_store_stalls_free(usage->store_stalls);
+    hm_pools_free(usage->pools);
     hm_map_free(usage->unplaced);
     hm_field_shares_free(usage->fields);
     g_free(usage);
@@ -70,6 +73,11 @@ HmUnlistedShares hm_usage_unlisted(const HmUsage *usage)
     return usage->unlisted;
 }
 
+HmPools *hm_usage_pools(const HmUsage *usage)
+{
+    return usage->pools;
+}
+
 double hm_usage_unplaced_share(const HmUsage *usage, uint32_t thread, uint32_t code)
 {
     const double *share = hm_map_find(usage->unplaced, (HmKey){thread, code});
@@ -82,8 +90,19 @@ typedef struct {
     HmKey key;
     HmLineStatus status;
     bool cleared;
-    bool looked_shared, coincided; /* to the samples */
+    bool looked_shared, is_suspicious; /* to the samples */
 } Touch;
+
+/* A long recording has tens of thousands of suspects that can get no verdict, and are not worth naming one by
+ * one. */
+static bool is_faint(const HmUsage *usage, const HmLineEvidence *line)
+{
+    enum {
+        SAMPLES_PER_FAINT_ONE = 10000
+    };
+    return !line->watched && line->overlaps < 2 &&
+           (uint64_t)line->samples * SAMPLES_PER_FAINT_ONE < usage->profile->totals.samples;
+}
 
 static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmProcess *process,
                      const HmAccess *access)
@@ -95,7 +114,9 @@ static Touch look_up(const HmUsage *usage, const HmProgram *program, const HmPro
         touch.status = hm_line_status(line);
         touch.cleared = hm_line_is_cleared(line);
         touch.looked_shared = line->several_cpus && line->thread_count >= 2 && line->written;
-        touch.coincided = line->coincidences > 0;
+        touch.is_suspicious = line->coincidences > 0 || touch.status == HM_STATUS_SUSPECT;
+        touch.status =
+            touch.status == HM_STATUS_SUSPECT && is_faint(usage, line) ? HM_STATUS_QUIET : touch.status;
     }
     return touch;
 }
@@ -186,6 +207,19 @@ static bool is_in_conflict(const HmUsage *usage, HmProgram *program, const HmEve
     return hm_conflicts_include(usage->conflicts, touch->key, &sample, touch->access->code);
 }
 
+static HmKey origin_of(const HmProcess *process, uint64_t address, const HmObject *object)
+{
+    enum {
+        BY_TYPE,
+        BY_SITE,
+        BY_MEMORY
+    };
+    const HmBlock *block = object ? NULL : hm_block_at(process->blocks, address);
+    return object  ? (HmKey){BY_TYPE, (uintptr_t)object->type}
+           : block ? (HmKey){BY_SITE, block->site}
+                   : (HmKey){BY_MEMORY, hm_process_place(process, address).memory};
+}
+
 void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *event, uint32_t probed)
 {
     const HmThread *thread = hm_program_thread(program, event->pid, event->tid);
@@ -195,12 +229,24 @@ void hm_usage_add_sample(HmUsage *usage, HmProgram *program, const HmEvent *even
     if (blamed.status < HM_STATUS_SUSPECT) {
         hm_store_stalls_add(usage->store_stalls, thread->index, &event->sample, share);
         usage->unlisted.cleared += blamed.cleared && blamed.looked_shared ? share : 0;
-        usage->unlisted.unchecked += !blamed.cleared && blamed.coincided ? share : 0;
+        usage->unlisted.unchecked += !blamed.cleared && blamed.is_suspicious ? share : 0;
     }
-    if (!blamed.access || blamed.cleared || !is_in_conflict(usage, program, event, &blamed))
+    if (!blamed.access)
         return;
     HmObject object;
-    if (hm_scope_object_at(program, process, blamed.access->address, &object))
+    bool has_type = hm_scope_object_at(program, process, blamed.access->address, &object);
+    bool counts = !blamed.cleared && is_in_conflict(usage, program, event, &blamed);
+    hm_pools_add(
+        usage->pools,
+        (HmPooledSample){.line = blamed.key,
+                         .origin = origin_of(process, blamed.access->address, has_type ? &object : NULL),
+                         .thread = thread->index,
+                         .code = blamed.access->code,
+                         .share = counts || blamed.cleared ? share : 0,
+                         .is_unchecked = blamed.status < HM_STATUS_SUSPECT && blamed.is_suspicious});
+    if (!counts)
+        return;
+    if (has_type)
         hm_field_shares_add(usage->fields, hm_scope_layout(program, process), &object, blamed.access, share);
     if (blamed.status < HM_STATUS_SUSPECT)
         return;

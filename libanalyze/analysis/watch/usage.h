@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/watch/gaps.h"
+#include "analysis/watch/pools.h"
 #include "analysis/watch/store_stalls.h"
 #include "evidence/conflict.h"
 #include "profile/callers.h"
@@ -34,6 +35,7 @@ const HmMap *hm_usage_lines(const HmUsage *usage);
 
 const HmStoreStalls *hm_usage_store_stalls(const HmUsage *usage);
 HmUnlistedShares hm_usage_unlisted(const HmUsage *usage);
+HmPools *hm_usage_pools(const HmUsage *usage);
 
 /* The time on each field, on every line that was not cleared. */
 const HmFieldShares *hm_usage_fields(const HmUsage *usage);

@@ -7,7 +7,9 @@ function reportAnswer(report) {
   const none = report.totals.inconclusive
     ? `Inconclusive: ${report.coverage.gap}`
     : `No contention ${suspects ? "confirmed" : "found"}${report.filter ? " under this filter" : ""}`;
-  const found = contended ? `${plural(contended, "contended line")} ${contended === 1 ? "holds" : "hold"} ` +
+  const more = report.totals.unchecked_lines ? `, and ${count(report.totals.unchecked_lines)} more of the kind,` : "";
+  const verb = contended === 1 && !more ? "holds" : "hold";
+  const found = contended ? `${plural(contended, "contended line")}${more} ${verb} ` +
       `${atLeast}${share > 0 ? percent(share) : "<0.1%"} of ${shareOf(report)}`
                           : none;
   const among =

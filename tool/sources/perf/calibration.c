@@ -6,11 +6,18 @@
 #include <unistd.h>
 
 #include "base/order.h"
+#include "schedule/pacing.h"
 #include "sources/perf/perf.h"
 
 #define TRIAL_PERIOD (HM_MILLISECOND / 8)
 /* Mostly cache misses, which no short trial has: it is 0.5 us in a tight loop, and this in PostgreSQL. */
 #define IDLE_SWITCH 2000.0
+/*
+ * Nor can this, without starting tasks in the recorder: a new task gets a copy of each event, and of each CPU's, which
+ * the kernel allocates, schedules and frees.
+ */
+#define TASK_PER_EVENT 1500.0
+#define TASK_CONTEXT 6000.0
 /* This cannot be timed either: a guest's debug registers are cheap to set again, until it has switched. */
 #define WATCH_SWITCH_PER_CLOCK_SWITCH 0.4
 
@@ -89,5 +96,6 @@ HmCostModel hm_calibrate(void)
                          .trap = time_event(watch, write_watched_word),
                          .clock_switch = MAX(timer, 0),
                          .watch_switch = MAX(timer, 0) * WATCH_SWITCH_PER_CLOCK_SWITCH,
-                         .idle_switch = IDLE_SWITCH};
+                         .idle_switch = IDLE_SWITCH,
+.task = TASK_CONTEXT + TASK_PER_EVENT * HM_CLOCK_NONE * (double)sysconf(_SC_NPROCESSORS_ONLN)};
 }

@@ -2,7 +2,9 @@
 
 #include <sys/resource.h>
 
-#define SHORTEST_PAUSE HM_SECOND
+/* The first readings come sooner, since the budget goes by them where threads are too short to draw samples. */
+#define FIRST_PAUSE (100 * HM_MILLISECOND)
+#define USUAL_PAUSE HM_SECOND
 
 enum {
     PAUSE_PER_READING = 1000 /* in times what it took, which grows with the program's threads */
@@ -53,21 +55,22 @@ static void read_time(HmCpuTime *time, HmFeed *feed, bool was_detached)
     time->detached.kernel += was_detached ? more.kernel : 0;
 }
 
-void hm_cpu_time_record(HmCpuTime *time, HmFeed *feed, bool was_detached)
+HmEvent hm_cpu_time_read(HmCpuTime *time, HmFeed *feed, bool was_detached)
 {
-    HmJournal *journal = feed->capture.journal;
+    const HmJournal *journal = feed->capture.journal;
     uint64_t before = hm_own_cpu_time();
     read_time(time, feed, was_detached);
-    time->next_reading = journal->now + MAX(SHORTEST_PAUSE, PAUSE_PER_READING * (hm_own_cpu_time() - before));
+    uint64_t pause = CLAMP(journal->now - MIN(journal->now, journal->delay), FIRST_PAUSE, USUAL_PAUSE);
+    time->next_reading = journal->now + MAX(pause, PAUSE_PER_READING * (hm_own_cpu_time() - before));
 
     uint64_t known = time->in_proc.user + time->in_proc.kernel;
     uint64_t lost = growth(known, time->in_events + time->detached.user + time->detached.kernel);
     /* Where /proc has lost most of the time, what it has left is no guide to the rest. */
     uint64_t lost_in_kernel = lost < known ? (double)lost * time->in_proc.kernel / known : 0;
-    hm_journal_add(journal, &(HmEvent){.kind = HM_EVENT_COVERAGE,
+    return (HmEvent){.kind = HM_EVENT_COVERAGE,
                                        .coverage = {.user = time->in_proc.user + lost - lost_in_kernel,
                                                     .kernel = time->in_proc.kernel + lost_in_kernel,
-                                                    .detached = time->detached.user}});
+                                                    .detached = time->detached.user}};
 }
 
 bool hm_cpu_time_is_due(const HmCpuTime *time, const HmJournal *journal)

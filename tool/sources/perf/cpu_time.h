@@ -19,8 +19,8 @@ typedef struct {
     uint64_t next_reading;
 } HmCpuTime;
 
-/* Reads the time and records it. `was_detached` says where the recorder has been since the last reading. */
-void hm_cpu_time_record(HmCpuTime *time, HmFeed *feed, bool was_detached);
+/* Gives a coverage event. `was_detached` says where the recorder has been since the last reading. */
+HmEvent hm_cpu_time_read(HmCpuTime *time, HmFeed *feed, bool was_detached);
 
 /* Whether enough time has passed to pay for another reading. */
 bool hm_cpu_time_is_due(const HmCpuTime *time, const HmJournal *journal);

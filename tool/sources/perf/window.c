@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "os/procfs.h"
 #include "record/guardian.h"
 
 /* Holds every trap that a thread's budgets allow. */
@@ -64,7 +65,7 @@ static int open_thread(HmThreadPlan *aim, HmThreadEvents *events, bool is_probe,
     return cause;
 }
 
-bool hm_window_open(HmWindow *window, const HmWindowPlan *aim, uint32_t number, uint64_t register_mask)
+bool hm_window_open(HmWindow *window, const HmWindowPlan *aim, uint64_t register_mask)
 {
     struct perf_event_attr model = hm_perf_attributes(PERF_TYPE_BREAKPOINT, 0, register_mask);
     *window = (HmWindow){.aim = {.is_probe = aim->is_probe, .length = aim->length},
@@ -72,15 +73,10 @@ bool hm_window_open(HmWindow *window, const HmWindowPlan *aim, uint32_t number, 
     for (uint32_t i = 0; i < aim->count; i++) {
         HmThreadPlan *thread = &window->aim.threads[window->aim.count];
         *thread = aim->threads[i];
-        for (uint32_t slot = 0; slot < thread->count; slot++) {
-            thread->watches[slot].window = number;
-            thread->watches[slot].slot = slot;
-            thread->watches[slot].budget = HM_TRAP_BUDGET;
-        }
         int cause = open_thread(thread, &window->events[window->aim.count], aim->is_probe, register_mask);
         if (!cause)
             window->aim.count++;
-        else if (cause != ESRCH)
+        else if (cause != ESRCH && !hm_proc_thread_is_ending(thread->tid))
             window->failure = cause;
     }
     int leaders[HM_MAX_WINDOW_THREADS];

@@ -18,14 +18,14 @@ typedef struct {
 } HmThreadEvents;
 
 typedef struct {
-    HmWindowPlan aim; /* cut down to what could be opened, with window, slot and budget filled in */
+    HmWindowPlan aim; /* cut down to what could be opened */
     HmThreadEvents events[HM_MAX_WINDOW_THREADS];
     HmRecordFormat format;
-    int failure; /* the errno of the last thread that got no breakpoint, unless it had exited */
+    int failure; /* the errno of the last thread that got no breakpoint, unless it was exiting */
 } HmWindow;
 
 /* Opens and starts all that it can. False if that is nothing. */
-bool hm_window_open(HmWindow *window, const HmWindowPlan *aim, uint32_t number, uint64_t register_mask);
+bool hm_window_open(HmWindow *window, const HmWindowPlan *aim, uint64_t register_mask);
 
 /* Ends the breakpoints and takes their records, which must leave the queue before the window goes. */
 void hm_window_close(HmWindow *window, HmRecordQueue *records);

@@ -18,7 +18,7 @@ void hm_gauges_forget_threads(HmGauges *gauges)
         gauges->threads[i].tid = 0;
 }
 
-void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmWorkload *workload)
+void hm_gauges_read(HmGauges *gauges, const GArray *runners, HmWorkload *workload)
 {
     uint64_t running = 0, switches = 0, sampled = 0;
     for (uint32_t i = 0; i < HM_GAUGED_THREADS; i++) {
@@ -30,8 +30,9 @@ void hm_gauges_read(HmGauges *gauges, const HmRunners *runners, HmWorkload *work
             switches += now.switches - thread->schedule.switches;
             sampled += thread->sampled;
         }
-        *thread = (typeof(*thread)){.pid = runners->items[i].pid, .tid = runners->items[i].tid};
-        if (i >= runners->count || !hm_proc_schedule(thread->pid, thread->tid, &thread->schedule))
+        HmRunner runner = i < runners->len ? g_array_index(runners, HmRunner, i) : (HmRunner){0};
+        *thread = (typeof(*thread)){.pid = runner.pid, .tid = runner.tid};
+        if (runner.tid && !hm_proc_schedule(thread->pid, thread->tid, &thread->schedule))
             thread->tid = 0;
     }
     if (running < LEAST_RUNNING)

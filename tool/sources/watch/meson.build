@@ -1,7 +1,7 @@
 tool_sources += files(
   'gauges.c',
-  'governor.c',
   'sites.c',
+  'stops.c',
   'thread_pointers.c',
   'watch.c',
   'watch_trial.c',

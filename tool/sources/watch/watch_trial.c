@@ -39,7 +39,8 @@ static void try_watchpoint(GPtrArray *sentences)
                      1,
                      {{.address = (uintptr_t)&watched, .size = sizeof watched, .flags = HM_WRITE}}}}};
     HmWindow window;
-    if (!hm_window_open(&window, &aim, 1, 0)) {
+    hm_window_plan_number(&aim, 1);
+    if (!hm_window_open(&window, &aim, 0)) {
         g_ptr_array_add(sentences, hm_watch_explain_no_watchpoint(window.failure));
         return;
     }

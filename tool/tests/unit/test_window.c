@@ -14,7 +14,8 @@ static bool open_window(HmWindow *window, uint64_t length)
         .count = 1,
         .threads = {
             {getpid(), gettid(), 1, {{.address = (uintptr_t)&watched, .size = 8, .flags = HM_WRITE}}}}};
-    if (hm_window_open(window, &aim, 1, 0))
+    hm_window_plan_number(&aim, 1);
+    if (hm_window_open(window, &aim, 0))
         return true;
     g_test_skip_printf("no hardware watchpoint: %s", g_strerror(window->failure));
     return false;

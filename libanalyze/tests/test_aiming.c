@@ -50,9 +50,9 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
     recorder->now = event->time;
     hm_evidence_add(suspects->evidence, suspects->program, event);
     if (event->kind == HM_EVENT_SAMPLE)
-        hm_suspects_add_access(suspects, event, &event->sample.accesses.items[0]);
+        hm_suspects_add_sample(suspects, event);
     if (event->kind == HM_EVENT_WATCH && event->tid == 1 && event->watch.slot == 0)
-        hm_attention_give(&((HmSuspectLine *)hm_map_value(suspects->lines, 0))->attention, event->time);
+        hm_suspect_line_give_attention(suspects, 0, event->time);
     return hm_program_apply(suspects->program, event, error);
 }
 
@@ -67,7 +67,7 @@ static Scene settled_owners(void)
 
 static Recorder recorder_after(Scene *scene)
 {
-    Recorder recorder = {.suspects = hm_suspects_new(hm_program_new(), 64, HM_MILLISECOND)};
+    Recorder recorder = {.suspects = hm_suspects_new(hm_program_new(), &hm_usual_tuning, 64, HM_MILLISECOND)};
     g_autoptr(HmReader) reader = scene_end(scene);
     g_assert_true(hm_reader_replay(reader, take_event, &recorder, NULL));
     g_assert_cmpuint(hm_map_size(recorder.suspects->lines), ==, 1);
