@@ -254,8 +254,9 @@ static bool others_are_waiting(const HmEvidence *evidence, const HmProgram *prog
 }
 
 /*
- * Two threads that use the line in one window and do not take it from each other speak against contention. One
- * thread alone does so only if no other was ever sampled there, or if it was busy while the others were free to come.
+ * Two threads that use the line in one window and do not take it from each other speak against contention.
+ * One thread alone does so only if no other was ever sampled there, or if it was busy while the others were
+ * free to come.
  */
 static void weigh_window(const HmEvidence *evidence, const HmProgram *program, HmLineEvidence *line,
                          const HmSighting *trap)
@@ -334,7 +335,7 @@ static uint32_t trapping_threads(const HmWatchEvidence *watched)
 bool hm_line_users_seldom_meet(const HmLineEvidence *line)
 {
     return line->thread_count == HM_REMEMBERED_THREADS && 3 * line->stays >= line->samples &&
- 2 * line->overlaps < line->stays;
+           2 * line->overlaps < line->stays;
 }
 
 bool hm_line_is_cleared(const HmLineEvidence *line)

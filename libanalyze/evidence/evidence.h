@@ -33,12 +33,12 @@ typedef struct {
 } HmWriteTally;
 
 typedef struct {
-    GPtrArray *threads;                             /* HmThreadEvidence */
-    uint32_t windows;                               /* in which it was watched */
-    uint32_t active_windows;                        /* with a trap */
-    uint32_t telling_windows;                       /* in which the line would have bounced if it were contended */
+    GPtrArray *threads;                     /* HmThreadEvidence */
+    uint32_t windows;                       /* in which it was watched */
+    uint32_t active_windows;                /* with a trap */
+    uint32_t telling_windows;               /* in which the line would have bounced if it were contended */
     bool window_tells, others_were_waiting; /* in the latest */
-    uint32_t bounced_windows;                       /* in which it went back and forth between CPUs */
+    uint32_t bounced_windows;               /* in which it went back and forth between CPUs */
     uint32_t window, window_traps, window_handoffs; /* of the latest */
     uint32_t handoffs;                              /* of the line between CPUs, in all windows */
     uint32_t same_byte_handoffs;                    /* traps on bytes that another CPU had just used */

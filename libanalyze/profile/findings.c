@@ -42,7 +42,9 @@ static HmFinding *finding_for(HmProfile *profile, HmMap *causes, const HmLine *l
     const uint32_t *known = hm_map_find(causes, keys[0]) ?: hm_map_find(causes, keys[1]);
     uint32_t id = known ? *known : profile->findings->len + 1;
     if (!known)
-        g_array_append_vals(profile->findings, (&(HmFinding){.id = id, .lines = g_ptr_array_new(), .fields = g_ptr_array_new()}), 1);
+        g_array_append_vals(profile->findings,
+                            (&(HmFinding){.id = id, .lines = g_ptr_array_new(), .fields = g_ptr_array_new()}),
+                            1);
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         uint32_t *entry = hm_map_get(causes, keys[i]);
         *entry = *entry ?: id;
@@ -68,7 +70,8 @@ static void add_line(HmFinding *finding, HmLine *line, GStringChunk *strings)
     }
 }
 
-/* The exemplars of one pool can differ in their verdicts. Each then brings its part of the pool to its finding. */
+/* The exemplars of one pool can differ in their verdicts. Each then brings its part of the pool to its
+ * finding. */
 static void count_lines(HmFinding *finding)
 {
     double cleared = 0, unchecked = 0;
@@ -84,7 +87,8 @@ static void count_lines(HmFinding *finding)
 static const char *make_title(const HmFinding *finding, GStringChunk *strings)
 {
     const HmLine *first = finding->lines->pdata[0];
-    const HmName *name = first->pairs->len ? &g_array_index(first->pairs, HmFieldPair, 0).first->name : &hm_line_use(first, 0)->name;
+    const HmName *name = first->pairs->len ? &g_array_index(first->pairs, HmFieldPair, 0).first->name
+                                           : &hm_line_use(first, 0)->name;
     uint32_t lines = finding->lines->len + finding->unchecked_lines;
     return lines == 1 ? first->title : hm_keep_printf(strings, "%u lines of %s", lines,
                                                       name->type && name->field ? name->type : name->array ?: name->object);

@@ -196,11 +196,11 @@ typedef struct {
     uint64_t effective_samples; /* of the clock: so many of equal weight would say as much */
     double parallel_share;      /* of the CPU time, in which another CPU ran the program too */
     uint32_t contended_lines, suspect_lines;
-    uint32_t cleared_lines;  /* watched, and found uncontended */
-    uint32_t lines_in_turns; /* of those, shared and written at different times */
+    uint32_t cleared_lines;   /* watched, and found uncontended */
+    uint32_t lines_in_turns;  /* of those, shared and written at different times */
     uint32_t unchecked_lines; /* that the contended stand for */
-    double contended_share; /* of the findings */
-    bool inconclusive; /* contention could have gone unseen, and a note says why */
+    double contended_share;   /* of the findings */
+    bool inconclusive;        /* contention could have gone unseen, and a note says why */
     uint64_t loads, stores, hitm;
 } HmTotals;
 
@@ -238,7 +238,7 @@ typedef struct HmProfile {
     HmTotals totals;
     HmCoverage coverage;
     HmOverhead overhead;
-    GArray *findings; /* HmFinding, by share */
+    GArray *findings;        /* HmFinding, by share */
     GPtrArray *lines;        /* HmLine, by share */
     GArray *fields;          /* HmFieldTotal, by share */
     GArray *types;           /* HmTypeTotal, by share */

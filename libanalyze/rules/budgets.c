@@ -270,11 +270,11 @@ static bool check_suspects(HmRuleTrial *trial, const char *name, GError **error)
             continue;
         /* In a clean program a few stray HITMs are all that there is to have a share of. */
         if (hm_line_whole_share(line) >= NOTABLE_SUSPECT_SHARE && !line->memory)
-            return fail_for_lack(observed,
-                                 hm_keep_printf(trial->strings,
-                                                "%s is an unconfirmed suspect, with %.1f%% of %s",
-                                                line->title, 100 * hm_line_whole_share(line), profile->traits->whole),
-                                 line->doubt ?: "A longer recording may settle it.", error);
+            return fail_for_lack(
+                observed,
+                hm_keep_printf(trial->strings, "%s is an unconfirmed suspect, with %.1f%% of %s", line->title,
+                               100 * hm_line_whole_share(line), profile->traits->whole),
+                line->doubt ?: "A longer recording may settle it.", error);
         suspects++;
     }
     if (suspects)
@@ -298,8 +298,9 @@ bool hm_judge_no_false_sharing(HmRuleTrial *trial, GError **error)
         const char *problem = hm_keep_printf(
             trial->strings,
             "%s has %s sharing, with %.1f%% of %s (%s): one thread writes %s while another uses %s.",
-            line->title, hm_sharing_name(line->sharing), 100 * hm_line_whole_share(line), profile->traits->whole,
-            profile->traits->evidence, pair->first->name.path, pair->second->name.path);
+            line->title, hm_sharing_name(line->sharing), 100 * hm_line_whole_share(line),
+            profile->traits->whole, profile->traits->evidence, pair->first->name.path,
+            pair->second->name.path);
         hm_trial_add(
             trial,
             (HmViolation){.problem = problem,

@@ -109,15 +109,16 @@ static bool add_line(const Aiming *aiming, size_t index)
 {
     HmWindowPlan *aim = aiming->aim;
     HmSuspectLine *line = hm_map_value(aiming->suspects->lines, index);
-    const HmLineEvidence *evidence =
-        hm_map_find(hm_evidence_lines(aiming->suspects->evidence), hm_map_key(aiming->suspects->lines, index));
+    const HmLineEvidence *evidence = hm_map_find(hm_evidence_lines(aiming->suspects->evidence),
+                                                 hm_map_key(aiming->suspects->lines, index));
     const HmWatchEvidence *watched = evidence ? evidence->watched : NULL;
     bool shared = watched && hm_line_status(evidence) != HM_STATUS_QUIET;
     bool slow = watched && watched->window_traps < HM_TRAP_BUDGET;
     bool is_long = shared && !aiming->revisits && (slow || line->attention.windows % 3 == 2);
 
     /* Each thread costs some 200 µs to watch, and twice the CPUs leaves room for those that will run next. */
-    uint32_t first = aim->count, room = MIN(2 * aiming->on_cpus, (uint32_t)aiming->tuning->busy_threads_per_line);
+    uint32_t first = aim->count,
+             room = MIN(2 * aiming->on_cpus, (uint32_t)aiming->tuning->busy_threads_per_line);
     for (size_t i = 0; i < HM_MAX_VISITORS && first; i++)
         if (find_thread(aim, line->visitors[i].tid) && i < 2)
             return false;
@@ -127,7 +128,8 @@ static bool add_line(const Aiming *aiming, size_t index)
     uint32_t limit = aim->count - first >= 2 ? MIN(first + room, aim->count + 2) : first + room;
     uint32_t start = aiming->on_cpus > room ? line->attention.windows * room : 0;
     for (uint32_t i = 0; i < aiming->runners->len && aim->count < limit; i++)
-        add_thread(aiming, index, runner_at(aiming, i < aiming->on_cpus ? (start + i) % aiming->on_cpus : i), limit);
+        add_thread(aiming, index, runner_at(aiming, i < aiming->on_cpus ? (start + i) % aiming->on_cpus : i),
+                   limit);
     if (is_long && aim->count > first)
         add_idle_threads(aiming, index, evidence);
 
@@ -137,7 +139,8 @@ static bool add_line(const Aiming *aiming, size_t index)
         aim->count = first;
         return false;
     }
-    aim->length = MAX(aim->length, (uint64_t)(is_long ? aiming->tuning->long_window : aiming->tuning->short_window));
+    aim->length =
+        MAX(aim->length, (uint64_t)(is_long ? aiming->tuning->long_window : aiming->tuning->short_window));
     hm_suspect_line_give_attention(aiming->suspects, index, aiming->now);
     return true;
 }
@@ -154,7 +157,8 @@ static ssize_t best_instruction(const Aiming *aiming, double *priority)
             !hm_program_live_thread(aiming->suspects->program, instruction->tid))
             continue;
         const HmThreadPlan *thread = find_thread(aiming->aim, instruction->tid);
-        if (thread ? thread->count < HM_MAX_WATCHES : aiming->aim->count < MIN(aiming->tuning->busy_threads_per_line, HM_MAX_WINDOW_THREADS)) {
+        if (thread ? thread->count < HM_MAX_WATCHES
+                   : aiming->aim->count < MIN(aiming->tuning->busy_threads_per_line, HM_MAX_WINDOW_THREADS)) {
             best = i;
             *priority = worth;
         }
@@ -201,7 +205,8 @@ static int compare_candidates(const void *left, const void *right)
     return HM_DESCENDING(a->priority, b->priority) ?: HM_ASCENDING(a->index, b->index);
 }
 
-/* The lines most worth a window, best first. There are more than fit one, since some will want the same threads. */
+/* The lines most worth a window, best first. There are more than fit one, since some will want the same
+ * threads. */
 static GArray *best_lines(const Aiming *aiming)
 {
     size_t most = aiming->on_cpus < 4 ? 1 : 2 * HM_MAX_WINDOW_THREADS;
@@ -222,7 +227,8 @@ static GArray *best_lines(const Aiming *aiming)
     return g_array_set_size(best, MIN(best->len, most));
 }
 
-/* A thread has watchpoints for one line, so a window takes further lines while CPUs are left to run their threads. */
+/* A thread has watchpoints for one line, so a window takes further lines while CPUs are left to run their
+ * threads. */
 static bool aim_at_lines(const Aiming *aiming, const GArray *lines)
 {
     HmWindowPlan *aim = aiming->aim;

@@ -7,7 +7,8 @@ static HmAction ask(const HmBackend *operations, void *backend, HmScheduler *sch
     return hm_scheduler_next(scheduler, &situation);
 }
 
-static HmOutcome carry_out(const HmBackend *operations, void *backend, HmScheduler *scheduler, HmAction action)
+static HmOutcome carry_out(const HmBackend *operations, void *backend, HmScheduler *scheduler,
+                           HmAction action)
 {
     switch (action.kind) {
     case HM_ACTION_OPEN_WINDOW:

@@ -1,6 +1,6 @@
 /*
- * What carries out the scheduler's actions: perf events on a real program, or a simulated machine. A back end passes
- * whatever it sees to hm_scheduler_add.
+ * What carries out the scheduler's actions: perf events on a real program, or a simulated machine. A back end
+ * passes whatever it sees to hm_scheduler_add.
  */
 #pragma once
 

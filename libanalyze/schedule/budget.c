@@ -5,7 +5,11 @@
 HmBudget hm_budget_start(const HmTuning *tuning, double limit, double rate_ratio, uint64_t now)
 {
     double scale = limit > 0 ? limit / HM_USUAL_BUDGET : MAX(rate_ratio, 1);
-    return (HmBudget){.tuning = tuning, .limit = scale * HM_USUAL_BUDGET, .scale = scale, .is_strict = limit > 0, .now = now};
+    return (HmBudget){.tuning = tuning,
+                      .limit = scale * HM_USUAL_BUDGET,
+                      .scale = scale,
+                      .is_strict = limit > 0,
+                      .now = now};
 }
 
 double hm_budget_advance(HmBudget *budget, uint64_t now, uint64_t own, double switch_cost)
@@ -42,24 +46,30 @@ double hm_budget_load(const HmBudget *budget)
 
 bool hm_budget_has_head_start(const HmBudget *budget)
 {
-    double due = budget->tuning->head_start_pace * budget->scale * HM_USUAL_BUDGET * budget->tuning->head_start * hm_budget_load(budget);
-    return !budget->is_strict && budget->active < budget->tuning->head_start && budget->intrusion < budget->tuning->most_head_start_overrun * due;
+    double due = budget->tuning->head_start_pace * budget->scale * HM_USUAL_BUDGET *
+                 budget->tuning->head_start * hm_budget_load(budget);
+    return !budget->is_strict && budget->active < budget->tuning->head_start &&
+           budget->intrusion < budget->tuning->most_head_start_overrun * due;
 }
 
 double hm_budget_pace(const HmBudget *budget)
 {
     if (hm_budget_has_head_start(budget))
         return budget->tuning->head_start_pace * budget->scale * HM_USUAL_BUDGET;
-    double ahead = hm_budget_load(budget) *
-                   (budget->is_strict ? budget->tuning->least_horizon / 2 : MAX(budget->tuning->horizon - budget->active, budget->tuning->least_horizon));
+    double ahead = hm_budget_load(budget) * (budget->is_strict ? budget->tuning->least_horizon / 2
+                                                               : MAX(budget->tuning->horizon - budget->active,
+                                                                     budget->tuning->least_horizon));
     double saved = budget->tuning->spent_part * budget->allowed - budget->intrusion - budget->own;
-    return CLAMP(budget->tuning->spent_part * budget->limit + saved / ahead, budget->tuning->least_pace * budget->limit, budget->limit);
+    return CLAMP(budget->tuning->spent_part * budget->limit + saved / ahead,
+                 budget->tuning->least_pace * budget->limit, budget->limit);
 }
 
 /* The part of the head start that need not have been paid back yet. */
 static double loan(const HmBudget *budget)
 {
-    return budget->lent * CLAMP((budget->tuning->horizon - budget->active) / (budget->tuning->horizon - budget->tuning->head_start), 0, 1);
+    return budget->lent * CLAMP((budget->tuning->horizon - budget->active) /
+                                    (budget->tuning->horizon - budget->tuning->head_start),
+                                0, 1);
 }
 
 HmCostEvent hm_budget_statement(const HmBudget *budget)

@@ -17,7 +17,7 @@ typedef struct {
     double clock_switch; /* a context switch, out and in, of a thread whose clock is running */
     double watch_switch; /* likewise, of one that has watchpoints */
     double idle_switch;  /* likewise, of one that is only followed */
-    double task;         /* starting and ending a followed thread or process, which gets copies of the events */
+    double task; /* starting and ending a followed thread or process, which gets copies of the events */
 } HmCostModel;
 
 typedef struct {

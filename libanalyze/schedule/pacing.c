@@ -6,8 +6,8 @@
 #define SWITCHES_PER_TASK 2
 #define TASK_COUNTING_TIME (40 * HM_MILLISECOND)
 
-/* The recorder's time for one sample or task: a first guess, and the most that is put down to those and not to
- * meeting a new binary. The average follows so many of them. */
+/* The recorder's time for one sample or task: a first guess, and the most that is put down to those and not
+ * to meeting a new binary. The average follows so many of them. */
 #define FIRST_HANDLING 10000.0
 #define MOST_HANDLING 60000.0
 #define HANDLING_MEMORY 500.0
@@ -72,7 +72,8 @@ static double exposure(const HmPacing *pacing)
                : 1;
 }
 
-/* What is left of the pace for the clock and the windows. During the head start, following is not deducted. */
+/* What is left of the pace for the clock and the windows. During the head start, following is not deducted.
+ */
 static double sampling_pace(const HmPacing *pacing)
 {
     double pace = hm_budget_pace(&pacing->budget);
@@ -84,7 +85,8 @@ static double sampling_pace(const HmPacing *pacing)
 /* How much of what could be afforded is still wanted. */
 static double demand(const HmPacing *pacing)
 {
-    return CLAMP(pacing->tuning->ample_samples * pacing->budget.scale / (pacing->samples + 1), pacing->tuning->least_demand, 1);
+    return CLAMP(pacing->tuning->ample_samples * pacing->budget.scale / (pacing->samples + 1),
+                 pacing->tuning->least_demand, 1);
 }
 
 uint64_t hm_pacing_add_sample(HmPacing *pacing, HmClock clock)
@@ -112,7 +114,8 @@ void hm_pacing_add_task(HmPacing *pacing)
 
 void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples, uint64_t tasks)
 {
-    double *handling = tasks > samples ? &pacing->task_handling : &pacing->handling, count = MAX(tasks, samples);
+    double *handling = tasks > samples ? &pacing->task_handling : &pacing->handling,
+           count = MAX(tasks, samples);
     if (count > 0)
         *handling += (MIN(work / count, MOST_HANDLING) - *handling) * MIN(count / HANDLING_MEMORY, 1);
 }
@@ -123,7 +126,8 @@ static void count_tasks(HmPacing *pacing, uint64_t now)
     uint64_t elapsed = now - MIN(now, pacing->tasks_since);
     if (!pacing->is_detached && elapsed < TASK_COUNTING_TIME)
         return;
-    double rate = pacing->is_detached ? pacing->task_rate : pacing->tasks / (elapsed * hm_budget_load(&pacing->budget));
+    double rate =
+        pacing->is_detached ? pacing->task_rate : pacing->tasks / (elapsed * hm_budget_load(&pacing->budget));
     /* One burst of tasks, as when a pool starts, says nothing of what is to come. */
     pacing->task_rate = MIN(rate, 2 * pacing->task_rate_before);
     pacing->task_rate_before = rate;
@@ -165,7 +169,8 @@ static double running_cost(const HmPacing *pacing, HmClock clock)
 static double affordable_duty(const HmPacing *pacing, HmClock clock)
 {
     double wanted = demand(pacing) * pacing->periods[clock] / pacing->periods[HM_CLOCK_STEADY];
-    double overall = MIN(wanted, pacing->tuning->clock_part * sampling_pace(pacing) / running_cost(pacing, clock));
+    double overall =
+        MIN(wanted, pacing->tuning->clock_part * sampling_pace(pacing) / running_cost(pacing, clock));
     return MIN(overall / pacing->attached_part, 1);
 }
 
@@ -173,8 +178,8 @@ static double affordable_duty(const HmPacing *pacing, HmClock clock)
 static void plan_burst(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint64_t turn_work)
 {
     double steady = affordable_duty(pacing, HM_CLOCK_STEADY), fast = affordable_duty(pacing, HM_CLOCK_FAST);
-    bool gives_more =
-        fast / pacing->periods[HM_CLOCK_FAST] * pacing->tuning->duty_not_worth_a_pause > steady / pacing->periods[HM_CLOCK_STEADY];
+    bool gives_more = fast / pacing->periods[HM_CLOCK_FAST] * pacing->tuning->duty_not_worth_a_pause >
+                      steady / pacing->periods[HM_CLOCK_STEADY];
     bool goes_fast = has_fast_clock && (gives_more || pacing->wants_fast_clock);
     double duty = goes_fast ? fast : steady;
     duty = duty >= pacing->tuning->duty_not_worth_a_pause ? 1 : MAX(duty, pacing->tuning->least_duty);
@@ -184,7 +189,8 @@ static void plan_burst(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint
     uint64_t usual = goes_fast ? pacing->tuning->fast_burst
                      : duty < 1
                          ? pacing->tuning->steady_burst * MIN(4 * duty, 1)
-                         : CLAMP(now, pacing->tuning->first_turn, pacing->attached_part < 1 ? pacing->stay : pacing->tuning->gauge_pause);
+                         : CLAMP(now, pacing->tuning->first_turn,
+                                 pacing->attached_part < 1 ? pacing->stay : pacing->tuning->gauge_pause);
     pacing->burst = MAX(usual, duty < 1 ? pacing->tuning->cycle_per_turn * turn_work * duty : 0);
 }
 
@@ -234,7 +240,8 @@ static double affordable_attached_part(const HmPacing *pacing)
 
 static double cycle_of_detachment(const HmPacing *pacing, uint64_t work)
 {
-    return MAX(pacing->tuning->shortest_cycle, pacing->tuning->cycle_per_detachment * work / hm_budget_load(&pacing->budget));
+    return MAX(pacing->tuning->shortest_cycle,
+               pacing->tuning->cycle_per_detachment * work / hm_budget_load(&pacing->budget));
 }
 
 bool hm_pacing_wants_detachment(const HmPacing *pacing, uint64_t now, uint64_t work)

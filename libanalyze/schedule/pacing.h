@@ -28,7 +28,8 @@ typedef struct {
     HmWorkload workload;
     uint32_t cpus;
     uint64_t samples;
-    double handling, task_handling; /* the recorder's usual time for a sample, and for a task's start and end */
+    double handling,
+        task_handling; /* the recorder's usual time for a sample, and for a task's start and end */
     /* Tasks started for each nanosecond that the program runs, from those counted since a time. */
     double task_rate, task_rate_before;
     uint64_t tasks, tasks_since;
@@ -60,8 +61,8 @@ void hm_pacing_add_task(HmPacing *pacing);
 void hm_pacing_add_handling(HmPacing *pacing, uint64_t work, uint64_t samples, uint64_t tasks);
 
 /*
- * Short threads need the fast clock, and so do lines that are hot only for a moment, which `is_fleeting` says that
- * there are. If the steady one is running then, its turn comes now.
+ * Short threads need the fast clock, and so do lines that are hot only for a moment, which `is_fleeting` says
+ * that there are. If the steady one is running then, its turn comes now.
  */
 void hm_pacing_want_fast_clock(HmPacing *pacing, bool has_fast_clock, bool is_fleeting);
 

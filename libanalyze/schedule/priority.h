@@ -5,7 +5,8 @@
 
 /* How much a window on it is worth now; 0 for nothing. */
 double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64_t now);
-double hm_suspect_instruction_priority(const HmTuning *tuning, const HmSuspectInstruction *instruction, uint64_t now);
+double hm_suspect_instruction_priority(const HmTuning *tuning, const HmSuspectInstruction *instruction,
+                                       uint64_t now);
 
 /*
  * The same for a contended line whose verdict is settled. Watching it now and then is what lets a report

@@ -19,8 +19,8 @@ struct HmScheduler {
     HmRunners *runners;
     HmProbes *probes;
 
-    HmActionKind last;   /* the action that it last asked for */
-    HmSituation before;  /* as it was then */
+    HmActionKind last;     /* the action that it last asked for */
+    HmSituation before;    /* as it was then */
     uint64_t stops, tasks; /* the samples and the starts of tasks since then */
     uint64_t last_fork, last_attach;
     uint64_t turn_work, detachment_work; /* the recorder's CPU time in the last of each */
@@ -37,7 +37,8 @@ HmScheduler *hm_scheduler_new(HmProgram *program, const HmSchedulerOptions *opti
     HmScheduler *scheduler = g_new0(HmScheduler, 1);
     const HmTuning *tuning = scheduler->tuning = options->tuning;
     uint64_t period = HM_SECOND / options->rate;
-    HmBudget budget = hm_budget_start(tuning, options->budget, (double)options->rate / HM_USUAL_RATE, options->delay);
+    HmBudget budget =
+        hm_budget_start(tuning, options->budget, (double)options->rate / HM_USUAL_RATE, options->delay);
     scheduler->program = program;
     scheduler->random = g_rand_new_with_seed(options->seed);
     scheduler->pacing = hm_pacing_start(budget, options->costs, period, options->cpus, scheduler->random);
@@ -143,8 +144,8 @@ static HmAction wait(const HmScheduler *scheduler, const HmSituation *situation)
     const HmPacing *pacing = &scheduler->pacing;
     uint64_t now = situation->now;
     bool rests = pacing->clock == HM_CLOCK_NONE && situation->may_rest;
-    uint64_t until =
-        MIN(now + (uint64_t)(rests ? scheduler->tuning->resting_step : scheduler->tuning->step), pacing->next_turn);
+    uint64_t until = MIN(now + (uint64_t)(rests ? scheduler->tuning->resting_step : scheduler->tuning->step),
+                         pacing->next_turn);
     if (pacing->next_window > now && hm_pacing_allows_window(pacing, pacing->next_window))
         until = MIN(until, pacing->next_window);
     return (HmAction){HM_ACTION_WAIT, .until = until};
@@ -154,9 +155,10 @@ static HmAction open_window_or_wait(HmScheduler *scheduler, const HmSituation *s
 {
     hm_suspects_prune(scheduler->suspects, situation->now);
     hm_probes_forget_ended(scheduler->probes, scheduler->program);
-    HmUrgency urgency = hm_pacing_allows_window(&scheduler->pacing, situation->now)
-                            ? hm_aim(scheduler->suspects, scheduler->runners, situation->now, &scheduler->window)
-                            : HM_AIM_NONE;
+    HmUrgency urgency =
+        hm_pacing_allows_window(&scheduler->pacing, situation->now)
+            ? hm_aim(scheduler->suspects, scheduler->runners, situation->now, &scheduler->window)
+            : HM_AIM_NONE;
     if (urgency == HM_AIM_NONE)
         return wait(scheduler, situation);
     scheduler->window_is_pressing = urgency == HM_AIM_PRESSING;
@@ -184,7 +186,8 @@ static uint64_t guess_detachment_work(const HmScheduler *scheduler, uint64_t now
     g_autoptr(GList) processes = hm_program_processes(scheduler->program);
     for (const GList *item = processes; item; item = item->next)
         threads += ((const HmProcess *)item->data)->threads->len;
-    uint64_t last = scheduler->detachment_work / exp2((now - scheduler->last_attach) / DETACHMENT_WORK_HALF_LIFE);
+    uint64_t last =
+        scheduler->detachment_work / exp2((now - scheduler->last_attach) / DETACHMENT_WORK_HALF_LIFE);
     return MAX(threads * scheduler->pacing.cpus * LEAST_DETACHMENT_WORK, last);
 }
 
@@ -204,7 +207,8 @@ static HmAction after_draining(HmScheduler *scheduler, const HmSituation *situat
     HmPacing *pacing = &scheduler->pacing;
     hm_pacing_add_handling(pacing, work, scheduler->stops, scheduler->tasks);
     hm_pacing_advance(pacing, situation->now, situation->own);
-    hm_pacing_want_fast_clock(pacing, situation->has_fast_clock, hm_suspects_are_fleeting(scheduler->suspects));
+    hm_pacing_want_fast_clock(pacing, situation->has_fast_clock,
+                              hm_suspects_are_fleeting(scheduler->suspects));
     if (situation->now < pacing->next_turn)
         return open_window_or_wait(scheduler, situation);
     if (pacing->is_detached)
@@ -225,18 +229,25 @@ static HmAction after_opening(HmScheduler *scheduler, const HmSituation *situati
     return (HmAction){HM_ACTION_WAIT, .until = scheduler->window_end};
 }
 
+/* Handling stops can take long, and nothing may delay a window's closing. */
+static HmAction after_waiting(HmScheduler *scheduler, const HmSituation *situation)
+{
+    if (!scheduler->window_is_open)
+        return (HmAction){.kind = HM_ACTION_DRAIN};
+    if (situation->now < scheduler->window_end)
+        return (HmAction){HM_ACTION_WAIT, .until = scheduler->window_end};
+    scheduler->window_is_open = false;
+    return (HmAction){.kind = HM_ACTION_CLOSE_WINDOW};
+}
+
 /* `work` is the recorder's CPU time in choosing and carrying out the last action. */
 static HmAction choose(HmScheduler *scheduler, const HmSituation *situation, uint64_t work)
 {
     HmPacing *pacing = &scheduler->pacing;
     switch (scheduler->last) {
     case HM_ACTION_WAIT:
-        /* Handling stops can take long, and nothing may delay a window's closing. */
-        if (scheduler->window_is_open && situation->now < scheduler->window_end)
-            return (HmAction){HM_ACTION_WAIT, .until = scheduler->window_end};
-        return (HmAction){.kind = scheduler->window_is_open ? HM_ACTION_CLOSE_WINDOW : HM_ACTION_DRAIN};
+        return after_waiting(scheduler, situation);
     case HM_ACTION_CLOSE_WINDOW:
-        scheduler->window_is_open = false;
         hm_pacing_charge_window(pacing, situation->now, &scheduler->window, scheduler->window_is_pressing,
                                 scheduler->window_work + work);
         return (HmAction){.kind = HM_ACTION_DRAIN};
@@ -266,7 +277,8 @@ static HmAction choose(HmScheduler *scheduler, const HmSituation *situation, uin
 
 HmAction hm_scheduler_next(HmScheduler *scheduler, const HmSituation *situation)
 {
-    HmAction action = choose(scheduler, situation, situation->own - MIN(scheduler->before.own, situation->own));
+    HmAction action =
+        choose(scheduler, situation, situation->own - MIN(scheduler->before.own, situation->own));
     scheduler->last = action.kind;
     scheduler->before = *situation;
     scheduler->stops = scheduler->tasks = 0;

@@ -1,16 +1,16 @@
 /*
  * The watch source's scheduler: it decides when to sample, and what to watch next.
  *
- * Clock samples are cheap, and say which lines are hot. Watchpoints are dear, and say who uses which bytes. So the
- * samples nominate suspects (suspects.h), and short windows of watchpoints settle them in order of worth
- * (priority.h). A window takes as many lines as there are CPUs to run their threads (aim.h), and in each thread the
- * four words that would teach the most (plan.h). All of it is paid for from a budget, a small part of the program's
- * CPU time (budget.h). Where that does not reach, the clock runs in bursts, and the recorder may even detach from the
- * program for seconds (pacing.h).
+ * Clock samples are cheap, and say which lines are hot. Watchpoints are dear, and say who uses which bytes.
+ * So the samples nominate suspects (suspects.h), and short windows of watchpoints settle them in order of
+ * worth (priority.h). A window takes as many lines as there are CPUs to run their threads (aim.h), and in
+ * each thread the four words that would teach the most (plan.h). All of it is paid for from a budget, a small
+ * part of the program's CPU time (budget.h). Where that does not reach, the clock runs in bursts, and the
+ * recorder may even detach from the program for seconds (pacing.h).
  *
- * Events go in, and the next action comes out. The scheduler makes no system call and reads no clock, and its tuning
- * and its randomness are given to it. A back end (backend.h) carries the actions out, on a real program or a
- * simulated one. Times are nanoseconds since the recording began.
+ * Events go in, and the next action comes out. The scheduler makes no system call and reads no clock, and its
+ * tuning and its randomness are given to it. A back end (backend.h) carries the actions out, on a real
+ * program or a simulated one. Times are nanoseconds since the recording began.
  */
 #pragma once
 
@@ -91,7 +91,8 @@ void hm_scheduler_add_unplaced(HmScheduler *scheduler, const HmEvent *sample, co
 /* Suspects the first lines of the process's bound objects, since a plain store may never draw a sample. */
 void hm_scheduler_add_objects(HmScheduler *scheduler, HmProcess *process, uint64_t now);
 
-/* For gauging: the threads that are running, as HmRunner, and where the results go. The caller frees the array. */
+/* For gauging: the threads that are running, as HmRunner, and where the results go. The caller frees the
+ * array. */
 GArray *hm_scheduler_runners(const HmScheduler *scheduler);
 HmWorkload *hm_scheduler_workload(HmScheduler *scheduler);
 

@@ -10,7 +10,8 @@ enum {
     MAX_OBJECTS = 64,
 };
 
-HmSuspects *hm_suspects_new(HmProgram *program, const HmTuning *tuning, uint32_t line_size, uint64_t sample_period)
+HmSuspects *hm_suspects_new(HmProgram *program, const HmTuning *tuning, uint32_t line_size,
+                            uint64_t sample_period)
 {
     HmSuspects *suspects = g_new(HmSuspects, 1);
     *suspects = (HmSuspects){.tuning = tuning,
@@ -77,7 +78,8 @@ HmSuspectCause *hm_suspects_cause_of(const HmSuspects *suspects, const HmSuspect
     return line->code ? hm_map_find(suspects->causes, (HmKey){0, line->code}) : NULL;
 }
 
-static void add_to_cause(HmSuspects *suspects, HmSuspectLine *line, const HmEvent *event, const HmAccess *access)
+static void add_to_cause(HmSuspects *suspects, HmSuspectLine *line, const HmEvent *event,
+                         const HmAccess *access)
 {
     line->code = line->is_exemplar ? line->code : access->code;
     HmSuspectCause *cause = hm_map_get(suspects->causes, (HmKey){0, access->code});

@@ -4,7 +4,7 @@
 #include "schedule/plan.h"
 #include "schedule/tuning.h"
 
-#define HM_LEAST_SCORE 1.0                 /* for a line to get a window */
+#define HM_LEAST_SCORE 1.0 /* for a line to get a window */
 
 /* How much attention something has earned, and had. */
 typedef struct {
@@ -30,13 +30,14 @@ typedef struct {
     HmAttention attention;
     uint32_t used_words, written_words;
     HmVisitor visitors[HM_MAX_VISITORS]; /* the last threads sampled there, latest first */
-    uint32_t code;    /* of the last sample that was blamed on it, or 0 */
-    bool is_exemplar; /* of its cause */
+    uint32_t code;                       /* of the last sample that was blamed on it, or 0 */
+    bool is_exemplar;                    /* of its cause */
 } HmSuspectLine;
 
 /*
- * An instruction, as the cause of the samples on all its lines. Sharing that is spread over a thousand lines makes
- * none of them worth a window. So a few are made exemplars, which are watched as if they had all of its samples.
+ * An instruction, as the cause of the samples on all its lines. Sharing that is spread over a thousand lines
+ * makes none of them worth a window. So a few are made exemplars, which are watched as if they had all of its
+ * samples.
  */
 typedef struct {
     double score;
@@ -69,7 +70,8 @@ typedef struct {
     uint64_t next_revisit;
 } HmSuspects;
 
-HmSuspects *hm_suspects_new(HmProgram *program, const HmTuning *tuning, uint32_t line_size, uint64_t sample_period);
+HmSuspects *hm_suspects_new(HmProgram *program, const HmTuning *tuning, uint32_t line_size,
+                            uint64_t sample_period);
 void hm_suspects_free(HmSuspects *suspects);
 
 void hm_suspects_add_sample(HmSuspects *suspects, const HmEvent *sample);
@@ -79,8 +81,8 @@ void hm_suspects_add_probe(HmSuspects *suspects, const HmEvent *probe);
 HmSuspectCause *hm_suspects_cause_of(const HmSuspects *suspects, const HmSuspectLine *line);
 
 /*
- * Whether several threads spend much time in an instruction that leaves each line too soon for a window, or even
- * for two samples of the steady clock.
+ * Whether several threads spend much time in an instruction that leaves each line too soon for a window, or
+ * even for two samples of the steady clock.
  */
 bool hm_suspects_are_fleeting(const HmSuspects *suspects);
 

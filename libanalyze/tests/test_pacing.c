@@ -5,7 +5,8 @@
 #define PERIOD (HM_SECOND / 701)
 #define TICK 500000ULL
 
-static const HmCostModel cheap = {5000, 5000, 4000, 1600, 2000, 0}, dear = {40000, 14000, 10000, 4000, 2000, 0};
+static const HmCostModel cheap = {5000, 5000, 4000, 1600, 2000, 0},
+                         dear = {40000, 14000, 10000, 4000, 2000, 0};
 
 typedef struct {
     HmCostModel costs;
@@ -32,7 +33,8 @@ static Outcome simulate(Case run)
     const HmWindowPlan aim = {
         .length = 2 * HM_MILLISECOND, .count = 2, .threads = {{.count = 4}, {.count = 4}}};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    HmPacing pacing = hm_pacing_start(hm_budget_start(&hm_usual_tuning, run.budget, 1, 0), run.costs, PERIOD, run.cpus, random);
+    HmPacing pacing = hm_pacing_start(hm_budget_start(&hm_usual_tuning, run.budget, 1, 0), run.costs, PERIOD,
+                                      run.cpus, random);
     pacing.workload.switch_rate = run.switch_rate;
     Outcome outcome = {0};
     uint64_t own = run.start_up, last_there = 0;

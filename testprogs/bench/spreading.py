@@ -42,11 +42,11 @@ def measure_shape(shape: str, size: int, runs: int, folder: Path) -> bool:
 def measure_growth(folder: Path) -> bool:
     times = []
     for seconds in (1, 10):
-        output_of([HITMAP, "record", "--source", "watch", "--rate", 20_000, "--overhead", 50, "--", SPREAD, "scattered",
-                   100_000, seconds], folder)
+        output_of([HITMAP, "record", "--source", "watch", "--rate", 20_000, "--overhead", 50, "--", SPREAD,
+                   "scattered", 100_000, seconds], folder)
         times.append(statistics.median(cost_of(["report"], folder).cpu for _ in range(3)))
-    print(f"  100,000 lines: the report of 1 s takes {times[0]:.2f} s, and that of 10 s {times[1] / times[0]:.1f} times "
-          "as long")
+    print(f"  100,000 lines: the report of 1 s takes {times[0]:.2f} s, "
+          f"and that of 10 s {times[1] / times[0]:.1f} times as long")
     return times[1] <= MOST_GROWTH * times[0]
 
 
@@ -58,7 +58,8 @@ def measure(options: argparse.Namespace, folder: Path) -> bool:
 
 def churn_losses(shape: str, folder: Path) -> tuple[float, float, float]:
     """Against the time before and after, against the usual tenth of a second meanwhile, and as estimated."""
-    with subprocess.Popen(words(SPREAD, shape, 10_000, 2 * ALONE + LINGERING + RECORDED), stdout=subprocess.PIPE) as run:
+    command = words(SPREAD, shape, 10_000, 2 * ALONE + LINGERING + RECORDED)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
         time.sleep(ALONE)
         output_of([HITMAP, "record", "--source", "watch", "-p", run.pid, "--duration", RECORDED], folder)
         tenths = [int(count) for count in run.communicate()[0].split()]

@@ -17,11 +17,13 @@ static void qualify_cost(HmLine *line, const HmProfile *profile)
 {
     uint32_t cpus = profile->totals.cpus;
     if (line->watch.is_judged_by_samples)
-        HM_ADVISE(line, profile, "This verdict rests on samples of two threads that were on the line at once, since they "
+        HM_ADVISE(line, profile,
+                  "This verdict rests on samples of two threads that were on the line at once, since they "
                   "left it too soon for a watchpoint. An access that seldom stalls may have gone unseen.");
     if (line->spread.lines)
         HM_ADVISE(line, profile,
-                  "The same code uses %u more lines of this kind, which are taken to be like it. %u were checked, and %u "
+                  "The same code uses %u more lines of this kind, which are taken to be like it. %u were "
+                  "checked, and %u "
                   "of those were contended.",
                   line->spread.lines, line->spread.exemplars + line->spread.cleared, line->spread.exemplars);
     if (line->watch.deferred_share > NOTABLE_PART * line->share)

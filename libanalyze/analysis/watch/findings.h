@@ -5,8 +5,9 @@
 #include "analysis/watch/usage.h"
 
 /*
- * The analysis's program has seen the whole recording, and its profile has its sample totals. `user_part` is the part
- * of the program's CPU time that is in user mode. Returns the time on lines that are neither listed nor stood for.
+ * The analysis's program has seen the whole recording, and its profile has its sample totals. `user_part` is
+ * the part of the program's CPU time that is in user mode. Returns the time on lines that are neither listed
+ * nor stood for.
  */
-HmUnlistedShares hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence, const HmUsage *usage,
-                         double user_part);
+HmUnlistedShares hm_collect_findings(const HmAnalysis *analysis, const HmEvidence *evidence,
+                                     const HmUsage *usage, double user_part);

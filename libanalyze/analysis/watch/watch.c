@@ -160,7 +160,8 @@ bool hm_analyze_watch(HmAnalysis *analysis, GError **error)
     watch.usage = hm_usage_new(watch.evidence, watch.conflicts, watch.total_weight, profile);
     if (!hm_analysis_pass(analysis, HM_PASS_NAMES, deal_out_time, &watch, error))
         return false;
-    HmUnlistedShares unlisted = hm_collect_findings(analysis, watch.evidence, watch.usage, hm_gaps_user_part(watch.gaps, profile));
+    HmUnlistedShares unlisted =
+        hm_collect_findings(analysis, watch.evidence, watch.usage, hm_gaps_user_part(watch.gaps, profile));
     if (whole)
         hm_range_review_verdicts(profile, whole);
     hm_gaps_report(watch.gaps, analysis, unlisted);

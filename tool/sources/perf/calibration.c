@@ -13,8 +13,8 @@
 /* Mostly cache misses, which no short trial has: it is 0.5 us in a tight loop, and this in PostgreSQL. */
 #define IDLE_SWITCH 2000.0
 /*
- * Nor can this, without starting tasks in the recorder: a new task gets a copy of each event, and of each CPU's, which
- * the kernel allocates, schedules and frees.
+ * Nor can this, without starting tasks in the recorder: a new task gets a copy of each event, and of each
+ * CPU's, which the kernel allocates, schedules and frees.
  */
 #define TASK_PER_EVENT 1500.0
 #define TASK_CONTEXT 6000.0
@@ -97,5 +97,6 @@ HmCostModel hm_calibrate(void)
                          .clock_switch = MAX(timer, 0),
                          .watch_switch = MAX(timer, 0) * WATCH_SWITCH_PER_CLOCK_SWITCH,
                          .idle_switch = IDLE_SWITCH,
-.task = TASK_CONTEXT + TASK_PER_EVENT * HM_CLOCK_NONE * (double)sysconf(_SC_NPROCESSORS_ONLN)};
+                         .task = TASK_CONTEXT +
+                                 TASK_PER_EVENT * HM_CLOCK_NONE * (double)sysconf(_SC_NPROCESSORS_ONLN)};
 }

@@ -2,7 +2,8 @@
 
 #include <sys/resource.h>
 
-/* The first readings come sooner, since the budget goes by them where threads are too short to draw samples. */
+/* The first readings come sooner, since the budget goes by them where threads are too short to draw samples.
+ */
 #define FIRST_PAUSE (100 * HM_MILLISECOND)
 #define USUAL_PAUSE HM_SECOND
 
@@ -68,9 +69,9 @@ HmEvent hm_cpu_time_read(HmCpuTime *time, HmFeed *feed, bool was_detached)
     /* Where /proc has lost most of the time, what it has left is no guide to the rest. */
     uint64_t lost_in_kernel = lost < known ? (double)lost * time->in_proc.kernel / known : 0;
     return (HmEvent){.kind = HM_EVENT_COVERAGE,
-                                       .coverage = {.user = time->in_proc.user + lost - lost_in_kernel,
-                                                    .kernel = time->in_proc.kernel + lost_in_kernel,
-                                                    .detached = time->detached.user}};
+                     .coverage = {.user = time->in_proc.user + lost - lost_in_kernel,
+                                  .kernel = time->in_proc.kernel + lost_in_kernel,
+                                  .detached = time->detached.user}};
 }
 
 bool hm_cpu_time_is_due(const HmCpuTime *time, const HmJournal *journal)

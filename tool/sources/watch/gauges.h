@@ -24,5 +24,6 @@ void hm_gauges_add_sample(HmGauges *gauges, uint32_t tid, uint64_t weight);
 /* For after a time in which they ran and could not be sampled. */
 void hm_gauges_forget_threads(HmGauges *gauges);
 
-/* Updates `workload` from the threads chosen last time, and chooses the first of `runners`, which are HmRunner. */
+/* Updates `workload` from the threads chosen last time, and chooses the first of `runners`, which are
+ * HmRunner. */
 void hm_gauges_read(HmGauges *gauges, const GArray *runners, HmWorkload *workload);

@@ -117,9 +117,11 @@ static void take_sample(HmStops *stops, const HmRecord *record)
     hm_program_thread(journal->program, record->pid, record->tid);
     do_chores(stops, record->pid);
 
-    HmEvent event = {.kind = HM_EVENT_SAMPLE, .pid = record->pid, .tid = record->tid, .sample.cpu = record->cpu};
+    HmEvent event = {
+        .kind = HM_EVENT_SAMPLE, .pid = record->pid, .tid = record->tid, .sample.cpu = record->cpu};
     hm_scheduler_weigh_sample(stops->scheduler, clock, &event.sample);
-    hm_gauges_add_sample(stops->gauges, record->tid, event.sample.weight * hm_scheduler_attached_part(stops->scheduler));
+    hm_gauges_add_sample(stops->gauges, record->tid,
+                         event.sample.weight * hm_scheduler_attached_part(stops->scheduler));
     uint64_t instructions[HM_MAX_ACCESSES];
     if (!hm_sites_explain_sample(stops->sites, record, &event.sample, instructions))
         hm_tracker_missed(stops->feed->tracker, record->pid);
@@ -142,7 +144,8 @@ static HmAccess from_start_of_line(HmAccess access, uint64_t line)
     return access;
 }
 
-static void take_trap(HmStops *stops, const HmRecord *record, const HmWindow *window, const HmWatchEvent *fired)
+static void take_trap(HmStops *stops, const HmRecord *record, const HmWindow *window,
+                      const HmWatchEvent *fired)
 {
     HmEvent event = {.kind = window->aim.is_probe ? HM_EVENT_PROBE : HM_EVENT_TRAP,
                      .pid = record->pid,
@@ -173,7 +176,10 @@ void hm_stops_take(HmStops *stops, const HmRecord *record, const HmWindow *windo
         else
             take_sample(stops, record);
     } else if (record->type == PERF_RECORD_FORK) {
-        hm_scheduler_add(stops->scheduler, &(HmEvent){.kind = HM_EVENT_TASK, .time = stops->journal->now, .pid = record->pid, .tid = record->tid});
+        hm_scheduler_add(stops->scheduler, &(HmEvent){.kind = HM_EVENT_TASK,
+                                                      .time = stops->journal->now,
+                                                      .pid = record->pid,
+                                                      .tid = record->tid});
     } else if (hm_record_ends_process(record)) {
         g_hash_table_remove(stops->next_objects, GUINT_TO_POINTER(record->pid));
     }

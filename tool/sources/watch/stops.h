@@ -1,6 +1,7 @@
 /*
- * A stop is a moment at which a clock or a breakpoint has interrupted a thread. This turns the kernel's record of
- * each into an event, with the accesses that the thread was making, for the journal and the scheduler.
+ * A stop is a moment at which a clock or a breakpoint has interrupted a thread. This turns the kernel's
+ * record of each into an event, with the accesses that the thread was making, for the journal and the
+ * scheduler.
  */
 #pragma once
 

@@ -1,7 +1,8 @@
 /*
- * The watch source, as the scheduler's back end on perf events. Clock samples, decoded to data addresses, find the
- * suspects and measure their cost; windows of hardware watchpoints then establish who reads and writes which bytes.
- * The scheduler decides when to do each (schedule/scheduler.h). Nothing runs inside the program.
+ * The watch source, as the scheduler's back end on perf events. Clock samples, decoded to data addresses,
+ * find the suspects and measure their cost; windows of hardware watchpoints then establish who reads and
+ * writes which bytes. The scheduler decides when to do each (schedule/scheduler.h). Nothing runs inside the
+ * program.
  */
 #include <unistd.h>
 
@@ -43,7 +44,8 @@ static uint64_t own_time(const Watch *watch)
 
 static void state_cost(Watch *watch, uint64_t own)
 {
-    HmEvent event = {.kind = HM_EVENT_COST, .cost = hm_scheduler_cost(watch->scheduler, watch->journal->now, own)};
+    HmEvent event = {.kind = HM_EVENT_COST,
+                     .cost = hm_scheduler_cost(watch->scheduler, watch->journal->now, own)};
     event.cost.flags = watch->feed.capture.heap ? HM_COST_WITHOUT_HEAP : 0;
     hm_journal_add(watch->journal, &event);
     watch->next_statement = watch->journal->now + STATEMENT_PAUSE;
@@ -95,16 +97,21 @@ static HmOutcome open_window(void *backend, HmWindowPlan *plan)
     return HM_OUTCOME_REFUSED;
 }
 
-/* The watches are recorded only now: until the recorder sleeps, it keeps one of the program's threads off a CPU. */
+/* The watches are recorded only now: until the recorder sleeps, it keeps one of the program's threads off a
+ * CPU. */
 static void close_window(void *backend)
 {
     Watch *watch = backend;
     hm_window_close(&watch->window, watch->feed.records);
     watch->window_is_open = false;
     const HmWindowPlan *plan = &watch->window.aim;
-    for (const HmThreadPlan *thread = plan->threads; !plan->is_probe && thread < plan->threads + plan->count; thread++)
+    for (const HmThreadPlan *thread = plan->threads; !plan->is_probe && thread < plan->threads + plan->count;
+         thread++)
         for (uint32_t slot = 0; slot < thread->count; slot++) {
-            HmEvent event = {.kind = HM_EVENT_WATCH, .pid = thread->pid, .tid = thread->tid, .watch = thread->watches[slot]};
+            HmEvent event = {.kind = HM_EVENT_WATCH,
+                             .pid = thread->pid,
+                             .tid = thread->tid,
+                             .watch = thread->watches[slot]};
             hm_journal_add(watch->journal, &event);
             hm_scheduler_add(watch->scheduler, &event);
         }
@@ -137,14 +144,16 @@ static void attach(void *backend)
     hm_gauges_forget_threads(&watch->gauges);
 }
 
-static const HmBackend perf_backend = {describe, drain, set_clock, open_window, close_window, gauge, detach, attach};
+static const HmBackend perf_backend = {describe,     drain, set_clock, open_window,
+                                       close_window, gauge, detach,    attach};
 
 static HmSampledEvents make_clocks(const Watch *watch)
 {
     HmSampledEvents clocks = {.count = HM_CLOCK_NONE, .items[HM_CLOCK_FAST].in_reserve = true};
     for (HmClock clock = 0; clock < HM_CLOCK_NONE; clock++) {
         struct perf_event_attr *attributes = &clocks.items[clock].attributes;
-        *attributes = hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
+        *attributes =
+            hm_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, watch->isa->register_mask);
         attributes->sample_period = hm_scheduler_period(watch->scheduler, clock);
         attributes->sample_type |= PERF_SAMPLE_STACK_USER;
         attributes->sample_stack_user = HM_UNWOUND_BYTES;
@@ -152,7 +161,8 @@ static HmSampledEvents make_clocks(const Watch *watch)
     return clocks;
 }
 
-static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, const char *command, GError **error)
+static HmCapture *begin(HmJournal *journal, const HmRecordOptions *options, const char *command,
+                        GError **error)
 {
     HmSchedulerOptions scheduling = {.tuning = &hm_usual_tuning,
                                      .seed = g_random_int(),

@@ -44,9 +44,9 @@ def test_a_clean_program_gets_a_plain_all_clear():
     assert check().returncode == 0
 
 
-def test_threads_too_short_to_be_sampled():
+def test_threads_too_short_to_be_sampled_twice():
     report = record("--", compile_c("unseen", PROGRAMS / "unseen.c"), "short_threads", 4000)
-    assert_no_all_clear(report, "of the user CPU time was sampled")
+    assert_no_all_clear(report, "user CPU time")
 
 
 def test_a_crowd_of_threads():

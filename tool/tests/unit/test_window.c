@@ -35,10 +35,10 @@ static int close_window(HmWindow *window)
 
 static uint64_t time_armed(const HmWindow *window)
 {
-    uint64_t count_and_time[2];
-    g_assert_cmpint(read(window->events[0].leader, count_and_time, sizeof count_and_time), ==,
-                    sizeof count_and_time);
-    return count_and_time[1];
+    uint64_t count_time_and_id[3];
+    g_assert_cmpint(read(window->events[0].leader, count_time_and_id, sizeof count_time_and_id), ==,
+                    sizeof count_time_and_id);
+    return count_time_and_id[1];
 }
 
 static void the_guardian_disarms_a_window_once_it_is_overdue(void)
