@@ -62,15 +62,14 @@ void hm_judge_line_by_overlaps(HmLine *line, const HmLineEvidence *evidence, con
     if (!pool || pool->overlaps < HM_OVERLAPS_TO_CONFIRM ||
         evidence->overlaps < LEAST_OVERLAPS_ON_ONE_OF_MANY)
         return;
-    bool is_one_of_many = pool->lines_with_overlaps >= MANY_LINES;
-    bool is_dear_alone =
-        evidence->overlaps * MANY_LINES >= pool->overlaps && evidence->overlaps >= HM_OVERLAPS_TO_CONFIRM;
+    bool is_crowded = hm_line_users_seldom_meet(evidence);
+    bool is_brief =
+        evidence->overlaps >= HM_OVERLAPS_TO_CONFIRM && had_short_lives(evidence, analysis->program);
+    bool is_passing =
+        pool->lines_with_overlaps >= MANY_LINES &&
+        (pool->sampled_verdicts < MOST_VERDICTS_PER_POOL || evidence->overlaps >= HM_OVERLAPS_TO_CONFIRM);
     /* Where a window could have been set, it would see the cheap accesses too, so its word is waited for. */
-    if (!is_one_of_many && !(is_dear_alone && (had_short_lives(evidence, analysis->program) ||
-                                               hm_line_users_seldom_meet(evidence))))
-        return;
-    if (pool->sampled_verdicts >= MOST_VERDICTS_PER_POOL && evidence->overlaps < HM_OVERLAPS_TO_CONFIRM &&
-        evidence->thread_count < HM_REMEMBERED_THREADS)
+    if (!is_crowded && !is_brief && !is_passing)
         return;
 
     g_autoptr(GArray) sharers = hm_sharers_new();

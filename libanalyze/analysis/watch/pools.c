@@ -224,7 +224,9 @@ static double find_unchecked_pools(const HmPools *pools)
     for (size_t i = 0; i < hm_map_size(pools->members); i++) {
         const Member *member = hm_map_value(pools->members, i);
         const HmLineEvidence *shown = evidence_of(pools, i);
-        if (!shown || !shown->written || member->is_stood_for || member->has_verdict)
+        /* Threads that take turns on one CPU do not contend. */
+        if (!shown || !shown->written || (shown->thread_count > 1 && !shown->several_cpus) ||
+            member->is_stood_for || member->has_verdict)
             continue;
         Sum *sum = hm_map_get(sums, (HmKey){member->origin, member->codes[0].code});
         sum->cleared += hm_line_is_cleared(shown);
