@@ -194,10 +194,15 @@ static void plan_burst(HmPacing *pacing, uint64_t now, bool has_fast_clock, uint
     pacing->burst = MAX(usual, duty < 1 ? pacing->tuning->cycle_per_turn * turn_work * duty : 0);
 }
 
-/* Pauses vary, so that sampling does not keep in step with a program that works in cycles. */
+/* Pauses vary, so that neither samples nor windows keep in step with a program that works in cycles. */
+static uint64_t varied(const HmPacing *pacing, double pause)
+{
+    return pause * g_rand_double_range(pacing->random, 0.6, 1.4);
+}
+
 static uint64_t pause_for(const HmPacing *pacing, double length, double duty)
 {
-    return length * (1 / duty - 1) * g_rand_double_range(pacing->random, 0.6, 1.4);
+    return varied(pacing, length * (1 / duty - 1));
 }
 
 /* It ends on a pause, as it begins on a burst, so that the weights add up. */
@@ -277,5 +282,5 @@ void hm_pacing_charge_window(HmPacing *pacing, uint64_t now, const HmWindowPlan 
     intrusion *= MIN((double)pacing->cpus / MAX(aim->count, 1), 1);
     pacing->budget.intrusion += intrusion;
     pacing->allowance -= (intrusion + work) / (is_pressing ? 1 : demand(pacing) * demand(pacing));
-    pacing->next_window = now + pacing->tuning->pause_per_window * aim->length;
+    pacing->next_window = now + varied(pacing, pacing->tuning->pause_per_window * aim->length);
 }

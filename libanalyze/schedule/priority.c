@@ -100,7 +100,9 @@ double hm_suspect_line_priority(const HmSuspects *suspects, size_t index, uint64
 
     /* Lines that show signs of sharing go first. The root gives small ones their turn beside hot ones. */
     double priority = sqrt(score_with_cause(suspects, suspect, status)) / (1 + attention->windows);
-    double wanted = tuning->windows_if_shared;
+    bool is_dear =
+        status == HM_STATUS_CONTENDED && attention->score >= tuning->dear_share * (double)suspects->samples;
+    double wanted = is_dear ? tuning->windows_if_dear : tuning->windows_if_shared;
     if (is_unsettled(suspects, suspect, line, status)) {
         wanted = tuning->windows_if_unsettled;
         priority *= tuning->unsettled_preference;

@@ -69,6 +69,9 @@
     X(windows_to_screen, 3)                                                                                   \
     X(windows_if_shared, 9)                                                                                   \
     X(windows_if_unsettled, 40)                                                                               \
+    /* It takes more to learn which of a dear line's instructions run while it is in conflict. */             \
+    X(dear_share, 0.1)                                                                                        \
+    X(windows_if_dear, 24)                                                                                    \
     X(unsettled_preference, 8)                                                                                \
     X(recheck_preference, 0.25)                                                                               \
     X(running_preference, 16) /* for a line with two users on CPUs, where threads outnumber those */          \

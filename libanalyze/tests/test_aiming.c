@@ -60,8 +60,8 @@ static bool take_event(const HmEvent *event, void *context, GError **error)
 static Scene settled_owners(void)
 {
     Scene scene = scene_begin();
-    scene_play(&scene, CAST(OWNERS));
-    scene_play(&scene, CAST(OWNERS));
+    while (scene.windows < hm_usual_tuning.windows_if_dear)
+        scene_play(&scene, CAST(OWNERS));
     return scene;
 }
 

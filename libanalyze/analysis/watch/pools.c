@@ -230,6 +230,8 @@ static double find_unchecked_pools(const HmPools *pools)
             continue;
         Sum *sum = hm_map_get(sums, (HmKey){member->origin, member->codes[0].code});
         sum->cleared += hm_line_is_cleared(shown);
+        if (hm_line_is_cleared(shown))
+            continue;
         sum->repeats += member->samples - 1;
         sum->thread_changes += member->thread_changes;
         sum->share += member->share;

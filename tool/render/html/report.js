@@ -59,6 +59,24 @@ function fieldTable(report) {
   return html("div.beside", totals("Fields", report.fields), totals("Types", report.types));
 }
 
+/* Where each finding is one line, the table of lines says it all. */
+function causeTable({findings, totals}) {
+  const most = largest(findings, (finding) => finding.share);
+  return findings.length < totals.contended_lines + totals.unchecked_lines && html("div.card.flush", table({
+    name: "Causes",
+    rows: findings,
+    columns: [
+      shareColumn(most),
+      {title: "sharing", value: (finding) => finding.verdict, cell: (finding) => verdictBadge(finding.verdict)},
+      nameColumn("what", (finding) => finding.title),
+      nameColumn("fields", (finding) => finding.fields.join(", ")),
+      countColumn(
+        "checked", (finding) => finding.checked_lines, "The lines that were checked, which stand for the rest"),
+      countColumn("first line", (finding) => finding.lines[0]),
+    ],
+  }));
+}
+
 function overheadLine({estimate, budget, without_heap: withoutHeap}) {
   const aside = withoutHeap ? ", apart from --heap" : "";
   return html("p", `Recording cost an estimated ${percent(estimate)} of CPU time${aside}. `,
@@ -103,6 +121,7 @@ function evidenceCard(report) {
  * the report lacks. Its `peers`, the report among them, are drawn to one scale.
  */
 const REPORT_PARTS = [
+  {id: "causes", title: "By cause", draw: causeTable},
   {
     id: "time",
     title: "Over time",

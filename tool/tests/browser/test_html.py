@@ -66,7 +66,7 @@ def test_the_findings_come_first_with_the_figures_of_the_json(show, slots):
     assert page.text("h1") == f"21 contended lines hold {percent(totals['contended_share'])} of sampled HITMs"
     assert page.text(".source") == f"Measured by the pmu source: 2.0 s, {totals['samples']:,} samples, none lost"
     assert [part.get_attribute("id") for part in page.all("section")] == [
-        "findings", "time", "threads", "fields", "evidence"]
+        "findings", "causes", "time", "threads", "fields", "evidence"]
     shown = []
     for _ in range(3):
         shown += page.rows("Lines")
@@ -78,6 +78,13 @@ def test_the_findings_come_first_with_the_figures_of_the_json(show, slots):
         (field["field"], percent(field["contended_share"])) for field in page.data["fields"]]
     assert [(row["thread"], row["share"]) for row in page.rows("Threads")] == [
         (thread["name"], percent(thread["share"])) for thread in page.data["matrix"]["threads"]]
+
+
+def test_lines_of_one_cause_are_summed(show, slots):
+    page = show(*slots)
+    assert len(page.data["findings"]) < page.data["totals"]["contended_lines"]
+    assert [(row["share"], row["what"]) for row in page.rows("Causes")] == [
+        (percent(finding["share"]), finding["title"]) for finding in page.data["findings"]]
 
 
 def test_the_page_holds_the_json_but_for_what_it_never_draws(show, slots):
