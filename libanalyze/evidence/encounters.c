@@ -11,7 +11,7 @@ enum {
     TRAPS_IF_BUSY = 6,
     TRAPS_TO_BE_A_RIVAL = 3,
     CALM_WINDOWS_TO_BE_QUIET = 3,
-    /* An instruction's last run before a phase ends can meet the first of the next phase. */
+    /* One thread may still be in a phase that the other has left. */
     CALM_WINDOWS_PER_MEETING = 6,
     MOST_KEPT = 1024, /* of one window's traps or watches; the recorder makes fewer */
 };
@@ -81,20 +81,30 @@ static bool rival_was_watched(const HmEncounters *encounters, const HmSighting *
 
 typedef struct {
     bool has_rival, has_close_rival, is_busy;
+    /* A rival that only comes just before an instruction's run, or just after it, marks the border of a
+     * phase. */
+    bool alternates;
 } Company;
 
-static Company company_of(const HmEncounters *encounters, const HmSighting *seen)
+static Company company_of(const HmEncounters *encounters, const Trap *trap)
 {
+    const HmSighting *seen = &trap->seen;
     Company company = {0};
     uint32_t own_traps = 0;
-    for (size_t i = 0; i < encounters->traps->len; i++) {
-        const HmSighting *other = &g_array_index(encounters->traps, Trap, i).seen;
+    bool rival_before = false, rival_after = false;
+    for (const Trap *next = (const Trap *)encounters->traps->data;
+         next < (const Trap *)encounters->traps->data + encounters->traps->len; next++) {
+        const HmSighting *other = &next->seen;
         bool is_close = MAX(other->time, seen->time) - MIN(other->time, seen->time) <= HM_HANDOFF_NANOSECONDS;
         bool is_rival = other->thread != seen->thread && (other->writes || seen->writes);
         own_traps += is_close && other->thread == seen->thread;
         company.has_rival |= is_rival;
-        company.has_close_rival |= is_rival && is_close;
+        rival_before |= is_rival && is_close && next < trap;
+        rival_after |= is_rival && is_close && next > trap;
+        company.alternates |=
+            rival_after && (rival_before || (other->thread == seen->thread && next->code == trap->code));
     }
+    company.has_close_rival = rival_before || rival_after;
     company.is_busy = own_traps >= TRAPS_IF_BUSY;
     return company;
 }
@@ -105,16 +115,16 @@ static void close_window(HmEncounters *encounters)
     bool met_rival = false, any_busy = false;
     for (size_t i = 0; i < encounters->traps->len; i++) {
         const Trap *trap = &g_array_index(encounters->traps, Trap, i);
-        Company company = company_of(encounters, &trap->seen);
+        Company company = company_of(encounters, trap);
         met_rival |= company.has_rival;
         any_busy |= company.is_busy;
         CodeTally *code = hm_map_get(encounters->codes, (HmKey){0, trap->code});
-        if (company.has_close_rival && code->met_window != window) {
+        if (company.alternates && code->met_window != window) {
             code->calm -= code->calm_window == window;
             code->met++;
             code->met_window = window;
-        } else if (code->met_window != window && code->calm_window != window && company.is_busy &&
-                   rival_was_watched(encounters, &trap->seen)) {
+        } else if (!company.has_close_rival && code->met_window != window && code->calm_window != window &&
+                   company.is_busy && rival_was_watched(encounters, &trap->seen)) {
             code->calm++;
             code->calm_window = window;
         }

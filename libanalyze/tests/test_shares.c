@@ -73,6 +73,19 @@ static void a_window_that_misses_now_and_then_takes_nothing_from_the_share(void)
     g_assert_cmpfloat_with_epsilon(line_at(profile, 0, 0)->share, 0.5, 1e-9);
 }
 
+/* A window that catches the last write of one phase, and the first reads of the next. */
+static void watch_a_border(Scene *scene)
+{
+    const HmAccess write = {.address = SCENE_LINE + 16, .size = 8, .flags = W, .code = SCENE_CODE},
+                   read = {.address = SCENE_LINE + 8, .size = 8, .flags = R, .code = SCENE_CODE + 1};
+    uint32_t window = ++scene->windows;
+    scene_add(scene, 1, (HmEvent){.kind = HM_EVENT_WATCH, .watch = {window, 0, read.address, 8, R | W, 16}});
+    scene_add(scene, 2, (HmEvent){.kind = HM_EVENT_WATCH, .watch = {window, 0, write.address, 8, R | W, 16}});
+    for (int i = 0; i < 16; i++, scene->time += 5000)
+        scene_add(scene, i ? 1 : 2,
+                  (HmEvent){.kind = HM_EVENT_TRAP, .trap = {!i, window, 0, i ? read : write}});
+}
+
 static void code_that_only_runs_while_nobody_writes_costs_nothing_however_short_its_phases(void)
 {
     const Actor *writing = CAST({1, 0, {{0, 8, R}}}, {2, 1, {{16, 8, W}}}),
@@ -82,6 +95,8 @@ static void code_that_only_runs_while_nobody_writes_costs_nothing_however_short_
         scene.code = SCENE_CODE;
         scene_sample(&scene, CAST(writing[0]), 1);
         scene_window(&scene, writing);
+        if (round % 3 == 0)
+            watch_a_border(&scene);
         scene.code = SCENE_CODE + 1;
         scene_sample(&scene, reading, 2);
         scene_window(&scene, reading);
