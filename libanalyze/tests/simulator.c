@@ -125,8 +125,10 @@ static void take_sample(Simulator *simulator, const Lane *lane, uint32_t cpu)
     double draw = g_rand_double(simulator->random);
     for (const Habit *habit = habits; habit < habits + HABITS && draw >= 0; habit++)
         if ((draw -= habit->part) < 0)
-            event.sample.accesses = (HmAccesses){
-                1, {access_on(habit, habit->first_line + g_rand_int(simulator->random) % habit->lines)}};
+            event.sample.accesses =
+                (HmAccesses){1,
+                             {access_on(habit, habit->first_line + g_rand_int_range(simulator->random, 0,
+                                                                                    (gint32)habit->lines))}};
     simulator->intrusion += costs.sample;
     happen(simulator, lane, event);
 }

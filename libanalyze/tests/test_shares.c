@@ -95,7 +95,7 @@ static void code_that_only_runs_while_nobody_writes_costs_nothing_however_short_
         scene.code = SCENE_CODE;
         scene_sample(&scene, CAST(writing[0]), 1);
         scene_window(&scene, writing);
-        if (round % 3 == 0)
+        if (round % 2 == 0)
             watch_a_border(&scene);
         scene.code = SCENE_CODE + 1;
         scene_sample(&scene, reading, 2);

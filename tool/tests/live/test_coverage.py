@@ -73,6 +73,6 @@ def test_a_run_without_watchpoints():
 
 def test_time_for_which_hitmap_detached(spawn):
     program = spawn(compile_c("switching", PROGRAMS / "switching.c"), "exit", stdin=subprocess.PIPE)
-    report = record("--overhead", 4, "--duration", 2.5, "-p", program.pid)
+    report = record("--overhead", 4, "--duration", 4, "-p", program.pid)
     assert report["coverage"]["sampled"] < 0.8
     assert_no_all_clear(report, "as hitmap detached")
