@@ -14,10 +14,10 @@
 #define IDLE_SWITCH 2000.0
 /*
  * Nor can this, without starting tasks in the recorder: a new task gets a copy of each event, and of each
- * CPU's, which the kernel allocates, schedules and frees.
+ * CPU's, which the kernel allocates, schedules and frees. The two are set from `./dev bench churn`.
  */
-#define TASK_PER_EVENT 1500.0
-#define TASK_CONTEXT 6000.0
+#define TASK_PER_EVENT 2500.0
+#define TASK_CONTEXT 10000.0
 /* This cannot be timed either: a guest's debug registers are cheap to set again, until it has switched. */
 #define WATCH_SWITCH_PER_CLOCK_SWITCH 0.4
 
