@@ -1,13 +1,12 @@
 #include "sources/perf/calibration.h"
 
 #include <linux/hw_breakpoint.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/order.h"
 #include "schedule/pacing.h"
 #include "sources/perf/perf.h"
+#include "stats/series.h"
 
 #define TRIAL_PERIOD (HM_MILLISECOND / 8)
 /* Mostly cache misses, which no short trial has: it is 0.5 us in a tight loop, and this in PostgreSQL. */
@@ -25,19 +24,13 @@ enum {
     TRIALS = 11
 };
 
-static int compare_times(const void *a, const void *b)
-{
-    return HM_ASCENDING(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* The median leaves out the trials that something else interrupted. */
-static uint64_t typical(uint64_t (*trial)(int fd), int fd)
+static double typical(uint64_t (*trial)(int fd), int fd)
 {
-    uint64_t times[TRIALS];
+    double times[TRIALS];
     for (int i = 0; i < TRIALS; i++)
-        times[i] = trial(fd);
-    qsort(times, TRIALS, sizeof times[0], compare_times);
-    return times[TRIALS / 2];
+        times[i] = (double)trial(fd);
+    return hm_median(times, TRIALS);
 }
 
 /* In one period the longest gap between two readings of the time is the clock's interrupt. */
